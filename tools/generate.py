@@ -1,0 +1,82 @@
+"""Writes what is made from the code: `schemas/` and the manual's page of errors."""
+
+import pkgutil
+from importlib import import_module
+from pathlib import Path
+
+import msgspec
+
+import kit
+from kit import jsonio
+from kit.catalogue import ERRORS, EXIT_FOUND, EXIT_STATUS, WARNINGS, exit_status
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def schemas() -> dict[str, bytes]:
+    """A module declares `SCHEMAS = {name: type}` for what it writes or asks users to write. A tuple means any of."""
+    files = {}
+    for module in pkgutil.walk_packages(kit.__path__, "kit."):
+        for name, shape in getattr(import_module(module.name), "SCHEMAS", {}).items():
+            schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **_schema(shape)}
+            files[f"schemas/{name}.schema.json"] = jsonio.pretty(schema)
+    return files
+
+
+def _schema(shape: object) -> dict[str, object]:
+    if not isinstance(shape, tuple):
+        return msgspec.json.schema(shape)
+    choices, definitions = msgspec.json.schema_components(shape)
+    return {"anyOf": choices, "$defs": definitions}
+
+
+def errors_page() -> bytes:
+    lines = [
+        "# Errors and warnings",
+        "",
+        "<!-- Made from kit/catalogue.py by `make generated`. -->",
+        "",
+        "`ingest-kit explain CODE` prints the same offline. A failure's own message is often more exact.",
+        "",
+        "## Errors",
+        "",
+        "| Code | Kind | Exit | HTTP | Retries | Cause | Remedy |",
+        "| --- | --- | --- | --- | --- | --- | --- |",
+    ]
+    for code, entry in ERRORS.items():
+        retries = f"{entry.retries}, {entry.backoff}" if entry.retries else ""
+        cells = f"{code} {code.category}", entry.kind, exit_status([code]), entry.http_status or "", retries
+        lines.append("| " + " | ".join(map(str, (*cells, entry.message, entry.remedy))) + " |")
+    lines += [
+        "",
+        "## Warnings",
+        "",
+        "A document with warnings is accepted, and has each code at most once.",
+        "",
+        "| Code | Cause | Remedy | Under `warningsAsErrors` |",
+        "| --- | --- | --- | --- |",
+        *(f"| {c} {c.category} | {w.message} | {w.remedy} | {w.as_error} |" for c, w in WARNINGS.items()),
+        "",
+        "## Exit statuses",
+        "",
+        "The kind alone decides the status. A batch goes on past a rejection, and exits with the first status in this",
+        f"table that one of its failures has, or 0. With `--exit-code`, `find` and `diff` exit {EXIT_FOUND} for",
+        '"found" and "differs".',
+        "",
+        "| Kind | Exit |",
+        "| --- | --- |",
+        *(f"| {kind} | {status} |" for kind, status in EXIT_STATUS.items()),
+    ]
+    return "\n".join(lines).encode() + b"\n"
+
+
+def generated() -> dict[str, bytes]:
+    return {**schemas(), "docs/errors.md": errors_page()}
+
+
+if __name__ == "__main__":
+    files = generated()
+    for stale in (ROOT / "schemas").glob("*.schema.json"):
+        stale.unlink()
+    for name, content in files.items():
+        (ROOT / name).write_bytes(content)
