@@ -1,0 +1,136 @@
+"""What the policy and the evidence make of a valid document: its level and its warnings."""
+
+import re
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from kit.catalogue import WARNINGS, Code
+from kit.errors import KitError, Stage
+from kit.model import Record, Tool
+from kit.policy import AcceptedTool, Policy
+from kit.trust.verify import Vouched
+from kit.verdict import Notice, Provenance, notice
+
+_PLACES_NAMED = 10
+
+
+class Digest(Struct, frozen=True):
+    """All that a verdict needs from a record, so that a stored document need not be mapped again."""
+
+    format: str
+    spec_version: str | None
+    superseded: bool
+    adapter_version: str
+    tool: Tool | None
+    created: str | None
+    component_count: int
+    vulnerability_count: int
+    inventory: bool
+    partial: bool
+    weakness: str | None
+    """Why the document is too little to rely on, if it is."""
+    unmapped_count: int
+    unmapped: list[tuple[str, str]]
+    output_hash: str
+
+
+def digest(record: Record, output_hash: str, adapter_version: str, superseded: bool) -> Digest:
+    return Digest(
+        record.format,
+        record.spec_version,
+        superseded,
+        adapter_version,
+        record.tool,
+        record.created,
+        len(record.components),
+        len({finding.id for finding in record.findings if not finding.suppressed}),
+        record.inventory,
+        record.partial,
+        _weakness(record),
+        len(record.unmapped),
+        [(value.path, value.reason) for value in record.unmapped[:_PLACES_NAMED]],
+        output_hash,
+    )
+
+
+def _weakness(record: Record) -> str | None:
+    if not record.inventory:
+        return None
+    if not record.components:
+        return "no_components"
+    packages = [package for package in record.components if package.type != "file"]
+    unidentified = [p for p in packages if not (p.purl or p.version or p.cpes or p.hashes)]
+    return "mostly_unidentified" if 2 * len(unidentified) > len(packages) else None
+
+
+def assess(facts: Digest, vouched: Vouched, policy: Policy, as_of: datetime) -> tuple[Provenance, list[Notice]]:
+    """Raises if the policy refuses the tool, or one of the warnings."""
+    _require_accepted_tool(facts.tool, policy.accepted_tools)
+    provenance = Provenance(
+        bool(vouched.signers), 1 if vouched.signers else 3 if facts.weakness else 2, vouched.signers
+    )
+    level, warnings = provenance.fallback_level, []
+    if level > 1:
+        warnings.append(notice(Code.PROVENANCE_UNKNOWN, reason=vouched.reason, fallbackLevel=level))
+    if facts.partial:
+        message = "The scan says that it failed in part."
+        warnings.append(notice(Code.DEGRADED_CONFIDENCE, message, reason="partial_scan", fallbackLevel=level))
+    elif level == 3:
+        warnings.append(notice(Code.DEGRADED_CONFIDENCE, reason=facts.weakness, fallbackLevel=level))
+    max_age = policy.freshness.max_age_days
+    if max_age is not None and facts.created:
+        age = as_of - datetime.fromisoformat(facts.created)
+        if age / timedelta(days=1) > max_age:
+            warnings.append(notice(Code.STALE_DATA, created=facts.created, ageDays=age.days, maxAgeDays=max_age))
+    if facts.unmapped:
+        places = [{"path": path, "reason": reason} for path, reason in facts.unmapped]
+        warnings.append(notice(Code.PARTIAL_MAPPING, count=facts.unmapped_count, places=places))
+    if facts.superseded:
+        warnings.append(notice(Code.DEPRECATED_FORMAT, format=facts.format, version=facts.spec_version))
+    for warning in warnings:
+        if warning.code in policy.warnings_as_errors:
+            raise _as_error(warning)
+    return provenance, warnings
+
+
+def _as_error(warning: Notice) -> KitError:
+    entry = WARNINGS[warning.code]
+    return KitError(
+        entry.as_error,
+        f"{warning.message} The policy treats this as an error.",
+        remedy=entry.remedy
+        if warning.code is not Code.PARTIAL_MAPPING
+        else "Report the listed places to the producer.",
+        stage=Stage.SIGNATURE if warning.code is Code.PROVENANCE_UNKNOWN else Stage.NORMALIZATION,
+        warning=warning.code,
+        fallbackOptions=[f"Take {warning.code} out of `warningsAsErrors` in the policy."],
+        **warning.details,
+    )
+
+
+def _require_accepted_tool(tool: Tool | None, accepted: tuple[AcceptedTool, ...]) -> None:
+    if not accepted or (tool and any(_allows(rule, tool) for rule in accepted)):
+        return
+    supported = [f"{rule.name} {rule.min_version or '*'} to {rule.max_version or '*'}" for rule in accepted]
+    raise KitError(
+        Code.VERSION_UNSUPPORTED,
+        "The policy does not accept the tool that made the document, or this version of it.",
+        remedy="Ask for a document from an accepted tool, or add this one under `acceptedTools` in the policy.",
+        supportedVersions=supported,
+    )
+
+
+def _allows(rule: AcceptedTool, tool: Tool) -> bool:
+    if rule.name.casefold() != tool.name.casefold():
+        return False
+    version, lowest, highest = _numbers(tool.version), _numbers(rule.min_version), _numbers(rule.max_version)
+    if not version:
+        return not lowest and not highest
+    # A maximum of 1.4 takes in 1.4.9.
+    return (*version, 0, 0, 0) >= lowest and version[: len(highest)] <= highest
+
+
+def _numbers(version: str | int | None) -> tuple[int, ...]:
+    found = re.match(r"v?(\d{1,18}(\.\d{1,18})*)", "" if version is None else str(version))
+    return tuple(map(int, found[1].split("."))) if found else ()

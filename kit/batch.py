@@ -1,0 +1,155 @@
+"""A run over many sources: judged in parallel, stored in batches, and reported in order once durable."""
+
+import heapq
+import os
+import sqlite3
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+from kit import pipeline
+from kit.admission import admit_root
+from kit.arrival import Arrival
+from kit.catalogue import Code
+from kit.errors import KitError, Stage, classify
+from kit.judgement import Judgement
+from kit.limits import MIB
+from kit.pipeline import Rules
+from kit.sources.source import Found, Passed, Source
+from kit.store import reader, writer
+from kit.store.database import Store
+from kit.store.reader import Known
+from kit.verdict import Skipped, Summary, Verdict
+
+_FILE_COST = 8192
+"""What handling any file costs, as bytes of input."""
+_TASK_BYTES = 2 * MIB
+_COMMIT_BYTES = 64 * MIB
+_PARALLEL_FROM_BYTES = 4 * MIB
+_BYTES_IN_WORK = 512 * MIB
+"""Bounds memory: larger documents are read one at a time."""
+
+
+class _Task(NamedTuple):
+    sources: list[Source]
+    known: dict[str, Known]
+
+
+def default_jobs() -> int:
+    """Beyond eight, workers wait for the one writer."""
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
+
+
+def start_run(store: Store, rules: Rules) -> int:
+    """Admit the trust root to the store, and open a run to save judgements under."""
+
+    def start(db: sqlite3.Connection) -> int:
+        admit_root(db, rules.authority.root)
+        return writer.begin_run(db, rules.basis, rules.authority.policy)
+
+    return store.write(start)
+
+
+def judge_found(found: Found, rules: Rules, known: Known | None = None) -> Judgement:
+    if isinstance(found, Arrival):
+        return pipeline.judge(found, rules, known)
+    if isinstance(found, Passed):
+        return Judgement(Verdict(found.input, skipped=Skipped(found.reason)))
+    return pipeline.unread(found.input, found.error, rules)
+
+
+def run(
+    sources: Sequence[Source],
+    rules: Rules,
+    store: Store | None,
+    jobs: int,
+    on_progress: Callable[[int], None] = lambda sources_done: None,
+) -> Generator[Judgement, None, None]:
+    """Judge sources that are sorted by name. Without a store it is a dry run."""
+    run_id = start_run(store, rules) if store else 0
+    summary, sequence = Summary(), count()
+    unsaved: list[Judgement] = []
+    unreported: list[tuple[str, int, Judgement]] = []
+    done = unsaved_bytes = 0
+    with closing(_judged(sources, rules, store, jobs)) as results:
+        for sources_done, judgements in results:
+            unsaved += judgements
+            unsaved_bytes += sum(map(_cost, sources[done : done + sources_done]))
+            done += sources_done
+            on_progress(sources_done)
+            finished = done == len(sources)
+            if unsaved_bytes < _COMMIT_BYTES and not finished:
+                continue
+            for judgement in unsaved:
+                summary.count(judgement.verdict)
+                heapq.heappush(unreported, (judgement.verdict.input, next(sequence), judgement))
+            if store:
+                store.write(partial(_save, run_id, unsaved, summary if finished else None))
+            unsaved, unsaved_bytes = [], 0
+            # An archive's members may sort after the next source, so they wait their turn.
+            while unreported and (finished or unreported[0][0] <= sources[done].input):
+                yield heapq.heappop(unreported)[2]
+
+
+def _save(run_id: int, judgements: list[Judgement], summary: Summary | None, db: sqlite3.Connection) -> None:
+    writer.save(db, run_id, judgements)
+    if summary:
+        writer.finish_run(db, run_id, summary)
+
+
+def _cost(source: Source) -> int:
+    return source.size + _FILE_COST
+
+
+def _judged(
+    sources: Sequence[Source], rules: Rules, store: Store | None, jobs: int
+) -> Generator[tuple[int, list[Judgement]], None, None]:
+    tasks = (_task(group, store) for group in _groups(sources))
+    jobs = min(jobs, len(sources))
+    if jobs < 2 or sum(map(_cost, sources)) < _PARALLEL_FROM_BYTES:
+        yield from (_do(rules, task) for task in tasks)
+        return
+    from kit.workers import Pool
+
+    pool = Pool(partial(_do, rules), partial(_lost, rules), jobs, _BYTES_IN_WORK)
+    yield from pool.map((task, sum(map(_cost, task.sources))) for task in tasks)
+
+
+def _groups(sources: Sequence[Source]) -> Iterator[list[Source]]:
+    group: list[Source] = []
+    weight = 0
+    for source in sources:
+        if group and weight + _cost(source) > _TASK_BYTES:
+            yield group
+            group, weight = [], 0
+        group.append(source)
+        weight += _cost(source)
+    yield group
+
+
+def _task(sources: list[Source], store: Store | None) -> _Task:
+    names = [source.input for source in sources]
+    return _Task(sources, store.read(lambda db: reader.known(db, names)) if store else {})
+
+
+def _do(rules: Rules, task: _Task) -> tuple[int, list[Judgement]]:
+    judgements = []
+    for source in task.sources:
+        try:
+            for found in source.read(rules.authority.policy):
+                judgements.append(judge_found(found, rules, task.known.get(found.input)))
+        except Exception as error:  # A fault of ours costs one file, never the batch.
+            judgements.append(pipeline.unread(source.input, classify(error), rules))
+    return len(task.sources), judgements
+
+
+def _lost(rules: Rules, task: _Task) -> tuple[int, list[Judgement]]:
+    error = KitError(
+        Code.INTERNAL_UNEXPECTED,
+        "The process that read this file was killed twice, perhaps for lack of memory.",
+        remedy="Run it again with `--jobs 1`, or on a host with more memory.",
+        stage=Stage.READ,
+    )
+    return len(task.sources), [pipeline.unread(source.input, error, rules) for source in task.sources]

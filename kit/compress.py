@@ -1,0 +1,64 @@
+"""Compressed input, recognised by content, and the store's own compression."""
+
+import io
+import sys
+import zlib
+from importlib import import_module
+from typing import IO, cast
+
+from kit.catalogue import Code
+from kit.errors import KitError
+from kit.limits import MIB, Limits
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_MODULES = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\x00": "lzma", b"\x28\xb5\x2f\xfd": zstd.__name__}
+_MAGIC = tuple(_MODULES)
+
+
+def is_compressed(head: bytes) -> bool:
+    return head.startswith(_MAGIC)
+
+
+def open_decompressed(stream: IO[bytes], head: bytes) -> IO[bytes]:
+    """A reader of the content of `stream`, whose first bytes are `head`."""
+    module = next((name for magic, name in _MODULES.items() if head.startswith(magic)), None)
+    return cast(IO[bytes], import_module(module).open(stream)) if module else stream
+
+
+def damage_errors() -> tuple[type[Exception], ...]:
+    """What the readers raise for a stream that is damaged or cut short."""
+    return EOFError, OSError, zlib.error, zstd.ZstdError, import_module("lzma").LZMAError
+
+
+def decompress(data: bytes, limits: Limits) -> bytes:
+    """The content of `data`, which is `data` itself unless it is compressed."""
+    if not is_compressed(data):
+        return data
+    content = io.BytesIO()
+    try:
+        with open_decompressed(io.BytesIO(data), data) as reader:
+            while chunk := reader.read(4 * MIB):
+                content.write(chunk)
+                limits.check("max_decompressed_bytes", content.tell())
+    except damage_errors() as error:
+        remedy = "Copy the file again from its source."
+        raise KitError(Code.SCHEMA_INVALID, "The compressed file is damaged or cut short.", remedy=remedy) from error
+    return content.getvalue()
+
+
+_packer = zstd.ZstdCompressor(level=1)
+
+
+def pack(data: bytes) -> bytes:
+    return _packer.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+
+
+def unpack(packed: bytes) -> bytes:
+    try:
+        return zstd.decompress(packed)
+    except zstd.ZstdError as error:
+        raise KitError(Code.STORAGE_FAILED, "The store is damaged.") from error

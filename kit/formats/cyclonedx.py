@@ -1,0 +1,257 @@
+"""CycloneDX: the shape that we rely on, and its mapping."""
+
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from urllib.parse import unquote
+
+from msgspec import Struct, field
+
+from kit import jsonio, model, purl
+from kit.formats.builder import SEVERITY_ORDER, RecordBuilder, score, target
+from kit.formats.versions import Versions
+from kit.wire import Essential
+
+ADAPTER_VERSION = "1"
+VERSIONS = Versions(oldest=(1, 0), current=(1, 4), newest=(1, 7))
+_STATUSES: dict[str, model.VexStatus] = {
+    "exploitable": "affected",
+    "false_positive": "not_affected",
+    "in_triage": "under_investigation",
+    "not_affected": "not_affected",
+    "resolved": "fixed",
+    "resolved_with_pedigree": "fixed",
+}
+
+
+class _Wire(Struct, rename="camel", gc=False):
+    pass
+
+
+class Named(_Wire):
+    name: str | None = None
+    version: str | None = None
+
+
+class License(_Wire):
+    id: str | None = None
+    name: str | None = None
+
+
+class LicenseChoice(_Wire):
+    license: License | None = None
+    expression: str | None = None
+
+
+class Hash(_Wire):
+    alg: str
+    content: str
+
+
+class Component(_Wire):
+    name: str
+    type: str | None = None
+    ref: str | None = field(default=None, name="bom-ref")
+    group: str | None = None
+    version: str | None = None
+    purl: str | None = None
+    cpe: str | None = None
+    supplier: Named | None = None
+    publisher: str | None = None
+    licenses: tuple[LicenseChoice, ...] = ()
+    hashes: tuple[Hash, ...] = ()
+    components: Essential["list[Component] | None"] = None
+
+
+class Service(_Wire):
+    ref: str | None = field(default=None, name="bom-ref")
+    services: "tuple[Service, ...]" = ()
+
+
+class Tools(_Wire):
+    components: tuple[Named, ...] = ()
+    services: tuple[Named, ...] = ()
+
+
+class Metadata(_Wire):
+    timestamp: str | None = None
+    tools: tuple[Named, ...] | Tools = ()
+    authors: tuple[Named, ...] = ()
+    supplier: Named | None = None
+    component: Component | None = None
+
+
+class Dependency(_Wire):
+    ref: str | None = None
+    depends_on: tuple[str, ...] = ()
+
+
+class Reference(_Wire):
+    id: str | None = None
+
+
+class Rating(_Wire):
+    severity: str | None = None
+    score: float | None = None
+
+
+class Analysis(_Wire):
+    state: str | None = None
+    justification: str | None = None
+    last_updated: str | None = None
+
+
+class AffectedVersion(_Wire):
+    version: str | None = None
+    status: str | None = None
+
+
+class Affected(_Wire):
+    ref: str
+    versions: tuple[AffectedVersion, ...] = ()
+
+
+class Vulnerability(_Wire):
+    id: str | None = None
+    references: tuple[Reference, ...] = ()
+    ratings: tuple[Rating, ...] = ()
+    analysis: Analysis | None = None
+    affects: tuple[Affected, ...] = ()
+
+
+class Bom(_Wire):
+    """The parts of a CycloneDX document that we read."""
+
+    spec_version: str
+    metadata: Metadata | None = None
+    components: Essential[list[Component] | None] = None
+    services: tuple[Service, ...] = ()
+    dependencies: Essential[list[Dependency] | None] = None
+    vulnerabilities: Essential[list[Vulnerability] | None] = None
+
+
+SCHEMAS = {"input-cyclonedx": Bom}
+_hash_pair = attrgetter("alg", "content")
+
+
+def validate(out: RecordBuilder) -> Bom:
+    # The version first: a newer major one has another structure, and is no broken document.
+    if version := jsonio.peek_at(out.document.members, "specVersion"):
+        VERSIONS.check(version, "/specVersion", out)
+    return out.decode(Bom)
+
+
+def normalize(bom: Bom, out: RecordBuilder) -> None:
+    _metadata(bom.metadata or Metadata(), out)
+    out.inventory = bool(bom.components) or not bom.vulnerabilities
+    _components(bom.components or [], "/components", out.components, out)
+    packages = out.by_ref()
+    _dependencies(bom.dependencies or [], {*packages, *_service_refs(bom.services)}, out)
+    for index, vulnerability in enumerate(bom.vulnerabilities or ()):
+        _vulnerability(vulnerability, f"/vulnerabilities/{index}", packages, out)
+
+
+def _metadata(metadata: Metadata, out: RecordBuilder) -> None:
+    out.created = out.instant(metadata.timestamp, "/metadata/timestamp")
+    tools = metadata.tools.components + metadata.tools.services if isinstance(metadata.tools, Tools) else metadata.tools
+    out.tool = next((model.Tool(tool.name, tool.version or None) for tool in tools if tool.name), None)
+    out.author = next((party.name for party in (*metadata.authors, metadata.supplier) if party and party.name), None)
+    if subject := metadata.component:
+        out.subject = _component(subject, "/metadata/component", out)
+        _components(subject.components or [], "/metadata/component/components", out.extra_components, out)
+
+
+def _components(entries: list[Component], path: str, mapped: list[model.Component], out: RecordBuilder) -> None:
+    for index, entry in enumerate(entries):
+        at = f"{path}/{index}"
+        mapped.append(_component(entry, at, out))
+        if entry.components:
+            _components(entry.components, f"{at}/components", mapped, out)
+    entries.clear()  # So that a large document is not held twice.
+
+
+def _component(entry: Component, at: str, out: RecordBuilder) -> model.Component:
+    return model.Component(
+        cpes=(entry.cpe,) if entry.cpe else (),
+        group=entry.group or None,
+        hashes=out.hashes(map(_hash_pair, entry.hashes), at, "/hashes") if entry.hashes else (),
+        licenses=_licenses(entry.licenses, at, out) if entry.licenses else (),
+        name=entry.name,
+        purl=out.purl(entry.purl, at, "/purl"),
+        ref=entry.ref,
+        supplier=(entry.supplier and entry.supplier.name) or entry.publisher or None,
+        type=entry.type,
+        version=entry.version or None,
+    )
+
+
+def _licenses(choices: tuple[LicenseChoice, ...], at: str, out: RecordBuilder) -> tuple[str, ...]:
+    expressions, names = [], []
+    for choice in choices:
+        stated = choice.license
+        if stated is None:
+            expressions.append(choice.expression)
+        elif stated.id:
+            expressions.append(stated.id)
+        elif stated.name:  # Free text by the specification.
+            names.append(stated.name)
+    checked = out.licenses(tuple(expressions), at, "/licenses")
+    return tuple(sorted({*checked, *names})) if names else checked
+
+
+def _service_refs(services: Sequence[Service]) -> Iterator[str]:
+    for service in services:
+        yield service.ref or ""
+        yield from _service_refs(service.services)
+
+
+def _dependencies(entries: list[Dependency], known: set[str], out: RecordBuilder) -> None:
+    for index, entry in enumerate(entries):
+        if entry.ref:
+            out.depends(entry.ref, entry.depends_on)
+        if entry.ref not in known:
+            out.unmapped(f"/dependencies/{index}/ref", "ref_dangling", entry.ref or "")
+        if not known.issuperset(entry.depends_on):
+            for position, ref in enumerate(entry.depends_on):
+                if ref not in known:
+                    out.unmapped(f"/dependencies/{index}/dependsOn/{position}", "ref_dangling", ref)
+
+
+def _vulnerability(entry: Vulnerability, at: str, packages: dict[str, model.Component], out: RecordBuilder) -> None:
+    ids = [name for name in (entry.id, *(reference.id for reference in entry.references)) if name]
+    if not ids:
+        out.unmapped(at, "id_missing", jsonio.encode(entry).decode())
+        return
+    analysis = entry.analysis or Analysis()
+    status = _STATUSES.get((analysis.state or "").lower())
+    if analysis.state and not status:
+        out.unmapped(f"{at}/analysis/state", "status_unknown", analysis.state)
+    severities = [out.severity(rating.severity, f"{at}/ratings") for rating in entry.ratings]
+    timestamp = out.instant(analysis.last_updated, f"{at}/analysis/lastUpdated")
+    for affected in entry.affects or [Affected("")]:
+        out.findings.append(
+            model.Finding(
+                aliases=tuple(sorted(set(ids) - {ids[0]})),
+                component=_target(affected.ref, f"{at}/affects", packages, out),
+                fixed_version=next((v.version for v in affected.versions if v.status == "unaffected"), None),
+                id=ids[0],
+                justification=analysis.justification,
+                score=score(max((rating.score for rating in entry.ratings if rating.score is not None), default=None)),
+                severity=min(severities, key=SEVERITY_ORDER.index, default="unknown"),
+                status=status,
+                timestamp=timestamp,
+            )
+        )
+
+
+def _target(ref: str, at: str, packages: dict[str, model.Component], out: RecordBuilder) -> model.Target | None:
+    if not ref:
+        return None
+    if ref in packages:
+        return target(packages[ref])
+    is_link = ref.startswith("urn:cdx:")  # To a component of another document.
+    local = ref.partition("#")[2] if is_link else ref
+    if named := purl.parse(local) or purl.parse(unquote(local)):
+        return model.Target(name=named.name, purl=str(named), ref=ref, version=named.version)
+    if not is_link:
+        out.unmapped(at, "ref_dangling", ref)
+    return model.Target(ref=ref)

@@ -1,0 +1,120 @@
+"""The one JSON reader and the one canonical writer."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from kit.errors import KitError, syntax_error
+from kit.limits import Limits
+
+Members = dict[str, Raw]
+"""A JSON object whose syntax is checked and whose values are not yet decoded."""
+
+encode = msgspec.json.Encoder(order="deterministic").encode
+
+
+def pretty(value: Any) -> bytes:
+    return msgspec.json.format(encode(value), indent=2) + b"\n"
+
+
+def pointer_token(key: str | int) -> str:
+    return str(key).replace("~", "~0").replace("/", "~1")
+
+
+def to_utf8(data: bytes) -> bytes:
+    """Text in any Unicode encoding, as UTF-8 without a byte order mark."""
+    encoding = json.detect_encoding(data)
+    try:
+        return data if encoding == "utf-8" else data.decode(encoding).encode()
+    except UnicodeDecodeError as error:
+        raise encoding_error(data, encoding) from error
+
+
+def encoding_error(data: bytes, encoding: str = "utf-8") -> KitError:
+    """The error for text that holds bytes outside its encoding, at the first of them."""
+    before = data.decode(encoding, errors="replace").partition("\ufffd")[0].encode()
+    message = "This byte is not valid Unicode text. Save the file as UTF-8."
+    return syntax_error("text", message, *position(before, len(before)))
+
+
+def position(text: bytes, offset: int) -> tuple[int, int]:
+    """Line and column, counted from 1, of a byte offset."""
+    start = text.rfind(b"\n", 0, offset) + 1
+    return text.count(b"\n", 0, offset) + 1, len(text[start:offset].decode(errors="replace")) + 1
+
+
+class _Key:
+    """Equal only to itself, so that a repeated member name stays visible."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, _type: type, name: str) -> None:
+        self.name = name
+
+
+_top_level = msgspec.json.Decoder(dict[_Key, Raw] | list[Raw], dec_hook=_Key).decode
+_AS_PARENTHESES = bytes.maketrans(b"[{]}", b"(())")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b"[{]}"))
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
+_OFFSET = re.compile(r"\(byte (\d+)\)$")
+
+
+def parse(text: bytes, limits: Limits) -> Members | list[Raw]:
+    """Check the syntax and nesting of a JSON object or array in UTF-8, and split its top level."""
+    try:
+        top = _top_level(text)
+    except msgspec.ValidationError as error:
+        raise syntax_error("JSON", "A document must be an object or an array.", 1, 1) from error
+    except msgspec.DecodeError as error:
+        raise _syntax_error(text, error) from error
+    except UnicodeDecodeError as error:
+        raise encoding_error(text) from error
+    except RecursionError:
+        limits.check("max_depth", limits.max_depth + 1)
+    _check_depth(text, limits)
+    if isinstance(top, list):
+        return top
+    members = {key.name: value for key, value in top.items()}
+    if len(members) < len(top):  # Readers disagree on which one counts, and either choice would lose the other.
+        raise syntax_error("JSON", "A top-level member occurs twice.", 1, 1)
+    return members
+
+
+def _syntax_error(text: bytes, error: msgspec.DecodeError) -> KitError:
+    found = _OFFSET.search(str(error))
+    if not found:
+        return syntax_error("JSON", "The text ends too early: the file was cut short.", *position(text, len(text)))
+    if "trailing characters" in str(error):
+        return syntax_error("JSON", "Other text follows the document.", *position(text, int(found[1]) - 1))
+    return syntax_error("JSON", "This character is not valid here.", *position(text, int(found[1])))
+
+
+def _check_depth(text: bytes, limits: Limits) -> None:
+    # Leaving strings in is many times faster, and right unless they hold unbalanced brackets.
+    if _depth(text, limits.max_depth) > limits.max_depth:
+        limits.check("max_depth", _depth(_STRING.sub(b"", text), limits.max_depth))
+
+
+def _depth(text: bytes, stop_after: int) -> int:
+    brackets, depth = text.translate(_AS_PARENTHESES, _NOT_STRUCTURE), 0
+    while depth <= stop_after and b"()" in brackets:
+        brackets, depth = brackets.replace(b"()", b""), depth + 1
+    return depth
+
+
+def peek(value: Raw | None, kind: Any = str) -> Any:
+    """A member's value if it has this type, else None. For telling formats apart, before validation."""
+    try:
+        return None if value is None else msgspec.json.decode(value, type=kind)
+    except (msgspec.ValidationError, UnicodeDecodeError):
+        return None
+
+
+def peek_at(members: Members, *path: str) -> str:
+    """The string at a path of member names, or the empty string."""
+    for name in path[:-1]:
+        members = peek(members.get(name), Members) or {}
+    return peek(members.get(path[-1])) or ""

@@ -1,0 +1,57 @@
+"""What the pipeline hands to the store."""
+
+from msgspec import Struct
+
+from kit import compress
+from kit.arrival import Arrival
+from kit.hashing import b3
+from kit.verdict import Verdict
+
+
+class Blob(Struct, frozen=True):
+    hash: str
+    size: int
+    packed: bytes | None
+    """None if the store is known to hold these bytes."""
+
+    @classmethod
+    def of(cls, data: bytes) -> "Blob":
+        return cls(b3(data), len(data), compress.pack(data))
+
+
+class Evidence(Struct, frozen=True, omit_defaults=True):
+    """An arrival with hashes in the place of bytes."""
+
+    input: str
+    hash: str
+    side_files: tuple[tuple[str, str], ...] = ()
+    carrier: "Evidence | None" = None
+
+
+class Normalized(Struct, frozen=True):
+    """A record, ready to be written."""
+
+    packed: bytes
+    terms: str
+    subject_name: str | None
+    subject_version: str | None
+    digest: bytes
+    reader: str
+    """Names the kit and policy that made `digest`. Empty if it must not stand in for reading the document again."""
+
+
+class Judgement(Struct, frozen=True):
+    verdict: Verdict
+    evidence: Evidence | None = None
+    """None if the bytes could not be read."""
+    blobs: tuple[Blob, ...] = ()
+    normalized: Normalized | None = None
+    """None for a rejection, and if the store is known to hold the record."""
+
+
+def evidence_of(arrival: Arrival, document: Blob) -> tuple[Evidence, tuple[Blob, ...]]:
+    """Describe an arrival whose own bytes are `document`, and give every blob that it takes to judge it again."""
+    sides = [Blob.of(side.data) for side in arrival.side_files]
+    carrier, carried = evidence_of(arrival.carrier, Blob.of(arrival.carrier.data)) if arrival.carrier else (None, ())
+    named = tuple((side.name, blob.hash) for side, blob in zip(arrival.side_files, sides, strict=True))
+    return Evidence(arrival.input, document.hash, named, carrier), (document, *sides, *carried)

@@ -1,0 +1,180 @@
+"""The stages, in order: read, validate, verify, normalize. Pure: the command, workers and the server all call it."""
+
+import re
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from kit import acceptance, compress, jsonio
+from kit.acceptance import Digest
+from kit.arrival import Arrival
+from kit.envelope import open_envelope
+from kit.errors import KitError, Stage, during
+from kit.formats import document, registry, wrappers
+from kit.formats.builder import RecordBuilder
+from kit.formats.document import Document
+from kit.hashing import b3
+from kit.judgement import Blob, Judgement, Normalized, evidence_of
+from kit.model import Record
+from kit.store import index
+from kit.store.reader import Known
+from kit.trust.evidence import Authority, Signed
+from kit.trust.verify import Vouched, verify
+from kit.verdict import Basis, Context, Produced, Result, Verdict, diagnostics, failure
+
+_XML_SIGNATURE = re.compile(rb"<(\w+:)?Signature\b")
+
+
+class Rules(Struct, frozen=True):
+    """Everything besides the input that a verdict depends on."""
+
+    basis: Basis
+    authority: Authority
+
+    @property
+    def reader(self) -> str:
+        """Names all that reading a document depends on."""
+        return f"{self.basis.kit_hash} {self.basis.policy_hash}"
+
+
+def judge(arrival: Arrival, rules: Rules, known: Known | None = None) -> Judgement:
+    """Give an arrival its verdict, and prepare what the store keeps of it. Never raises.
+
+    `known` is what the store holds under this name. If the bytes are the same they are not mapped again,
+    but their signatures are always verified.
+    """
+    input_hash = b3(arrival.data)
+    stored = known if known and known.input_hash == input_hash else None
+    passage = _Passage(arrival, input_hash, rules)
+    verdict = passage.verdict(stored)
+    blob = Blob(input_hash, len(arrival.data), None if stored else compress.pack(arrival.data))
+    return Judgement(verdict, *evidence_of(arrival, blob), passage.normalized if verdict.result else None)
+
+
+def verdict_for(arrival: Arrival, rules: Rules) -> Verdict:
+    """The verdict alone, for a caller that stores nothing."""
+    return _Passage(arrival, b3(arrival.data), rules).verdict(None)
+
+
+def unread(name: str, error: KitError, rules: Rules) -> Judgement:
+    """The verdict on a file whose bytes could not be had."""
+    return Judgement(Verdict(name, error=failure(error, rules.basis, rules.authority.policy.retries, name=name)))
+
+
+class _Valid(NamedTuple):
+    adapter: registry.Adapter
+    wire: Any
+    out: RecordBuilder
+
+
+class _Passage:
+    """One document's way through the stages. `context` grows as it goes, for the diagnostics of a failure."""
+
+    def __init__(self, arrival: Arrival, input_hash: str, rules: Rules) -> None:
+        self.arrival = arrival
+        self.input_hash = input_hash
+        self.rules = rules
+        self.policy = rules.authority.policy
+        self.context = Context(input_size=len(arrival.data))
+        self.normalized: Normalized | None = None
+
+    def verdict(self, stored: Known | None) -> Verdict:
+        name, side_files = self.arrival.input, self.arrival.side_file_names()
+        try:
+            facts, vouched = self._recall(stored) if stored and stored.reader == self.rules.reader else self._read()
+            self.context.component_count = facts.component_count
+            if facts.tool:
+                self.context.tool, self.context.tool_version = facts.tool.name, facts.tool.version
+            with during(Stage.NORMALIZATION):
+                provenance, warnings = acceptance.assess(facts, vouched, self.policy, self.rules.authority.as_of)
+        except KitError as error:
+            facts_so_far: dict[str, Any] = {"input_hash": self.input_hash, "context": self.context}
+            return Verdict(
+                name,
+                error=failure(error, self.rules.basis, self.policy.retries, side_files=side_files, **facts_so_far),
+            )
+        output = Produced(
+            facts.format,
+            facts.spec_version,
+            facts.component_count,
+            facts.vulnerability_count,
+            facts.inventory,
+            provenance,
+            facts.output_hash,
+        )
+        trace = diagnostics(self.rules.basis, Stage.STORE, self.input_hash, name, self.context)
+        return Verdict(
+            name, Result("accepted_with_warnings" if warnings else "accepted", warnings, output, side_files, trace)
+        )
+
+    def _recall(self, stored: Known) -> tuple[Digest, Vouched]:
+        try:
+            facts = msgspec.json.decode(stored.digest, type=Digest)
+        except ValueError:
+            return self._read()
+        self.context.adapter_version = facts.adapter_version
+        return facts, self._verify(Signed(self.arrival))
+
+    def _read(self) -> tuple[Digest, Vouched]:
+        name, limits = self.arrival.input, self.policy.limits
+        with during(Stage.READ):
+            limits.check("max_document_bytes", len(self.arrival.data))
+            content = compress.decompress(self.arrival.data, limits)
+        with during(Stage.SCHEMA):
+            outer = document.parse(name, content, limits)
+            signed = Signed(self.arrival, open_envelope(outer.members, limits), _embedded_signature(outer))
+        if signed.envelope:
+            vouched = self._verify(signed)
+            with during(Stage.SCHEMA):
+                valid = self._validate(document.parse("payload.json", signed.envelope.payload, limits))
+        else:
+            with during(Stage.SCHEMA):
+                valid = self._validate(outer)
+            vouched = self._verify(signed)
+        with during(Stage.NORMALIZATION):
+            valid.adapter.normalize(valid.wire, valid.out)
+            adapter_version, superseded, record = valid.adapter.ADAPTER_VERSION, valid.out.superseded, valid.out.build()
+            del valid
+            return self._prepare(record, adapter_version, superseded, signed), vouched
+
+    def _validate(self, outer: Document) -> _Valid:
+        inner = wrappers.unwrap(outer, self.policy.limits)
+        found = registry.identify(inner)
+        adapter, out = found.adapter(), RecordBuilder(found.name, inner, self.policy.limits)
+        self.context.adapter_version = adapter.ADAPTER_VERSION
+        try:
+            wire = adapter.validate(out)
+        except UnicodeDecodeError as error:
+            raise jsonio.encoding_error(bytes(inner.data)) from error
+        if self.policy.strict:
+            from kit.formats import strict
+
+            strict.check(out)
+        return _Valid(adapter, wire, out)
+
+    def _verify(self, signed: Signed) -> Vouched:
+        with during(Stage.SIGNATURE):
+            return verify(signed, self.rules.authority)
+
+    def _prepare(self, record: Record, adapter_version: str, superseded: bool, signed: Signed) -> Digest:
+        terms = index.terms(record)
+        canonical = jsonio.encode(record)
+        facts = acceptance.digest(record, b3(canonical), adapter_version, superseded)
+        self.normalized = Normalized(
+            compress.pack(canonical),
+            terms,
+            record.subject.name if record.subject else None,
+            record.subject.version if record.subject else None,
+            jsonio.encode(facts),
+            # A signature inside the document can only be checked by reading it.
+            "" if signed.envelope or signed.embedded else self.rules.reader,
+        )
+        return facts
+
+
+def _embedded_signature(outer: Document) -> jsonio.Members | bytes | None:
+    if outer.syntax == "xml":
+        text = jsonio.to_utf8(bytes(outer.data)) if b"\0" in bytes(outer.data[:4]) else bytes(outer.data)
+        return text if b"Signature" in text and _XML_SIGNATURE.search(text) else None
+    return outer.members if bytes(outer.members.get("signature", b"null")) != b"null" else None

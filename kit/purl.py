@@ -1,0 +1,106 @@
+"""Package URLs (ECMA-427): parsing and the canonical form."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+_LOWER_NAMESPACE = frozenset(
+    {"alpm", "apk", "bitbucket", "brew", "composer", "deb", "git", "github", "hex", "luarocks", "qpkg", "rpm"}
+)
+_LOWER_NAME = (_LOWER_NAMESPACE - {"qpkg", "rpm"}) | {"bitnami", "oci", "otp", "pub", "pypi"}
+_TYPE = re.compile(r"[a-z][a-z0-9.+-]*")
+_QUALIFIER_KEY = re.compile(r"[a-z][a-z0-9._-]*")
+
+
+class Purl(NamedTuple):
+    type: str
+    namespace: str | None
+    name: str
+    version: str | None = None
+    qualifiers: tuple[tuple[str, str], ...] = ()
+    subpath: str | None = None
+
+    def __str__(self) -> str:
+        text = f"pkg:{self.type}/{_quote_path(self.namespace) + '/' if self.namespace else ''}{_quote(self.name)}"
+        if self.version:
+            text += "@" + _quote(self.version)
+        if self.qualifiers:
+            text += "?" + "&".join(f"{key}={_quote(value)}" for key, value in self.qualifiers)
+        return f"{text}#{_quote_path(self.subpath)}" if self.subpath else text
+
+
+@lru_cache(maxsize=1 << 14)
+def _quote(part: str) -> str:
+    return quote(part, safe=":")
+
+
+def _quote_path(path: str) -> str:
+    return "/".join(map(_quote, path.split("/")))
+
+
+def _segments(path: str, ignored: tuple[str, ...] = ("",)) -> str | None:
+    return "/".join(part for part in unquote(path, errors="strict").split("/") if part not in ignored) or None
+
+
+def build(
+    type_: str,
+    namespace: str | None,
+    name: str,
+    version: str | None = None,
+    qualifiers: dict[str, str] | None = None,
+    subpath: str | None = None,
+) -> Purl:
+    """A purl from decoded parts, with its type's rules on letter case applied."""
+    if namespace and type_ in _LOWER_NAMESPACE:
+        namespace = namespace.lower()
+    if type_ in _LOWER_NAME:
+        name = name.lower().replace("_", "-") if type_ == "pypi" else name.lower()
+    if version and type_ == "huggingface":
+        version = version.lower()
+    stated = tuple(sorted(pair for pair in (qualifiers or {}).items() if pair[1]))
+    return Purl(type_, namespace or None, name, version or None, stated, subpath)
+
+
+def parse(text: str) -> Purl | None:
+    """The parts of a purl, or None if it is not one."""
+    rest, _, subpath = text.strip().partition("#")
+    rest, _, query = rest.partition("?")
+    scheme, _, rest = rest.partition(":")
+    type_, _, rest = rest.lstrip("/").partition("/")
+    version = ""
+    if (at := rest.rfind("@")) > 0 or (at == 0 and "/" not in rest):  # A leading @ starts an npm scope.
+        rest, version = rest[:at], rest[at + 1 :]
+    namespace, _, name = (rest if version else rest.rstrip("/")).rpartition("/")
+    if scheme.lower() != "pkg" or not _TYPE.fullmatch(type_.lower()) or not name:
+        return None
+    try:
+        pairs = [pair.partition("=") for pair in query.split("&") if pair]
+        qualifiers = {key.lower(): unquote(value, errors="strict") for key, _, value in pairs}
+        if len(qualifiers) < len(pairs) or not all(map(_QUALIFIER_KEY.fullmatch, qualifiers)):
+            return None
+        name, version = unquote(name, errors="strict"), unquote(version, errors="strict")
+        return build(
+            type_.lower(), _segments(namespace), name, version, qualifiers, _segments(subpath, ("", ".", ".."))
+        )
+    except UnicodeDecodeError:
+        return None
+
+
+_PART = r"[A-Za-z0-9._~:-]++"
+_LOWER_PART = r"[a-z0-9.~:-]++"
+_ALREADY_CANONICAL = re.compile(
+    rf"pkg:(?:(?:maven|npm|golang|cargo|gem|nuget|generic)(?:/(?:%40)?{_PART})++|(?:pypi|deb|apk|composer|github)"
+    rf"(?:/{_LOWER_PART})++|rpm/{_LOWER_PART}/{_PART})(?:@{_PART})?(?:\?[a-z][a-z_]*+={_PART})?"
+).fullmatch
+
+
+def canonical(text: str) -> str | None:
+    """The canonical spelling of a purl, or None if it is not one."""
+    return text if _ALREADY_CANONICAL(text) else _respell(text)
+
+
+@lru_cache(maxsize=1 << 15)
+def _respell(text: str) -> str | None:
+    purl = parse(text)
+    return str(purl) if purl else None

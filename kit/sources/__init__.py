@@ -1,0 +1,1 @@
+"""Finds documents and their side files, and reads them."""

@@ -1,0 +1,1 @@
+"""One SQLite file that holds originals, records, verdicts and the index."""

@@ -1,0 +1,140 @@
+"""Opens the store, runs transactions, and gives SQLite's errors their codes."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self, TypeVar
+
+from kit.catalogue import Code
+from kit.errors import KitError, Stage, shown_path
+from kit.hashing import trace_id
+from kit.policy import Retries
+from kit.retry import with_retries
+from kit.store import deliveries, index, schema
+
+T = TypeVar("T")
+_BUSY_SECONDS = 2.0
+_CAUSES = {
+    sqlite3.SQLITE_FULL: "The disk that holds the store is full.",
+    sqlite3.SQLITE_READONLY: "The store is read-only.",
+    sqlite3.SQLITE_CANTOPEN: "The store cannot be opened: its folder is missing, read-only or closed to this user.",
+    sqlite3.SQLITE_NOTADB: "The file is no store, or its start is damaged.",
+    sqlite3.SQLITE_CORRUPT: "The store is damaged.",
+    sqlite3.SQLITE_IOERR: "The disk that holds the store failed to read or write.",
+}
+
+
+class Store:
+    """One connection, for one thread at a time. Work goes through `read` and `write`, which retry a locked store."""
+
+    def __init__(self, path: Path, *, create: bool = False, retries: Retries | None = None) -> None:
+        self.path = path
+        self.retries = retries or Retries()
+        if not create and not os.path.exists(path):
+            remedy = "Run `ingest-kit ingest` first, or name the store with `--store`."
+            raise KitError(
+                Code.NOT_FOUND, "There is no store.", remedy=remedy, stage=Stage.STORE, file=shown_path(path)
+            )
+        with self._classified():
+            self._db = sqlite3.connect(path.absolute(), _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            self._retried(self._configure)
+            if not self.read(self._has_tables):
+                self._start(create)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Do `work` on one consistent state of the store. Writers wait meanwhile, so do not print in it."""
+        return self._retried(lambda: self._transaction("BEGIN", work))
+
+    def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Do `work` whole or not at all. It is on the disk when this returns. It may be run more than once."""
+        return self._retried(lambda: self._transaction("BEGIN IMMEDIATE", work))
+
+    def _retried(self, work: Callable[[], T]) -> T:
+        def attempt() -> T:
+            with self._classified():
+                return work()
+
+        return with_retries(attempt, self.retries, trace_id(None, Code.LOCK_CONTENTION))
+
+    def _transaction(self, begin: str, work: Callable[[sqlite3.Connection], T]) -> T:
+        self._db.execute(begin)
+        try:
+            result = work(self._db)
+            self._db.execute("COMMIT")
+        except BaseException:
+            if self._db.in_transaction:  # On a full disk SQLite has rolled back already.
+                self._db.execute("ROLLBACK")
+            raise
+        return result
+
+    @contextmanager
+    def _classified(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if isinstance(error, sqlite3.ProgrammingError):
+                raise
+            cause = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if cause in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+                raise KitError(Code.LOCK_CONTENTION, stage=Stage.STORE, file=shown_path(self.path)) from error
+            message = _CAUSES.get(cause, _CAUSES[sqlite3.SQLITE_CORRUPT])
+            raise KitError(Code.STORAGE_FAILED, message, stage=Stage.STORE, file=shown_path(self.path)) from error
+
+    def _configure(self) -> None:
+        # The rollback journal, not WAL: the one file is then the whole store, and read-only media can be read.
+        # EXTRA also syncs the journal's removal, which is what commits, in case the media is pulled right after.
+        for setting in "page_size = 16384", "synchronous = EXTRA", "cache_size = -32768", "trusted_schema = OFF":
+            self._db.execute(f"PRAGMA {setting}")
+
+    def _has_tables(self, db: sqlite3.Connection) -> bool:
+        if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return False
+        if db.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
+            message, remedy = "The file is another program's database.", "Name another file with `--store`."
+            raise KitError(Code.STORAGE_FAILED, message, remedy=remedy, stage=Stage.STORE, file=shown_path(self.path))
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > schema.FORMAT_VERSION:
+            raise KitError(
+                Code.STATE_CONFLICT,
+                "A newer kit wrote this store. It was left untouched.",
+                remedy="Use the newer kit, or name another store with `--store`.",
+                stage=Stage.STORE,
+                storeVersion=version,
+                supportedVersion=schema.FORMAT_VERSION,
+            )
+        return True
+
+    def _start(self, create: bool) -> None:
+        if not create:  # A run was stopped before its first commit: an empty store, which a reader must not write to.
+            self._db.close()
+            self._db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        self.write(self._create_tables)
+
+    def _create_tables(self, db: sqlite3.Connection) -> None:
+        if self._has_tables(db):  # Another run was faster.
+            return
+        for statement in *schema.TABLES, *index.TABLES, *deliveries.TABLES:
+            db.execute(statement)
+        db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
+
+
+def setting(db: sqlite3.Connection, name: str) -> bytes | None:
+    row = db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+    return row[0] if row else None
+
+
+def set_setting(db: sqlite3.Connection, name: str, value: bytes) -> None:
+    db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))

@@ -1,0 +1,3 @@
+"""What was sent to which target."""
+
+TABLES: list[str] = []

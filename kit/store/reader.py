@@ -1,0 +1,119 @@
+"""Reads documents, arrivals and verdicts. Each function runs inside `Store.read`."""
+
+import re
+import sqlite3
+from collections.abc import Iterable
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from kit import compress
+from kit.arrival import Arrival, SideFile
+from kit.catalogue import Code
+from kit.errors import KitError, Stage
+from kit.hashing import PREFIX, b3
+from kit.judgement import Evidence
+from kit.model import Record
+from kit.verdict import Verdict
+
+T = TypeVar("T")
+
+
+class Known(Struct, frozen=True):
+    """What the store holds of a document, so that it need not be compressed or mapped again."""
+
+    input_hash: str
+    reader: str
+    digest: bytes
+
+
+class StoredArrival(Struct, frozen=True):
+    id: int
+    verdict: Verdict
+    """The latest one."""
+    evidence: Evidence | None
+
+
+def damaged() -> KitError:
+    remedy = "Run `ingest-kit store check`."
+    return KitError(Code.STORAGE_FAILED, "The store is damaged.", remedy=remedy, stage=Stage.STORE)
+
+
+def decoded(data: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except (ValueError, TypeError) as error:
+        raise damaged() from error
+
+
+def known(db: sqlite3.Connection, inputs: Iterable[str]) -> dict[str, Known]:
+    """The document that last arrived under each of these names."""
+    query = """SELECT documents.hash, reader, digest FROM arrivals JOIN documents USING (hash)
+        WHERE input = ? ORDER BY verdict DESC LIMIT 1"""
+    return {name: Known(*row) for name in inputs if (row := db.execute(query, (name,)).fetchone())}
+
+
+def resolve(db: sqlite3.Connection, identifier: str) -> str:
+    """The input hash that starts with `identifier`, with or without `b3:`."""
+    digits = identifier.strip().lower().removeprefix(PREFIX)
+    if not re.fullmatch("[0-9a-f]{1,64}", digits):
+        remedy = "Give an input hash or trace ID, or its start. `ingest-kit list` shows them."
+        raise KitError(Code.USAGE_INVALID, "This is no document ID.", remedy=remedy)
+    start = PREFIX + digits
+    query = "SELECT DISTINCT hash FROM arrivals WHERE hash >= ? AND hash < ? ORDER BY hash LIMIT 5"
+    hashes: list[str] = [row[0] for row in db.execute(query, (start, start + "g"))]
+    if len(hashes) > 1:
+        raise KitError(
+            Code.USAGE_INVALID, "Several documents have this ID.", remedy="Give more digits.", matches=hashes
+        )
+    if not hashes:
+        remedy = "`ingest-kit list` shows what the store holds."
+        raise KitError(Code.NOT_FOUND, "No stored document has this ID.", remedy=remedy, stage=Stage.STORE, id=start)
+    return hashes[0]
+
+
+def arrivals(db: sqlite3.Connection, where: str = "1", parameters: Iterable[object] = ()) -> list[StoredArrival]:
+    """Arrivals in the order of their names. `where` is SQL of our own."""
+    query = f"""SELECT arrivals.id, line, evidence FROM arrivals JOIN verdicts ON verdicts.id = verdict
+        WHERE {where} ORDER BY input, hash, evidence_hash"""
+    return [
+        StoredArrival(number, decoded(line, Verdict), evidence and decoded(evidence, Evidence))
+        for number, line, evidence in db.execute(query, tuple(parameters))
+    ]
+
+
+def record_bytes(db: sqlite3.Connection, input_hash: str) -> bytes:
+    """The canonical record of a document, which at least one of its arrivals must have had accepted last."""
+    codes = [row[0] for row in db.execute("SELECT error_code FROM arrivals WHERE hash = ?", (input_hash,))]
+    if None not in codes:
+        raise KitError(
+            Code.NOT_FOUND,
+            "The document is not accepted, so it has no record.",
+            remedy="`ingest-kit list --rejected` shows why.",
+            stage=Stage.STORE,
+            rejectedAs=sorted(set(codes)),
+        )
+    query = "SELECT packed, output_hash FROM documents JOIN records ON document = id WHERE hash = ?"
+    return _intact(db.execute(query, (input_hash,)).fetchone())
+
+
+def record(db: sqlite3.Connection, input_hash: str) -> Record:
+    return decoded(record_bytes(db, input_hash), Record)
+
+
+def blob(db: sqlite3.Connection, blob_hash: str) -> bytes:
+    return _intact(db.execute("SELECT packed, hash FROM blobs WHERE hash = ?", (blob_hash,)).fetchone())
+
+
+def _intact(row: tuple[bytes, str] | None) -> bytes:
+    if row is None or b3(data := compress.unpack(row[0])) != row[1]:
+        raise damaged()
+    return data
+
+
+def restore(db: sqlite3.Connection, evidence: Evidence) -> Arrival:
+    """The bytes and side files as they arrived."""
+    side_files = tuple(SideFile(name, blob(db, side_hash)) for name, side_hash in evidence.side_files)
+    carrier = restore(db, evidence.carrier) if evidence.carrier else None
+    return Arrival(evidence.input, blob(db, evidence.hash), side_files, carrier)

@@ -1,0 +1,1 @@
+"""The trust root, and the signature schemes that are checked against it."""
