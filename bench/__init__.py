@@ -1,0 +1,1 @@
+"""Benchmarks: each module here with a `rows(bench)` function is one suite."""

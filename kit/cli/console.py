@@ -1,0 +1,129 @@
+"""Standard output and error: always UTF-8, with users' text escaped."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, TextIO
+
+import click
+
+from kit import jsonio
+from kit.errors import KitError, file_errors
+from kit.policy import Retries
+from kit.verdict import Basis, ErrorLine, Failure, failure
+
+# Control characters, line separators, and those that hide or reorder text.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff]")
+_FAULTS_SHOWN = 5
+_COLUMN_WIDTH = 60
+"""A longer cell pushes its own row aside, and is never cut."""
+
+
+class Styled(NamedTuple):
+    text: str
+    color: str | None = None
+    bold: bool = False
+
+
+Text = str | Styled
+
+
+def escape(text: str) -> str:
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def facts_of(error: Failure) -> Iterator[str]:
+    """An error's details and first faults, a line each."""
+    for key, value in sorted(error.details.items()):
+        if isinstance(value, list):
+            value = "; ".join(item if isinstance(item, str) else jsonio.encode(item).decode() for item in value)
+        if value is not None:
+            yield f"{key}: {value}"
+    for fault in error.errors[:_FAULTS_SHOWN]:
+        place = f"line {fault.line}, column {fault.column}" if fault.line and not fault.path else fault.path
+        yield f"{place or 'top level'}: {fault.message}"
+    if len(error.errors) > _FAULTS_SHOWN:
+        yield f"and {counted(len(error.errors) - _FAULTS_SHOWN, 'more fault')}, which --json lists"
+
+
+class Console:
+    def __init__(self, json: bool) -> None:
+        self.json = json
+        self.basis = Basis()
+        """Grows as the kit, the policy and the trust root are verified, for the diagnostics of a failure."""
+        self.retries = Retries()
+
+    def line(self, value: Any) -> None:
+        """One JSON line on standard output."""
+        self.write(jsonio.encode(value) + b"\n")
+
+    def say(self, *parts: Text, err: bool = False) -> None:
+        """One line of text. Every part is escaped."""
+        stream = sys.stderr if err else sys.stdout
+        colored = stream is not None and stream.isatty() and not os.environ.get("NO_COLOR")
+        colored = colored and os.environ.get("TERM") != "dumb"
+        self.write("".join(_rendered(part, colored) for part in parts).rstrip().encode() + b"\n", err=err)
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[str | None]], indent: str = "") -> None:
+        cells = [list(header), *([escape(cell or "-") for cell in row] for row in rows)]
+        widths = [min(max(map(len, column)), _COLUMN_WIDTH) for column in zip(*cells, strict=True)]
+        for row in cells:
+            text = indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+            self.say(Styled(text.rstrip(), bold=row is cells[0]))
+
+    def write(self, data: bytes, *, err: bool = False) -> None:
+        stream = sys.stderr if err else sys.stdout
+        if stream is not None:
+            with _closed_pipe_ignored(stream):
+                stream.buffer.write(data)
+                if err or stream.line_buffering:
+                    stream.buffer.flush()
+
+    def flush(self) -> None:
+        if sys.stdout is not None:
+            with _closed_pipe_ignored(sys.stdout):
+                sys.stdout.flush()
+
+    def describe(self, error: KitError) -> Failure:
+        """A failure of the whole command, with what is known so far."""
+        return failure(error, self.basis, self.retries)
+
+    def fail(self, error: KitError) -> None:
+        described = self.describe(error)
+        with suppress(KitError):  # Standard output may be what failed.
+            if self.json:
+                self.line(ErrorLine(described))
+            self.flush()
+        if self.json:
+            return
+        with suppress(KitError):
+            self.say(Styled(f"{error.code} {error.code.category}", "red", True), f": {error.message}", err=True)
+            for fact in facts_of(described):
+                self.say(f"  {fact}", err=True)
+            self.say(f"  Next: {error.remedy}", err=True)
+            self.say(f"  Trace ID {described.diagnostics.trace_id}, stage {described.diagnostics.stage}", err=True)
+
+
+def _rendered(part: Text, colored: bool) -> str:
+    if isinstance(part, str):
+        return escape(part)
+    styled = colored and (part.color or part.bold)
+    return click.style(escape(part.text), fg=part.color, bold=part.bold or None) if styled else escape(part.text)
+
+
+@contextmanager
+def _closed_pipe_ignored(stream: TextIO) -> Iterator[None]:
+    """A reader that has seen enough must not stop a run half-way, so the rest of the output is discarded."""
+    try:
+        yield
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError):
+            with file_errors("standard output", writing=True):
+                raise

@@ -1,0 +1,124 @@
+"""The list of commands, and the one place where a failure becomes output and an exit status."""
+
+import gc
+import os
+import signal
+from collections.abc import Sequence
+from difflib import get_close_matches
+from importlib import import_module
+
+import click
+
+from kit import __version__
+from kit.catalogue import Code, exit_status
+from kit.cli.console import Console
+from kit.errors import KitError, classify, printable_name
+
+_COMMANDS = {  # A command's module is imported when it is run.
+    "ingest": "ingest",
+    "find": "find",
+    "list": "browse",
+    "show": "browse",
+    "diff": "diff",
+    "export": "export",
+    "report": "report",
+    "verify": "verify",
+    "trust": "trust",
+    "recheck": "recheck",
+    "store": "store",
+    "bundle": "bundle",
+    "build": "build",
+    "serve": "serve",
+    "push": "push",
+    "explain": "explain",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        members = vars(import_module(f"kit.cli.{_COMMANDS[cmd_name]}")).values()
+        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="ingest-kit", message="%(prog)s %(version)s")
+def cli() -> None:
+    """Verify, normalize, store and search SBOMs and scan reports, offline.
+
+    Start with `ingest-kit ingest DIR`. Every command takes --json. An option such as --trust-root can also be
+    set as INGEST_KIT_TRUST_ROOT.
+    """
+
+
+class _Interrupted(BaseException):
+    """Passes through click, which would answer KeyboardInterrupt itself."""
+
+
+def _interrupt(*_: object) -> None:
+    for number in signal.SIGINT, signal.SIGTERM:  # A second one must not break the clean-up.
+        signal.signal(number, signal.SIG_IGN)
+    raise _Interrupted
+
+
+def main(arguments: Sequence[str], early_interrupts: Sequence[int] = ()) -> int:
+    gc.set_threshold(100_000, 50, 50)  # Records hold no cycles, and the default makes large ones slow.
+    from_environment = os.environ.get("INGEST_KIT_JSON", "").lower() in ("1", "true", "t", "yes", "y", "on")
+    console = Console(json="--json" in arguments or from_environment)
+    try:
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, _interrupt)
+        if early_interrupts:
+            _interrupt()
+        status = cli.main(list(arguments), "ingest-kit", standalone_mode=False, obj=console)
+        console.flush()
+        return status or 0
+    except click.exceptions.NoArgsIsHelpError as bare:
+        if not console.json:
+            click.echo(bare.ctx.get_help(), err=True)
+        error = KitError(Code.USAGE_INVALID, "No command was given.", remedy="Name one of the commands.")
+    except click.UsageError as misuse:
+        error = _usage_error(misuse)
+    except (_Interrupted, click.Abort):
+        error = KitError(Code.CANCELLED)
+    except Exception as raised:
+        error = classify(raised)
+    console.fail(error)
+    return exit_status([error.code])
+
+
+def _usage_error(error: click.UsageError) -> KitError:
+    remedy = f"`{error.ctx.command_path if error.ctx else 'ingest-kit'} --help` lists what it takes."
+    details: dict[str, object] = {}
+    if isinstance(error, click.NoSuchOption):
+        message, details = "There is no such option.", {"option": printable_name(error.option_name)}
+        if error.possibilities:
+            details["didYouMean"] = error.possibilities[0]
+    elif isinstance(error, click.BadParameter) and error.param:
+        name = error.param.opts[-1] if isinstance(error.param, click.Option) else error.param.human_readable_name
+        missing = isinstance(error, click.MissingParameter)
+        message = "A required option or argument is missing." if missing else "An option's value is not valid."
+        details = {"option": name, **_expected(error.param.type)}
+    elif isinstance(error, click.BadOptionUsage):
+        message, details = "An option lacks its value, or takes none.", {"option": error.option_name}
+    elif command := getattr(error, "command_name", None):
+        message, details = "There is no such command.", {"command": printable_name(command)}
+        group = error.ctx.command if error.ctx else None
+        known = group.list_commands(error.ctx) if isinstance(group, click.Group) and error.ctx else []
+        if close := get_close_matches(command, known, n=1):
+            details["didYouMean"] = close[0]
+    else:
+        message = "The command line has too many words, or lacks a command."
+    return KitError(Code.USAGE_INVALID, message, remedy=remedy, **details)  # type: ignore[arg-type]
+
+
+def _expected(kind: "click.ParamType[object]") -> dict[str, object]:
+    if isinstance(kind, click.Choice):
+        return {"expected": list(kind.choices)}
+    if isinstance(kind, click.IntRange):
+        return {"expected": f"a whole number from {kind.min}" + (f" to {kind.max}" if kind.max else "")}
+    return {"expected": expected} if (expected := getattr(kind, "expected", None)) else {}

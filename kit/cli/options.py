@@ -1,0 +1,100 @@
+"""What commands share: `--json`, environment variables, the kit's check, and the store's place."""
+
+import functools
+import re
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from kit.cli.console import Console
+from kit.dates import parse_instant
+from kit.errors import shown_path
+from kit.hashing import PREFIX
+from kit.integrity import Kit, verify_kit
+
+STORE_NAME = "ingest-kit.db"
+Decorator = Callable[[Any], Any]
+
+
+def check_kit(console: Console) -> Kit:
+    kit = verify_kit()
+    console.basis = replace(console.basis, kit_hash=kit.hash)
+    return kit
+
+
+def command(
+    name: str, group: click.Group | None = None, *, checks_kit_itself: bool = False
+) -> Callable[[Callable[..., int | None]], click.Command]:
+    """Make a command of a function that takes the console, then its options, and returns its exit status."""
+
+    def decorate(function: Callable[..., int | None]) -> click.Command:
+        @functools.wraps(function)
+        def run(json: bool, **options: Any) -> int | None:
+            console: Console = click.get_current_context().obj
+            console.json = json
+            if not checks_kit_itself:
+                check_kit(console)
+            return function(console, **options)
+
+        made = (group.command if group else click.command)(name)(run)
+        made.params.append(click.Option(["--json"], is_flag=True, help="Print JSON Lines."))
+        for option in made.params:
+            if isinstance(option, click.Option):
+                option.envvar = "INGEST_KIT_" + option.opts[-1].lstrip("-").replace("-", "_").upper()
+        return made
+
+    return decorate
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), function)
+
+
+class _Date(click.ParamType[datetime]):
+    name = "date"
+    expected = "a date that starts with its year, such as 2026-03-01 or 2026-03-01T12:00:00Z"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        instant = value if isinstance(value, datetime) else parse_instant(value)
+        return instant.replace(microsecond=0) if instant else self.fail("", param, ctx)
+
+
+class _Hash(click.ParamType[str]):
+    name = "hash"
+    expected = "b3: and 64 hex digits"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        digits = str(value).strip().lower().removeprefix(PREFIX)
+        return PREFIX + digits if re.fullmatch("[0-9a-f]{64}", digits) else self.fail("", param, ctx)
+
+
+DATE, HASH = _Date(), _Hash()
+PATH = click.Path(path_type=Path, readable=False)
+"""Completes file names, and leaves every check to the code that opens the file and can name the cause."""
+
+store_option = click.option(
+    "--store", type=PATH, metavar="FILE", help=f"The store. Default: {STORE_NAME} in the working directory."
+)
+
+
+def store_path(given: Path | None) -> Path:
+    home = verify_kit().home
+    if given or not (home and Path.cwd().is_relative_to(home)):
+        return given or Path(STORE_NAME)
+    import platformdirs
+
+    return platformdirs.user_data_path("ingest-kit", appauthor=False, ensure_exists=True) / STORE_NAME
+
+
+def store_label(given: Path | None) -> str:
+    """Names the store without an absolute path."""
+    path = store_path(given)
+    if given or not path.is_absolute():
+        return shown_path(path)
+    if path.is_relative_to(Path.home()):
+        return f"~/{path.relative_to(Path.home()).as_posix()}"
+    return f"ingest-kit/{STORE_NAME} in the user's data folder"

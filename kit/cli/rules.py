@@ -1,0 +1,89 @@
+"""From options to the rules of a run: the pins, the policy, the trust root and the date."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from kit.catalogue import Code
+from kit.cli.console import Console
+from kit.cli.options import DATE, HASH, PATH, check_kit, together
+from kit.dates import rfc3339
+from kit.errors import KitError, Stage, during, file_errors, shown_path
+from kit.integrity import verify_kit
+from kit.pipeline import Rules
+from kit.policy import Policy
+from kit.trust.evidence import Authority
+from kit.trust.root import load_root
+from kit.trust.verify import check_authority
+
+trust_root_option = click.option(
+    "--trust-root", type=PATH, metavar="DIR", help="The trust root. Default: the one that came with the kit."
+)
+root_options = together(
+    trust_root_option,
+    click.option("--as-of", type=DATE, help="Judge expiry and age at this date. Default: the trust root's."),
+    click.option("--expect-kit-hash", type=HASH, help="Stop unless the kit has this hash."),
+    click.option("--expect-trust-root-hash", type=HASH, help="Stop unless the trust root has this hash."),
+)
+policy_option = click.option("--policy", type=PATH, metavar="FILE", help="A YAML policy file.")
+rules_options = together(
+    root_options,
+    policy_option,
+    click.option("--require-signature", is_flag=True, help="Reject what no trusted key signed."),
+    click.option("--allow-untrusted", is_flag=True, help="Treat an unknown signer's document as unsigned."),
+    click.option("--strict", is_flag=True, help="Also hold each document to its official schema."),
+)
+"""Their values are the keyword arguments of `load_rules`."""
+
+
+def load_policy(path: Path | None) -> Policy:
+    path = path or verify_kit().policy
+    if path is None:
+        return Policy()
+    from kit.policy_file import parse_policy
+
+    with file_errors(shown_path(path)):
+        return parse_policy(path.read_bytes())
+
+
+def load_rules(
+    console: Console,
+    *,
+    trust_root: Path | None = None,
+    as_of: datetime | None = None,
+    expect_kit_hash: str | None = None,
+    expect_trust_root_hash: str | None = None,
+    policy: Path | None = None,
+    require_signature: bool = False,
+    allow_untrusted: bool = False,
+    strict: bool = False,
+) -> Rules:
+    kit = check_kit(console)
+    _require_pinned(kit.hash, expect_kit_hash, "The kit is not the one that was expected.", Stage.KIT)
+
+    written = load_policy(policy)
+    signatures = replace(
+        written.signatures,
+        required=written.signatures.required or require_signature,
+        allow_untrusted=written.signatures.allow_untrusted or allow_untrusted,
+    )
+    in_force = replace(written, signatures=signatures, strict=written.strict or strict)
+    console.basis, console.retries = replace(console.basis, policy_hash=in_force.hash()), in_force.retries
+
+    root = load_root(trust_root or kit.trust_root)
+    authority = Authority(
+        root, in_force, as_of or datetime.fromisoformat(root.date), None if as_of else datetime.now(UTC)
+    )
+    console.basis = replace(console.basis, trust_root_hash=root.hash, as_of=rfc3339(authority.as_of))
+    message = "The trust root is not the one that was expected."
+    _require_pinned(root.hash, expect_trust_root_hash, message, Stage.TRUST_ROOT)
+    with during(Stage.TRUST_ROOT):
+        check_authority(authority)
+    return Rules(console.basis, authority)
+
+
+def _require_pinned(actual: str, expected: str | None, message: str, stage: Stage) -> None:
+    if expected and actual != expected:
+        raise KitError(Code.HASH_MISMATCH, message, stage=stage, expected=expected, actual=actual)

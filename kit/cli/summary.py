@@ -1,0 +1,79 @@
+"""A run's summary for people: failures grouped by cause, each with its file, trace ID and next step."""
+
+from collections import Counter
+
+from kit.catalogue import WARNINGS, Code
+from kit.cli.console import Console, Styled, counted, facts_of
+from kit.verdict import Failure, Summary, Verdict
+
+_FILES_SHOWN = 20
+
+
+class Tally:
+    """Counts verdicts, and keeps only as many as it shows."""
+
+    def __init__(self) -> None:
+        self.summary = Summary()
+        self.failures: Counter[tuple[Code, str]] = Counter()
+        self._examples: dict[tuple[Code, str], list[tuple[str, Failure]]] = {}
+        self._warnings: Counter[Code] = Counter()
+        self._warned: dict[Code, str] = {}
+        self._skipped: list[str] = []
+        self._verified = self._components = 0
+
+    def add(self, verdict: Verdict) -> None:
+        self.summary.count(verdict)
+        if error := verdict.error:
+            cause = error.code, error.message
+            self.failures[cause] += 1
+            if self.failures[cause] <= _FILES_SHOWN:
+                self._examples.setdefault(cause, []).append((verdict.input, error))
+        elif result := verdict.result:
+            self._verified += result.output.provenance.verified
+            self._components += result.output.component_count
+            for warning in result.warnings:
+                self._warnings[warning.code] += 1
+                self._warned.setdefault(warning.code, verdict.input)
+        elif verdict.skipped and len(self._skipped) < _FILES_SHOWN:
+            self._skipped.append(f"{verdict.input}: {verdict.skipped.reason}")
+
+    def codes(self) -> set[Code]:
+        return {code for code, _ in self.failures}
+
+    def show(self, console: Console) -> None:
+        self.show_failures(console)
+        for code, number in sorted(self._warnings.items()):
+            console.say(Styled(f"{code} {code.category}", "yellow", True), f": {WARNINGS[code].message}")
+            console.say(f"  {self._warned[code]}", f" and {number - 1:,} more" if number > 1 else "")
+            console.say(f"  Next: {WARNINGS[code].remedy}")
+            console.say()
+        if self._skipped:
+            console.say(Styled("Skipped", bold=True))
+            for line in self._skipped:
+                console.say(f"  {line}")
+            _more(console, self.summary.skipped)
+            console.say()
+        totals = self.summary
+        console.say(
+            Styled(f"{totals.accepted + totals.accepted_with_warnings:,} accepted", "green", True),
+            f" ({self._verified:,} verified, {totals.accepted_with_warnings:,} with warnings,",
+            f" {counted(self._components, 'component')}), ",
+            Styled(f"{totals.rejected:,} rejected", "red" if totals.rejected else None, totals.rejected > 0),
+            f", {totals.skipped:,} skipped",
+        )
+
+    def show_failures(self, console: Console) -> None:
+        for (code, message), examples in sorted(self._examples.items()):
+            console.say(Styled(f"{code} {code.category}", "red", True), f": {message}")
+            for name, error in examples:
+                console.say(f"  {name}  {error.diagnostics.trace_id}")
+                for fact in facts_of(error):
+                    console.say(f"    {fact}")
+            _more(console, self.failures[code, message])
+            console.say(f"  Next: {examples[0][1].remedy}")
+            console.say()
+
+
+def _more(console: Console, total: int) -> None:
+    if total > _FILES_SHOWN:
+        console.say(f"  and {total - _FILES_SHOWN:,} more, which --json lists")

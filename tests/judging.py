@@ -1,0 +1,33 @@
+"""The pipeline in this process, for tests with many cases."""
+
+import json
+from datetime import datetime
+from functools import cache
+
+from kit import compress, jsonio, pipeline
+from kit.arrival import Arrival
+from kit.policy import Policy
+from kit.trust.evidence import Authority
+from kit.trust.root import load_root
+from kit.verdict import Basis
+from tests.site import ROOT, as_bytes, validator
+
+_load_root = cache(load_root)
+
+
+def rules(policy=None, root=ROOT / "trust-roots" / "default"):
+    loaded = _load_root(root)
+    return pipeline.Rules(Basis(), Authority(loaded, policy or Policy(), datetime.fromisoformat(loaded.date), None))
+
+
+def judge(content, name="sbom.json", policy=None):
+    """The result or error as JSON, and the record if there is one. Both are checked against their schemas."""
+    judgement = pipeline.judge(Arrival(name, as_bytes(content)), rules(policy))
+    line = json.loads(jsonio.encode(judgement.verdict))
+    validator("ingest-output").validate(line)
+    if not judgement.normalized:
+        return line["error"], None
+    record = json.loads(compress.unpack(judgement.normalized.packed))
+    if len(record["components"]) < 300:  # The Python validator is slow.
+        validator("record").validate(record)
+    return line["result"], record
