@@ -12,9 +12,9 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -31,32 +31,59 @@ class _Job(NamedTuple):
     weight: int
 
 
-class _Worker:
-    def __init__(self, work: Callable[[Any], Any]) -> None:
+class WorkerLost(Exception):  # noqa: N818
+    """The process died before it answered."""
+
+
+class Worker(Generic[Task, Result]):
+    """A process that does tasks in the order given, and ends when its parent does."""
+
+    def __init__(self, work: Callable[[Task], Result]) -> None:
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        their_tasks, self.tasks = context.Pipe(duplex=False)
+        their_tasks, self._tasks = context.Pipe(duplex=False)
         self.results, their_results = context.Pipe(duplex=False)
-        self.jobs: deque[_Job] = deque()
-        self.process = context.Process(target=_serve, args=(work, their_tasks, their_results), daemon=True)
-        self.process.start()
+        self._process = context.Process(target=_serve, args=(work, their_tasks, their_results), daemon=True)
+        with _signals_held():
+            self._process.start()
         their_tasks.close()
         their_results.close()
 
-    def give(self, job: _Job) -> None:
-        self.jobs.append(job)
-        with suppress(OSError):  # Its death shows when its results end.
-            self.tasks.send(job.task)
+    def give(self, task: Task) -> None:
+        with suppress(OSError):  # Its death shows in `take`.
+            self._tasks.send(task)
+
+    def take(self) -> Result:
+        try:
+            return cast(Result, self.results.recv())
+        except (EOFError, OSError) as error:
+            raise WorkerLost from error
+
+    def call(self, task: Task) -> Result:
+        self.give(task)
+        return self.take()
 
     def stop(self) -> None:
-        self.process.kill()
-        self.process.join()
-        self.tasks.close()
+        self._process.kill()
+        self._process.join()
+        self._tasks.close()
         self.results.close()
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """A child inherits the mask, so the parent's handler for Ctrl-C never runs in it."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _serve(work: Callable[[Any], Any], tasks: Connection, results: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     gc.freeze()
     outbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
@@ -83,7 +110,7 @@ class Pool(Generic[Task, Result]):
     def __init__(self, work: Callable[[Task], Result], lost: Callable[[Task], Result], size: int, budget: int) -> None:
         """`lost` answers for a task that killed two workers. Running tasks weigh at most `budget`, or run alone."""
         self._work, self._lost, self._size, self._budget = work, lost, size, budget
-        self._workers: list[_Worker] = []
+        self._queues: dict[Worker[Task, Result], deque[_Job]] = {}
         self._done: dict[int, Result] = {}
         self._tried: set[int] = set()
 
@@ -93,8 +120,8 @@ class Pool(Generic[Task, Result]):
         waiting, expected = next(jobs, None), 0
         try:
             for _ in range(self._size):
-                self._workers.append(_Worker(self._work))
-            while waiting or any(worker.jobs for worker in self._workers):
+                self._queues[Worker(self._work)] = deque()
+            while waiting or any(self._queues.values()):
                 while waiting and waiting.number < expected + _AHEAD_PER_WORKER * self._size and self._place(waiting):
                     waiting = next(jobs, None)
                 self._collect()
@@ -102,36 +129,37 @@ class Pool(Generic[Task, Result]):
                     yield self._done.pop(expected)
                     expected += 1
         finally:
-            for worker in self._workers:
+            for worker in self._queues:
                 worker.stop()
 
     def _place(self, job: _Job) -> bool:
-        worker = min(self._workers, key=lambda worker: sum(queued.weight for queued in worker.jobs))
-        others = sum(max(queued.weight for queued in w.jobs) for w in self._workers if w.jobs and w is not worker)
-        if len(worker.jobs) >= _QUEUED_PER_WORKER or (others and others + job.weight > self._budget):
+        worker, jobs = min(self._queues.items(), key=lambda item: sum(queued.weight for queued in item[1]))
+        others = sum(max(q.weight for q in other) for other in self._queues.values() if other and other is not jobs)
+        if len(jobs) >= _QUEUED_PER_WORKER or (others and others + job.weight > self._budget):
             return False
-        worker.give(job)
+        jobs.append(job)
+        worker.give(job.task)
         return True
 
     def _collect(self) -> None:
-        ready = wait([worker.results for worker in self._workers])
-        for position, worker in enumerate(self._workers):
-            if worker.results in ready:
-                try:
-                    result = worker.results.recv()
-                except (EOFError, OSError):
-                    self._replace(position)
-                else:
-                    self._done[worker.jobs.popleft().number] = result
+        ready = wait([worker.results for worker in self._queues])
+        for worker in [worker for worker in self._queues if worker.results in ready]:
+            try:
+                result = worker.take()
+            except WorkerLost:
+                self._replace(worker)
+            else:
+                self._done[self._queues[worker].popleft().number] = result
 
-    def _replace(self, position: int) -> None:
-        dead = self._workers[position]
+    def _replace(self, dead: Worker[Task, Result]) -> None:
         dead.stop()
-        self._workers[position] = _Worker(self._work)
-        if dead.jobs and dead.jobs[0].number in self._tried:
-            job = dead.jobs.popleft()
+        jobs = self._queues.pop(dead)
+        if jobs and jobs[0].number in self._tried:
+            job = jobs.popleft()
             self._done[job.number] = self._lost(job.task)
-        elif dead.jobs:
-            self._tried.add(dead.jobs[0].number)
-        for job in dead.jobs:
-            self._workers[position].give(job)
+        elif jobs:
+            self._tried.add(jobs[0].number)
+        fresh = Worker(self._work)
+        self._queues[fresh] = jobs
+        for job in jobs:
+            fresh.give(job.task)
