@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from kit.catalogue import WARNINGS, Code
 from kit.errors import KitError, Stage
+from kit.judgement import Headline
 from kit.model import Record, Tool
 from kit.policy import AcceptedTool, Policy
 from kit.trust.verify import Vouched
@@ -35,7 +36,7 @@ class Digest(Struct, frozen=True):
     output_hash: str
 
 
-def digest(record: Record, output_hash: str, adapter_version: str, superseded: bool) -> Digest:
+def digest(record: Record, headline: Headline, adapter_version: str, superseded: bool) -> Digest:
     return Digest(
         record.format,
         record.spec_version,
@@ -43,14 +44,14 @@ def digest(record: Record, output_hash: str, adapter_version: str, superseded: b
         adapter_version,
         record.tool,
         record.created,
-        len(record.components),
-        len({finding.id for finding in record.findings if not finding.suppressed}),
+        headline.component_count,
+        headline.vulnerability_count,
         record.inventory,
         record.partial,
         _weakness(record),
         len(record.unmapped),
         [(value.path, value.reason) for value in record.unmapped[:_PLACES_NAMED]],
-        output_hash,
+        headline.output_hash,
     )
 
 

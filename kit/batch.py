@@ -14,13 +14,12 @@ from kit.admission import admit_root
 from kit.arrival import Arrival
 from kit.catalogue import Code
 from kit.errors import KitError, Stage, classify
-from kit.judgement import Judgement
+from kit.judgement import Judgement, Known
 from kit.limits import MIB
 from kit.pipeline import Rules
 from kit.sources.source import Found, Passed, Source
-from kit.store import reader, writer
+from kit.store import writer
 from kit.store.database import Store
-from kit.store.reader import Known
 from kit.verdict import Skipped, Summary, Verdict
 
 _FILE_COST = 8192
@@ -86,17 +85,22 @@ def run(
                 summary.count(judgement.verdict)
                 heapq.heappush(unreported, (judgement.verdict.input, next(sequence), judgement))
             if store:
-                store.write(partial(_save, run_id, unsaved, summary if finished else None))
+                save(store, run_id, unsaved, summary if finished else None)
             unsaved, unsaved_bytes = [], 0
             # An archive's members may sort after the next source, so they wait their turn.
             while unreported and (finished or unreported[0][0] <= sources[done].input):
                 yield heapq.heappop(unreported)[2]
 
 
-def _save(run_id: int, judgements: list[Judgement], summary: Summary | None, db: sqlite3.Connection) -> None:
-    writer.save(db, run_id, judgements)
-    if summary:
-        writer.finish_run(db, run_id, summary)
+def save(store: Store, run_id: int, judgements: list[Judgement], summary: Summary | None = None) -> None:
+    """Make judgements durable, all or none. With a summary, the run is finished."""
+
+    def write(db: sqlite3.Connection) -> int:
+        if summary:
+            writer.finish_run(db, run_id, summary)
+        return writer.save(db, run_id, judgements)
+
+    store.write(write, landed=partial(writer.holds_verdict, run_id))
 
 
 def _cost(source: Source) -> int:
@@ -131,7 +135,7 @@ def _groups(sources: Sequence[Source]) -> Iterator[list[Source]]:
 
 def _task(sources: list[Source], store: Store | None) -> _Task:
     names = [source.input for source in sources]
-    return _Task(sources, store.read(lambda db: reader.known(db, names)) if store else {})
+    return _Task(sources, store.read(lambda db: writer.known(db, names)) if store else {})
 
 
 def _do(rules: Rules, task: _Task) -> tuple[int, list[Judgement]]:

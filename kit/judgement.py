@@ -1,10 +1,13 @@
 """What the pipeline hands to the store."""
 
+from typing import Any, NamedTuple
+
 from msgspec import Struct
 
 from kit import compress
 from kit.arrival import Arrival
 from kit.hashing import b3
+from kit.model import Record
 from kit.verdict import Verdict
 
 
@@ -28,16 +31,41 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     carrier: "Evidence | None" = None
 
 
+class Headline(NamedTuple):
+    """What a document's row repeats of its record, so that a listing need not decode it."""
+
+    output_hash: str
+    format: str
+    subject_name: str | None
+    subject_version: str | None
+    component_count: int
+    vulnerability_count: int
+    inventory: bool
+
+    @classmethod
+    def of(cls, record: Record, output_hash: str) -> "Headline":
+        subject = (record.subject.name, record.subject.version) if record.subject else (None, None)
+        vulnerabilities = {finding.id for finding in record.findings if not finding.suppressed}
+        return cls(output_hash, record.format, *subject, len(record.components), len(vulnerabilities), record.inventory)
+
+
 class Normalized(Struct, frozen=True):
     """A record, ready to be written."""
 
     packed: bytes
-    terms: str
-    subject_name: str | None
-    subject_version: str | None
+    terms: Any
+    headline: Headline
     digest: bytes
     reader: str
     """Names the kit and policy that made `digest`. Empty if it must not stand in for reading the document again."""
+
+
+class Known(Struct, frozen=True):
+    """What the store holds of a document, so that it need not be compressed or mapped again."""
+
+    input_hash: str
+    reader: str
+    digest: bytes
 
 
 class Judgement(Struct, frozen=True):

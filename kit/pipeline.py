@@ -1,6 +1,7 @@
 """The stages, in order: read, validate, verify, normalize. Pure: the command, workers and the server all call it."""
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,10 +16,9 @@ from kit.formats import document, registry, wrappers
 from kit.formats.builder import RecordBuilder
 from kit.formats.document import Document
 from kit.hashing import b3
-from kit.judgement import Blob, Judgement, Normalized, evidence_of
+from kit.judgement import Blob, Headline, Judgement, Known, Normalized, evidence_of
 from kit.model import Record
 from kit.store import index
-from kit.store.reader import Known
 from kit.trust.evidence import Authority, Signed
 from kit.trust.verify import Vouched, verify
 from kit.verdict import Basis, Context, Produced, Result, Verdict, diagnostics, failure
@@ -57,6 +57,13 @@ def verdict_for(arrival: Arrival, rules: Rules) -> Verdict:
     return _Passage(arrival, b3(arrival.data), rules).verdict(None)
 
 
+def normalize_again(arrival: Arrival, rules: Rules) -> Normalized | None:
+    """The record of bytes that were accepted before, to replace a damaged one. It judges no signature."""
+    passage = _Passage(arrival, b3(arrival.data), rules, lambda signed, authority: Vouched([]))
+    passage.verdict(None)
+    return passage.normalized
+
+
 def unread(name: str, error: KitError, rules: Rules) -> Judgement:
     """The verdict on a file whose bytes could not be had."""
     return Judgement(Verdict(name, error=failure(error, rules.basis, rules.authority.policy.retries, name=name)))
@@ -71,7 +78,10 @@ class _Valid(NamedTuple):
 class _Passage:
     """One document's way through the stages. `context` grows as it goes, for the diagnostics of a failure."""
 
-    def __init__(self, arrival: Arrival, input_hash: str, rules: Rules) -> None:
+    def __init__(
+        self, arrival: Arrival, input_hash: str, rules: Rules, verify: Callable[[Signed, Authority], Vouched] = verify
+    ) -> None:
+        self.verify = verify
         self.arrival = arrival
         self.input_hash = input_hash
         self.rules = rules
@@ -109,10 +119,7 @@ class _Passage:
         )
 
     def _recall(self, stored: Known) -> tuple[Digest, Vouched]:
-        try:
-            facts = msgspec.json.decode(stored.digest, type=Digest)
-        except ValueError:
-            return self._read()
+        facts = msgspec.json.decode(stored.digest, type=Digest)
         self.context.adapter_version = facts.adapter_version
         return facts, self._verify(Signed(self.arrival))
 
@@ -155,17 +162,17 @@ class _Passage:
 
     def _verify(self, signed: Signed) -> Vouched:
         with during(Stage.SIGNATURE):
-            return verify(signed, self.rules.authority)
+            return self.verify(signed, self.rules.authority)
 
     def _prepare(self, record: Record, adapter_version: str, superseded: bool, signed: Signed) -> Digest:
         terms = index.terms(record)
         canonical = jsonio.encode(record)
-        facts = acceptance.digest(record, b3(canonical), adapter_version, superseded)
+        headline = Headline.of(record, b3(canonical))
+        facts = acceptance.digest(record, headline, adapter_version, superseded)
         self.normalized = Normalized(
             compress.pack(canonical),
             terms,
-            record.subject.name if record.subject else None,
-            record.subject.version if record.subject else None,
+            headline,
             jsonio.encode(facts),
             # A signature inside the document can only be checked by reading it.
             "" if signed.envelope or signed.embedded else self.rules.reader,

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -57,9 +57,14 @@ class Store:
         """Do `work` on one consistent state of the store. Writers wait meanwhile, so do not print in it."""
         return self._retried(lambda: self._transaction("BEGIN", work))
 
-    def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Do `work` whole or not at all. It is on the disk when this returns. It may be run more than once."""
-        return self._retried(lambda: self._transaction("BEGIN IMMEDIATE", work))
+    def write(
+        self, work: Callable[[sqlite3.Connection], T], landed: Callable[[sqlite3.Connection, T], bool] | None = None
+    ) -> T:
+        """Do `work` whole or not at all. It is on the disk when this returns. It may be run more than once.
+
+        An I/O error during the commit hides whether it took effect. `landed` then looks for the work's result.
+        """
+        return self._retried(lambda: self._transaction("BEGIN IMMEDIATE", work, landed))
 
     def _retried(self, work: Callable[[], T]) -> T:
         def attempt() -> T:
@@ -68,16 +73,37 @@ class Store:
 
         return with_retries(attempt, self.retries, trace_id(None, Code.LOCK_CONTENTION))
 
-    def _transaction(self, begin: str, work: Callable[[sqlite3.Connection], T]) -> T:
+    def _transaction(
+        self,
+        begin: str,
+        work: Callable[[sqlite3.Connection], T],
+        landed: Callable[[sqlite3.Connection, T], bool] | None = None,
+    ) -> T:
         self._db.execute(begin)
         try:
             result = work(self._db)
-            self._db.execute("COMMIT")
-        except BaseException:
-            if self._db.in_transaction:  # On a full disk SQLite has rolled back already.
-                self._db.execute("ROLLBACK")
-            raise
+            try:
+                self._db.execute("COMMIT")
+            except sqlite3.OperationalError as error:
+                if not (landed and _cause(error) == sqlite3.SQLITE_IOERR and self._read_back(landed, result)):
+                    raise
+        finally:
+            with suppress(sqlite3.Error):  # The first error is the cause. The next reader finishes the rollback.
+                self._db.rollback()
         return result
+
+    def _read_back(self, landed: Callable[[sqlite3.Connection, T], bool], result: T) -> bool:
+        try:
+            self._db.rollback()
+            return landed(self._db, result)
+        except sqlite3.Error as error:
+            raise KitError(
+                Code.OUTCOME_UNKNOWN,
+                "The disk failed during a commit, and the store could not be read back.",
+                remedy="Check the media, run `ingest-kit store check`, then run the command again.",
+                stage=Stage.STORE,
+                file=shown_path(self.path),
+            ) from error
 
     @contextmanager
     def _classified(self) -> Iterator[None]:
@@ -86,7 +112,7 @@ class Store:
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.ProgrammingError):
                 raise
-            cause = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            cause = _cause(error)
             if cause in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
                 raise KitError(Code.LOCK_CONTENTION, stage=Stage.STORE, file=shown_path(self.path)) from error
             message = _CAUSES.get(cause, _CAUSES[sqlite3.SQLITE_CORRUPT])
@@ -129,6 +155,10 @@ class Store:
             db.execute(statement)
         db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
+
+
+def _cause(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def setting(db: sqlite3.Connection, name: str) -> bytes | None:

@@ -5,6 +5,7 @@ APPLICATION_ID = int.from_bytes(b"IKit")
 
 TABLES = [
     # Originals, side files and signed archives, compressed, once each. Rejected ones too, for `recheck` and bundles.
+    # A negative size marks bytes that `store check` found damaged: the next arrival of them takes their place.
     "CREATE TABLE blobs (hash TEXT NOT NULL UNIQUE, size INTEGER NOT NULL, packed BLOB NOT NULL)",
     # Every document that was ever accepted. An id is never used again, so stale index rows match nothing.
     """CREATE TABLE documents (
@@ -18,7 +19,8 @@ TABLES = [
         vulnerability_count INTEGER NOT NULL,
         inventory INTEGER NOT NULL,
         reader TEXT NOT NULL,
-        digest BLOB NOT NULL)""",
+        digest BLOB NOT NULL,
+        digest_crc INTEGER NOT NULL)""",
     "CREATE TABLE records (document INTEGER PRIMARY KEY REFERENCES documents, packed BLOB NOT NULL)",
     # A name with particular bytes and side files. The columns from `verdict` on are those of its latest verdict.
     """CREATE TABLE arrivals (
@@ -36,7 +38,11 @@ TABLES = [
     "CREATE INDEX rejections ON arrivals (input) WHERE error_code IS NOT NULL",
     # `basis` and `policy` are JSON. `summary` is null until the run has finished.
     "CREATE TABLE runs (id INTEGER PRIMARY KEY, basis BLOB NOT NULL, policy BLOB NOT NULL, summary BLOB)",
-    "CREATE TABLE verdicts (id INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs, line BLOB NOT NULL)",
+    """CREATE TABLE verdicts (
+        id INTEGER PRIMARY KEY,
+        run INTEGER NOT NULL REFERENCES runs,
+        crc INTEGER NOT NULL,
+        line BLOB NOT NULL)""",
     "CREATE INDEX verdicts_by_run ON verdicts (run)",
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL)",
 ]
