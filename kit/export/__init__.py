@@ -1,0 +1,1 @@
+"""A stored document, written again in another format or as it was received."""
