@@ -44,9 +44,11 @@ class Headline(NamedTuple):
 
     @classmethod
     def of(cls, record: Record, output_hash: str) -> "Headline":
-        subject = (record.subject.name, record.subject.version) if record.subject else (None, None)
+        name, version = (record.subject.name, record.subject.version) if record.subject else (None, None)
         vulnerabilities = {finding.id for finding in record.findings if not finding.suppressed}
-        return cls(output_hash, record.format, *subject, len(record.components), len(vulnerabilities), record.inventory)
+        return cls(
+            output_hash, record.format, name, version, len(record.components), len(vulnerabilities), record.inventory
+        )
 
 
 class Normalized(Struct, frozen=True):
