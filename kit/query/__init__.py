@@ -1,0 +1,1 @@
+"""Answers from the store: `find`, `diff` and what they could not see."""
