@@ -12,7 +12,7 @@ def read_back(cell):
     return list(csv.reader(io.StringIO(csv_bytes(["a", "b"], [[cell, "end"]]).decode(), newline="")))[1][0]
 
 
-@pytest.mark.parametrize("cell", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "\n=1", "\uff1d1"])
+@pytest.mark.parametrize("cell", ["=1+1", "+1", "-1", "@SUM(A1)", "\tx", "\r=1", "  =1", "\n=1", "\uff1d1"])
 def test_a_formula_becomes_text(cell):
     assert read_back(cell) == "'" + cell
 
