@@ -15,8 +15,16 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-_MODULES = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\x00": "lzma", b"\x28\xb5\x2f\xfd": zstd.__name__}
+_MODULES = {
+    b"\x1f\x8b": "gzip",
+    b"BZh": "bz2",
+    b"\xfd7zXZ\x00": "lzma",
+    b"\x28\xb5\x2f\xfd": zstd.__name__,
+    b"\x50\x2a\x4d\x18": zstd.__name__,  # pzstd starts with a skippable frame.
+}
 _MAGIC = tuple(_MODULES)
+BLOCK_BYTES = MIB
+"""Enough compressed bytes to give some content: bzip2 gives nothing before a whole block."""
 
 
 def is_compressed(head: bytes) -> bool:
@@ -32,6 +40,16 @@ def open_decompressed(stream: IO[bytes], head: bytes) -> IO[bytes]:
 def damage_errors() -> tuple[type[Exception], ...]:
     """What the readers raise for a stream that is damaged or cut short."""
     return EOFError, OSError, zlib.error, zstd.ZstdError, import_module("lzma").LZMAError
+
+
+def content_head(start: bytes, size: int) -> bytes | None:
+    """The first `size` bytes of the content of a file that begins with `start`. None if they are damaged."""
+    if not is_compressed(start):
+        return start[:size]
+    try:
+        return open_decompressed(io.BytesIO(start), start).read(size)
+    except damage_errors():
+        return None
 
 
 def decompress(data: bytes, limits: Limits) -> bytes:

@@ -1,87 +1,177 @@
 """Turns the paths on a command line into sources, in the order of their names."""
 
+import heapq
 import os
-from collections.abc import Collection, Iterator, Sequence
-from fnmatch import fnmatchcase
+import stat
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
+from kit import sniff
+from kit.arrival import Arrival
+from kit.catalogue import Code
 from kit.errors import KitError, file_errors, printable_name, shown_path
 from kit.limits import Limits
-from kit.sources.files import File, FileSource
-from kit.sources.pairing import pair
+from kit.policy import Policy, Retries
+from kit.sources.entry import Entry
+from kit.sources.files import File, drained
+from kit.sources.leave_out import NOT_A_FILE, reason_to_leave_out
+from kit.sources.listing import sort_out
+from kit.sources.patience import attempt
+from kit.sources.reading import FileSource, Place, sources_of
 from kit.sources.source import Passed, Settled, Source, Unread
 
+T = TypeVar("T")
+STANDARD_INPUT = "-"
+_SHARED_ARCHIVES = 4
+"""The largest are opened before the run, so that all workers share their members. The others go to one worker each."""
+_SHARED_FROM_BYTES = 1 << 18
 
-def discover(paths: Sequence[str], exclude: Sequence[str], own_files: Collection[str], limits: Limits) -> list[Source]:
+
+def discover(
+    paths: Sequence[str],
+    exclude: Sequence[str],
+    own_files: Collection[str],
+    limits: Limits,
+    retries: Retries | None = None,
+) -> list[Source]:
     """`own_files` are what this run writes. They get no line, since a first run would not have seen them."""
-    walk = _Walk(exclude, {os.path.realpath(path) for path in own_files}, limits)
+    policy = Policy(limits=limits, retries=retries or Retries())
+    walk = _Walk(tuple(exclude), {os.path.realpath(path) for path in own_files}, policy)
+    distinct = {path if path == STANDARD_INPUT else os.path.abspath(path): path for path in paths}.values()
     sources: list[Source] = []
-    for path in dict.fromkeys(paths):
-        with file_errors(shown_path(path)):
-            if os.path.isdir(path):
-                prefix = printable_name(os.path.basename(os.path.abspath(path))) + "/" if len(paths) > 1 else ""
-                sources += walk.folder(os.path.realpath(path), prefix)
-            else:
-                sources += walk.file(path)
-    return sorted(sources, key=lambda source: source.input)
+    named: defaultdict[str, list[File]] = defaultdict(list)
+    for path in distinct:
+        if path == STANDARD_INPUT:
+            sources.append(walk.pipe(path, 0))
+            continue
+        status = walk.patiently(shown_path(path), partial(os.stat, path))
+        folder, name = os.path.split(os.path.abspath(path) if stat.S_ISDIR(status.st_mode) else path)
+        if stat.S_ISDIR(status.st_mode):
+            sources += walk.folder(path, printable_name(name) if len(distinct) > 1 else None)
+        elif stat.S_ISREG(status.st_mode):
+            folder = os.path.realpath(folder)
+            named[folder].append(File(printable_name(name), status.st_size, folder, name))
+        elif stat.S_ISFIFO(status.st_mode):
+            sources.append(walk.pipe(printable_name(name), path))
+        else:
+            error = KitError(Code.USAGE_INVALID, "A device or socket was named.", remedy="Name a file or a folder.")
+            sources.append(Settled(Unread(printable_name(name), error)))
+    for folder, files in named.items():
+        sources += walk.files(folder, files)
+    _share_archives(sources, policy)
+    sources.sort(key=lambda source: source.input)
+    return sources
+
+
+def _share_archives(sources: list[Source], policy: Policy) -> None:
+    # One with side files stays whole, since each of its members takes all of it along as its carrier.
+    archives = (
+        (source.size, position, source)
+        for position, source in enumerate(sources)
+        if source.size >= _SHARED_FROM_BYTES and isinstance(source, FileSource) and not source.side_files
+        if sniff.is_archive_name(source.input)
+    )
+    for _, position, archive in heapq.nlargest(_SHARED_ARCHIVES, archives):
+        parts = archive.parts(policy)
+        if members := [part for part in parts if not isinstance(part, Arrival)]:
+            sources[position] = members.pop()
+            sources += members
 
 
 class _Walk:
-    def __init__(self, exclude: Sequence[str], own_files: set[str], limits: Limits) -> None:
-        self.exclude = exclude
-        self.own_files = own_files
-        self.limits = limits
+    def __init__(self, exclude: tuple[str, ...], own_files: set[str], policy: Policy) -> None:
+        self._exclude, self._own_files, self._policy = exclude, own_files, policy
 
-    def folder(self, path: str, prefix: str) -> Iterator[Source]:
-        files = {}
-        for entry in self._entries(path, prefix):
-            if isinstance(entry, File):
-                files[entry.input] = entry
-            else:
-                yield Settled(entry)
-        pairing = pair(files, lambda name: files[name].read(self.limits, "max_side_file_bytes"))
-        yield from map(Settled, pairing.leftovers)
-        for name, sides in pairing.documents.items():
-            yield FileSource(files[name], tuple(files[side] for side in sides), named=False)
+    def patiently(self, name: str, work: Callable[[], T]) -> T:
+        def classified() -> T:
+            with file_errors(name):
+                return work()
 
-    def file(self, path: str) -> Iterator[Source]:
-        """A file takes its side files from its folder."""
-        folder, name = os.path.split(path)
-        own = File(printable_name(name), path, os.stat(path).st_size)
-        files = {own.input: own}
-        for entry in os.scandir(folder or "."):
-            if entry.name.startswith(name + ".") and entry.is_file():
-                files[printable_name(entry.name)] = File(printable_name(entry.name), entry.path, 0)
-        pairing = pair(files, lambda name: files[name].read(self.limits, "max_side_file_bytes"))
-        yield FileSource(own, tuple(files[side] for side in pairing.documents.get(own.input, ())), named=True)
+        return attempt(name, classified, self._policy.retries)
 
-    def _entries(self, top: str, prefix: str) -> Iterator[File | Passed | Unread]:
-        pending = [(top, prefix)]
+    def pipe(self, name: str, pipe: str | int) -> Source:
+        try:
+            return FileSource(drained(name, pipe, self._policy.limits), (), Place(self._exclude, named=True))
+        except KitError as error:
+            return Settled(Unread(name, error))
+
+    def folder(self, path: str, label: str | None) -> list[Source]:
+        """`label` goes in front of its files' names when it is one of several PATHs."""
+        files, unseen = self._tree(path, "" if label is None else label + "/")
+        sources = list(sources_of(sort_out(files, unseen, self._read_side_file), Place(self._exclude)))
+        if label is not None and not any(map(self._gives_verdict, sources)):  # It must not hide behind the others.
+            remedy = "Check that the media is mounted, and that this is the right folder."
+            error = KitError(Code.NOT_FOUND, "The folder holds no SBOM or scan report.", remedy=remedy)
+            sources.append(Settled(Unread(label, error)))
+        return sources
+
+    def files(self, folder: str, named: list[File]) -> Iterator[Source]:
+        """Files named on the command line take their side files from their folder."""
+        try:
+            beside = self.patiently(named[0].input, partial(_files_in, folder))
+        except KitError as error:  # They may have signatures, which must not go unchecked.
+            return (Settled(Unread(file.input, error)) for file in named)
+        names = {file.input for file in named}
+        others = (file for file in beside if file.input not in names)
+        kept = (file for file in others if not reason_to_leave_out(file.input, self._exclude))
+        listing = sort_out([*named, *kept], (), self._read_side_file)
+        return sources_of(listing.only(named), Place(self._exclude, named=True))
+
+    def _gives_verdict(self, source: Source) -> bool:
+        if isinstance(source, FileSource):
+            return not source.is_skipped(self._policy.limits)
+        return isinstance(source, Settled) and isinstance(source.found, Unread)
+
+    def _read_side_file(self, entry: Entry) -> bytes:
+        return self.patiently(entry.input, partial(entry.read, self._policy.limits, "max_side_file_bytes"))
+
+    def _tree(self, top: str, top_prefix: str) -> tuple[list[File], list[Passed | Unread]]:
+        files: list[File] = []
+        unseen: list[Passed | Unread] = []
+        pending = [(os.path.realpath(top), top_prefix)]
         while pending:
             folder, prefix = pending.pop()
+            name = shown_path(top) if prefix == top_prefix else prefix.removesuffix("/")
             try:
-                with file_errors():
-                    entries = list(os.scandir(folder))
+                found, passed, folders = self.patiently(name, partial(self._list, folder, prefix))
             except KitError as error:
-                if folder == top:
+                if prefix == top_prefix:
                     raise
-                yield Unread(prefix.removesuffix("/"), error)
-                continue
+                unseen.append(Unread(name, error))
+            else:
+                files += found
+                unseen += passed
+                pending += folders
+        return files, unseen
+
+    def _list(self, folder: str, prefix: str) -> tuple[list[File], list[Passed], list[tuple[str, str]]]:
+        files, passed, folders = [], [], []
+        with os.scandir(folder) as entries:
             for entry in entries:
                 name = prefix + printable_name(entry.name)
-                if entry.path in self.own_files:
+                if entry.path in self._own_files:
                     continue
-                if any(fnmatchcase(name, glob) or fnmatchcase(entry.name, glob) for glob in self.exclude):
-                    yield Passed(name, "Left out by --exclude.")
+                if reason := reason_to_leave_out(name, self._exclude):
+                    passed.append(Passed(name, reason))
                 elif entry.is_dir(follow_symlinks=False):
-                    pending.append((entry.path, name + "/"))
+                    folders.append((entry.path, name + "/"))
                 elif entry.is_file(follow_symlinks=False):
-                    yield File(name, entry.path, _size(entry))
+                    files.append(_file(name, folder, entry))
                 else:
-                    yield Passed(name, "A link, pipe or device, which is not followed.")
+                    passed.append(Passed(name, NOT_A_FILE))
+        return files, passed, folders
 
 
-def _size(entry: os.DirEntry[str]) -> int:
+def _files_in(folder: str) -> list[File]:
+    with os.scandir(folder) as entries:
+        return [_file(printable_name(entry.name), folder, entry) for entry in entries if os.path.isfile(entry)]
+
+
+def _file(name: str, folder: str, entry: os.DirEntry[str]) -> File:
     try:
-        return entry.stat().st_size
+        size = entry.stat().st_size
     except OSError:
-        return 0  # Reading it will name the cause.
+        size = 0  # Reading it will name the cause.
+    return File(name, size, folder, None if entry.name.isascii() else entry.name)

@@ -1,0 +1,38 @@
+"""How much one pass over an archive, and the archives inside it, may take."""
+
+from kit.catalogue import Code
+from kit.errors import KitError
+from kit.limits import Limits
+
+MAX_NESTING = 4
+"""Archives inside one another, the outermost included."""
+MAX_RATIO = 100
+"""An archive may expand to this many times its size, or to `maxDecompressedBytes` if that is more."""
+
+
+class Budget:
+    def __init__(self, limits: Limits, archive_size: int) -> None:
+        self.limits = limits
+        self._plausible = archive_size * MAX_RATIO
+        self._bytes = self._members = 0
+
+    def spend(self, size: int = 0, members: int = 0) -> None:
+        """Call before the work. Once past a limit, every call raises."""
+        self._bytes += size
+        self._members += members
+        self.limits.check("max_archive_members", self._members)
+        self.limits.check("max_archive_bytes", self._bytes)
+        if self._bytes > self._plausible:
+            self.limits.check("max_decompressed_bytes", self._bytes)
+
+
+def check_nesting(depth: int) -> None:
+    """`depth` archives lie around the one that is about to be opened."""
+    if depth >= MAX_NESTING:
+        raise KitError(
+            Code.LIMIT_EXCEEDED,
+            "Archives are nested too deeply.",
+            remedy="Unpack the outer archive, and run the command on its folder.",
+            limit="archiveNesting",
+            maximum=MAX_NESTING,
+        )

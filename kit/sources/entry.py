@@ -1,0 +1,56 @@
+"""A file with a name and bytes, wherever it lies."""
+
+import io
+from contextlib import AbstractContextManager
+from typing import IO, Literal, NamedTuple
+
+from msgspec import Struct
+
+from kit import compress, sniff
+from kit.limits import Limits
+
+
+class Entry(Struct, gc=False):
+    input: str
+    size: int
+
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        """Reading raises only `KitError`."""
+        raise NotImplementedError
+
+    def read(self, limits: Limits, limit: str) -> bytes:
+        limits.check(limit, self.size)
+        with self.open() as stream:
+            return stream.read()
+
+
+class InMemory(Entry, gc=False):
+    data: bytes
+
+    @classmethod
+    def of(cls, name: str, data: bytes) -> "InMemory":
+        return cls(name, len(data), data)
+
+    def open(self) -> IO[bytes]:
+        return io.BytesIO(self.data)
+
+
+class Look(NamedTuple):
+    """What the start of a file shows."""
+
+    kind: Literal["document", "other"] | sniff.Container
+    start: bytes
+    """The bytes that were read to tell."""
+
+
+def look(name: str, stream: IO[bytes]) -> Look:
+    start = stream.read(512)
+    if compress.is_compressed(start):
+        start += stream.read(compress.BLOCK_BYTES)
+    elif not sniff.is_document_name(name):
+        start += stream.read(sniff.HEAD_BYTES - len(start))
+    head = compress.content_head(start, sniff.HEAD_BYTES)
+    if head is None:
+        return Look("document", start)  # Reading it will name the damage.
+    container = sniff.container_of(name, head)
+    return Look(container or ("other" if sniff.plainly_no_document(name, head) else "document"), start)

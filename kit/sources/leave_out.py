@@ -1,0 +1,35 @@
+"""What is passed over by its name alone: operating systems' clutter, and what `--exclude` names."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+NOT_A_FILE = "A link, pipe or device, which is not followed."
+NO_DOCUMENT = "Not an SBOM or a scan report."
+_CLUTTER = re.compile(
+    r"\._.*|\.DS_Store|__MACOSX|\.Spotlight-V100|\.fseventsd|\.TemporaryItems|\.DocumentRevisions-V100|\.AppleDouble"
+    r"|\.Trash(es|-\d+)?|System Volume Information|\$RECYCLE\.BIN|RECYCLER|Thumbs\.db|desktop\.ini|.*:Zone\.Identifier"
+    r"|lost\+found",
+    re.IGNORECASE | re.DOTALL,
+).fullmatch
+
+
+def reason_to_leave_out(name: str, exclude: Sequence[str]) -> str | None:
+    """For a file or folder with this input path. A glob may match the whole path, or its end from any `/`."""
+    if _CLUTTER(name.rpartition("/")[2]):
+        return "Left by an operating system."
+    for glob in exclude:
+        pattern = glob.removeprefix("./").removesuffix("/")
+        if fnmatchcase(name, pattern) or fnmatchcase(name, "*/" + pattern):
+            return "Left out by --exclude."
+    return None
+
+
+def left_out_part(prefix: str, path: str, exclude: Sequence[str]) -> tuple[str, str] | None:
+    """The first folder on `path`, or the file itself, that is left out, and why. For lists that name no folders."""
+    parts = path.split("/", 255)
+    for count in range(1, len(parts) + 1):
+        name = prefix + "/".join(parts[:count])
+        if reason := reason_to_leave_out(name, exclude):
+            return name, reason
+    return None

@@ -1,0 +1,58 @@
+"""Splits a JSON Lines file into its documents."""
+
+import io
+import re
+
+import msgspec
+
+from kit import compress, jsonio, sniff
+from kit.arrival import Arrival
+from kit.errors import KitError
+from kit.limits import Limits
+
+_NAME = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
+_SPREAD_OVER_LINES = re.compile(rb"\s*[{\[]\s*?\n").match
+_NEXT_OBJECT = re.compile(rb"\n[ \t]*\{").search
+
+
+def split(whole: Arrival, limits: Limits) -> list[Arrival]:
+    """One arrival for each line, or `whole` alone unless it is several lines of JSON."""
+    lines = _lines(whole, limits)
+    if len(lines) < 2:
+        return [whole]
+    carrier = whole if whole.side_files else whole.carrier
+    return [
+        Arrival(whole.input if number == 1 else f"{whole.input}#{number}", line, carrier=carrier)
+        for number, line in enumerate(lines, 1)
+    ]
+
+
+def _lines(whole: Arrival, limits: Limits) -> list[bytes]:
+    if _SPREAD_OVER_LINES(compress.content_head(whole.data, 64) or b""):
+        return []
+    try:
+        text = jsonio.to_utf8(compress.decompress(whole.data, limits))
+    except KitError as error:
+        if "limit" in error.details:
+            raise
+        return []  # The pipeline will say what is wrong with it.
+    if not _NEXT_OBJECT(text):
+        return []
+    by_name = bool(_NAME.search(whole.input))
+    lines = []
+    for line in io.BytesIO(text):
+        if line := line.strip():
+            if not (by_name or line.startswith(b"{")):
+                return []
+            lines.append(line)
+            limits.check("max_archive_members", len(lines))
+    # Under a JSON Lines name a broken first line costs only itself. A log in JSON is one file, not thousands.
+    return lines if any(map(_is_document, lines if by_name else lines[:1])) else []
+
+
+def _is_document(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line, type=jsonio.Members)
+    except (ValueError, RecursionError):
+        return False
+    return sniff.bears_signs(line)
