@@ -2,26 +2,21 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
 
 from kit import __version__, jsonio
+from kit.export import os_packages
+from kit.export.fields import HASH_NAMES, Json, stated
 from kit.export.identity import Refs, document_uuid
 from kit.export.license_list import is_official_expression, listed_ids
 from kit.model import Component, Finding, Record, Target
 
-Json = dict[str, Any]
 _MAX_VERSION_LENGTH = 1024
-_TYPES = frozenset(
-    {"application", "framework", "library", "container", "platform", "operating-system", "device", "device-driver"}
-    | {"firmware", "file", "machine-learning-model", "data", "cryptographic-asset"}
-)
-_ALGORITHMS = {
-    name.lower().replace("sha-", "sha"): name
-    for name in (
-        *("MD5", "SHA-1", "SHA-256", "SHA-384", "SHA-512", "SHA3-256", "SHA3-384", "SHA3-512"),
-        *("BLAKE2b-256", "BLAKE2b-384", "BLAKE2b-512", "BLAKE3"),
-    )
-}
+_PACKAGE_TYPES = frozenset({"application", "framework", "library"})
+_TYPES_WITH_PURL = _PACKAGE_TYPES | {"container", "machine-learning-model", "operating-system"}
+"""Scanners pass over the other types, so an entry that has a purl is not given one of those."""
+_SUBJECT_TYPES = _PACKAGE_TYPES | {"container", "file", "operating-system", "platform"}
+"""Trivy refuses a document whose subject has another type."""
+_TYPES = _TYPES_WITH_PURL | _SUBJECT_TYPES | {"cryptographic-asset", "data", "device", "device-driver", "firmware"}
 _DIGEST_LENGTHS = (32, 40, 64, 96, 128)
 _STATES = {
     "affected": "exploitable",
@@ -46,11 +41,15 @@ _JUSTIFICATIONS = {
 
 def render(record: Record, input_hash: str) -> bytes:
     refs = Refs(record, lambda package: package.ref or package.purl or package.name or "component")
-    components = [_component(package, refs.add(package)) for package in record.components]
+    packages, systems, held = os_packages.with_holder(record.components)
+    components = [_component(package, refs.add(package)) for package in packages]
     subject = _subject(record, refs)
+    graph = dict(refs.dependencies())
+    for system in (components[position]["bom-ref"] for position in systems):
+        graph[system] = sorted({*graph.get(system, ()), *(components[position]["bom-ref"] for position in held)})
     incomplete = record.partial or not record.inventory
     return jsonio.pretty(
-        _stated(
+        stated(
             {
                 "$schema": "http://cyclonedx.org/schema/bom-1.6.schema.json",
                 "bomFormat": "CycloneDX",
@@ -58,17 +57,13 @@ def render(record: Record, input_hash: str) -> bytes:
                 "serialNumber": document_uuid(input_hash, "cyclonedx").urn,
                 "version": 1,
                 "metadata": _metadata(record, input_hash, subject),
-                "dependencies": [{"ref": ref, "dependsOn": needed} for ref, needed in refs.dependencies()],
+                "dependencies": [{"ref": ref, "dependsOn": needed} for ref, needed in graph.items()],
                 "compositions": [{"aggregate": "incomplete"}] if incomplete else None,
                 "vulnerabilities": _vulnerabilities(record.findings, refs),
             }
         )
         | {"components": components}
     )
-
-
-def _stated(members: Json) -> Json:
-    return {name: value for name, value in members.items() if value or value == 0}
 
 
 def _properties(pairs: Iterable[tuple[str, str | None]]) -> list[Json]:
@@ -78,11 +73,11 @@ def _properties(pairs: Iterable[tuple[str, str | None]]) -> list[Json]:
 def _metadata(record: Record, input_hash: str, subject: Json | None) -> Json:
     tools = [(record.tool.name, record.tool.version)] if record.tool else []
     tools = list(dict.fromkeys([*tools, ("ingest-kit", __version__)]))
-    return _stated(
+    return stated(
         {
             "timestamp": record.created,
             "tools": {
-                "components": [_stated({"type": "application", "name": n, "version": _version(v)}) for n, v in tools]
+                "components": [stated({"type": "application", "name": n, "version": _version(v)}) for n, v in tools]
             },
             "authors": record.author and [{"name": record.author}],
             "component": subject,
@@ -96,32 +91,33 @@ def _subject(record: Record, refs: Refs) -> Json | None:
     if not record.subject and not record.extra_components:
         return None
     product = record.subject or Component(name="", purl=None, version=None)
-    subject = _component(product, refs.add(product), "application")
-    return subject | _stated({"components": [_component(part, refs.add(part)) for part in record.extra_components]})
+    subject = _component(product, refs.add(product), is_subject=True)
+    return subject | stated({"components": [_component(part, refs.add(part)) for part in record.extra_components]})
 
 
-def _version(stated: str | None) -> str | None:
-    return stated and stated[:_MAX_VERSION_LENGTH]
+def _version(text: str | None) -> str | None:
+    return text and text[:_MAX_VERSION_LENGTH]
 
 
-def _component(package: Component, ref: str, usual_type: str = "library") -> Json:
+def _component(package: Component, ref: str, *, is_subject: bool = False) -> Json:
     hashes, unfit = [], []
-    for stated in package.hashes:
-        algorithm, _, digest = stated.rpartition(":")
-        if algorithm in _ALGORITHMS and len(digest) in _DIGEST_LENGTHS:
-            hashes.append({"alg": _ALGORITHMS[algorithm], "content": digest})
+    for text in package.hashes:
+        algorithm, _, digest = text.rpartition(":")
+        if algorithm in HASH_NAMES and len(digest) in _DIGEST_LENGTHS:
+            hashes.append({"alg": HASH_NAMES[algorithm], "content": digest})
         else:
-            unfit.append(("hash", stated))
-    if package.type and package.type not in _TYPES:
+            unfit.append(("hash", text))
+    types = _SUBJECT_TYPES if is_subject else _TYPES_WITH_PURL if package.purl else _TYPES
+    if package.type and package.type not in types:
         unfit.append(("type", package.type))
     if package.version != _version(package.version):
         unfit.append(("version", package.version or ""))
     # The schema has room for one CPE. Syft's property is the one place where a tool looks for more.
     more_cpes = [{"name": "syft:cpe23", "value": cpe} for cpe in package.cpes[1:]]
-    return {"name": package.name} | _stated(
+    return {"name": package.name} | stated(
         {
             "bom-ref": ref,
-            "type": package.type if package.type in _TYPES else usual_type,
+            "type": package.type if package.type in types else "application" if is_subject else "library",
             "group": package.group,
             "version": _version(package.version),
             "purl": package.purl,
@@ -135,11 +131,11 @@ def _component(package: Component, ref: str, usual_type: str = "library") -> Jso
 
 
 @lru_cache(maxsize=4096)
-def _licenses(stated: tuple[str, ...]) -> list[Json]:
+def _licenses(texts: tuple[str, ...]) -> list[Json]:
     """An expression must stand alone. Beside others it becomes a name, since joining them would guess AND or OR."""
-    if len(stated) == 1 and stated[0] not in listed_ids() and is_official_expression(stated[0]):
-        return [{"expression": stated[0]}]
-    return [{"license": {"id" if text in listed_ids() else "name": text}} for text in stated]
+    if len(texts) == 1 and texts[0] not in listed_ids() and is_official_expression(texts[0]):
+        return [{"expression": texts[0]}]
+    return [{"license": {"id" if text in listed_ids() else "name": text}} for text in texts]
 
 
 def _vulnerabilities(findings: list[Finding], refs: Refs) -> list[Json]:
@@ -147,11 +143,12 @@ def _vulnerabilities(findings: list[Finding], refs: Refs) -> list[Json]:
     entries: dict[bytes, tuple[Json, dict[tuple[str, str | None], None]]] = {}
     for finding in findings:
         entry = _vulnerability(finding)
-        _, affected = entries.setdefault((jsonio.encode(entry) + b"%d" % bool(finding.component)), (entry, {}))
-        if finding.component and (ref := refs.of(finding.component) or _label(finding.component)):
+        ref = refs.of(finding.component) or _label(finding.component) if finding.component else None
+        _, affected = entries.setdefault(jsonio.encode([entry, bool(ref)]), (entry, {}))
+        if ref:
             affected[ref, _version(finding.fixed_version)] = None
     return [
-        entry | _stated({"affects": [_affected(ref, fixed) for ref, fixed in affected]})
+        entry | stated({"affects": [_affected(ref, fixed) for ref, fixed in affected]})
         for entry, affected in entries.values()
     ]
 
@@ -162,7 +159,7 @@ def _label(target: Target) -> str | None:
 
 
 def _affected(ref: str, fixed_version: str | None) -> Json:
-    return _stated({"ref": ref, "versions": fixed_version and [{"version": fixed_version, "status": "unaffected"}]})
+    return stated({"ref": ref, "versions": fixed_version and [{"version": fixed_version, "status": "unaffected"}]})
 
 
 def _vulnerability(finding: Finding) -> Json:
@@ -174,12 +171,12 @@ def _vulnerability(finding: Finding) -> Json:
         "detail": finding.justification if justification != finding.justification else None,
         "lastUpdated": finding.timestamp,
     }
-    return _stated(
+    return stated(
         {
             "id": finding.id,
             "references": [{"id": alias, "source": {}} for alias in finding.aliases],
-            "ratings": [_stated({"severity": severity, "score": finding.score})],
-            "analysis": _stated(analysis),
+            "ratings": [stated({"severity": severity, "score": finding.score})],
+            "analysis": stated(analysis),
             "properties": _properties(
                 [
                     ("suppressed", "true" if finding.suppressed else None),

@@ -1,0 +1,169 @@
+"""A record as SPDX 2.3 JSON. What the schema has no field for goes in comments."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from kit import __version__, jsonio, licenses
+from kit.export import os_packages
+from kit.export.fields import HASH_NAMES, Json, stated
+from kit.export.identity import Refs, UniqueNames, document_uuid
+from kit.export.license_list import is_official_expression, is_own_id
+from kit.model import Component, Record
+
+_DOCUMENT = "SPDXRef-DOCUMENT"
+_UNKNOWN = "NOASSERTION"
+_NO_DATE = "1970-01-01T00:00:00Z"
+_MAX_ID_PART = 60
+_ALGORITHMS = {name: spelled.replace("SHA-", "SHA") for name, spelled in HASH_NAMES.items()} | {
+    name: name.upper() for name in ("adler32", "md2", "md4", "md6", "sha224")
+}
+_PURPOSES = {
+    name: name.upper().replace("-", "_")
+    for name in (
+        *("application", "archive", "container", "device", "file", "firmware", "framework", "install", "library"),
+        *("operating-system", "other", "source"),
+    )
+}
+
+
+def render(record: Record, input_hash: str) -> bytes:
+    listed, other_purls = _listed(record)
+    packages, systems, held = os_packages.with_holder(listed)
+    refs, names = Refs(record, _element_id), _LicenseNames(packages)
+    ids = [refs.add(package) for package in packages]
+    entries = [
+        _package(package, ref, other_purls.pop((package.name, package.version), []) if package.purl else [], names)
+        for package, ref in zip(packages, ids, strict=True)
+    ]
+    subject = record.subject
+    # Every SPDX package counts as a component, so a subject that is not one is stood for by the document itself.
+    root = ids[packages.index(subject)] if subject in packages else None
+    if subject and not root:
+        refs.add(subject, _DOCUMENT)
+    edges = [(ref, "DEPENDS_ON", needed) for ref, all_needed in refs.dependencies() for needed in all_needed]
+    edges += [(ids[system], "CONTAINS", ids[position]) for system in systems for position in held]
+    # A single described package would be taken for the product.
+    described = [root] if root else ids if len(ids) > 1 else [_UNKNOWN]
+    relationships = [
+        {"spdxElementId": start, "relationshipType": kind, "relatedSpdxElement": end}
+        for start, kind, end in [*((_DOCUMENT, "DESCRIBES", ref) for ref in described), *edges]
+    ]
+    return jsonio.pretty(
+        {
+            "spdxVersion": "SPDX-2.3",
+            "dataLicense": "CC0-1.0",
+            "SPDXID": _DOCUMENT,
+            "name": (subject and subject.name) or input_hash,
+            "documentNamespace": document_uuid(input_hash, "spdx").urn,
+            "creationInfo": _creation(record),
+            "comment": "\n".join(_remarks(record, input_hash, subject_is_listed=bool(root))),
+            "packages": entries,
+            "relationships": relationships,
+        }
+        | stated({"hasExtractedLicensingInfos": names.definitions()})
+    )
+
+
+def _listed(record: Record) -> tuple[list[Component], dict[tuple[str, str | None], list[str]]]:
+    """The packages to write, and by name and version the further purls that one of them goes by."""
+    with_purl = {(package.name, package.version) for package in record.components if package.purl}
+    packages, other_purls = list(record.components), dict[tuple[str, str | None], list[str]]()
+    for extra in record.extra_components:
+        is_alias = extra == Component(name=extra.name, purl=extra.purl, version=extra.version)
+        if is_alias and extra.purl and (extra.name, extra.version) in with_purl:
+            other_purls.setdefault((extra.name, extra.version), []).append(extra.purl)
+        else:
+            packages.append(extra)
+    return packages, other_purls
+
+
+def _id_part(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9.]+", "-", text[:_MAX_ID_PART]).strip("-") or "unnamed"
+
+
+def _element_id(package: Component) -> str:
+    kind = "OperatingSystem" if package.type == os_packages.SYSTEM else "Package"  # Trivy tells them apart by this.
+    return f"SPDXRef-{kind}-{_id_part(' '.join(filter(None, [package.name, package.version])))}"
+
+
+def _creation(record: Record) -> Json:
+    tools = ["-".join(filter(None, [record.tool.name, record.tool.version]))] if record.tool else []
+    creators = [f"Tool: {tool}" for tool in dict.fromkeys([*tools, f"ingest-kit-{__version__}"])]
+    return stated(
+        {
+            "created": record.created or _NO_DATE,
+            "creators": [f"Organization: {record.author}", *creators] if record.author else creators,
+            "comment": None if record.created else "The source states no date.",
+        }
+    )
+
+
+def _remarks(record: Record, input_hash: str, *, subject_is_listed: bool) -> Iterator[str]:
+    yield f"Exported from the {record.format} document {input_hash}."
+    if (subject := record.subject) and not subject_is_listed:
+        yield "Product: " + " ".join(filter(None, [subject.name, subject.version, subject.purl, *subject.hashes]))
+    if not record.inventory:
+        yield "The source is no inventory, so the list of packages is incomplete."
+    if record.partial:
+        yield "The source is a scan that failed in part."
+    if record.findings:
+        yield "The source has findings or VEX statements, which SPDX 2.3 cannot hold."
+
+
+class _LicenseNames:
+    """Makes expressions that other tools can parse: any other text becomes a `LicenseRef-` that the document defines."""
+
+    def __init__(self, packages: Sequence[Component]) -> None:
+        texts = sorted({text for package in packages for text in package.licenses})
+        official = list(filter(is_official_expression, texts))
+        own_ids = sorted({name for text in official for name in licenses.ids_in(text) if is_own_id(name)})
+        taken = UniqueNames()
+        self._defined = {taken.take(name): name for name in own_ids}
+        self._spelled = {text: text for text in official}
+        for text in texts:
+            if text not in self._spelled:
+                self._spelled[text] = taken.take(f"LicenseRef-{_id_part(text)}")
+                self._defined[self._spelled[text]] = text
+
+    def expression(self, texts: tuple[str, ...]) -> str:
+        """A list does not say AND or OR. AND is the reading that claims no choice that may not exist."""
+        parts = [self._spelled[text] for text in texts]
+        if len(parts) == 1:
+            return parts[0]
+        return " AND ".join(f"({part})" if " " in part else part for part in parts) or _UNKNOWN
+
+    def definitions(self) -> list[Json]:
+        return [{"licenseId": name, "name": text, "extractedText": text} for name, text in self._defined.items()]
+
+
+def _package(package: Component, ref: str, other_purls: list[str], names: _LicenseNames) -> Json:
+    checksums, unfit = [], []
+    for text in package.hashes:
+        algorithm, _, digest = text.rpartition(":")
+        if algorithm in _ALGORITHMS:
+            checksums.append({"algorithm": _ALGORITHMS[algorithm], "checksumValue": digest})
+        else:
+            unfit.append(f"Hash: {text}")
+    if package.group:
+        unfit.append(f"Group: {package.group}")
+    if package.type and package.type not in _PURPOSES:
+        unfit.append(f"Type: {package.type}")
+    references = [("PACKAGE-MANAGER", "purl", purl) for purl in (package.purl, *other_purls) if purl]
+    references += [("SECURITY", "cpe22Type" if cpe.startswith("cpe:/") else "cpe23Type", cpe) for cpe in package.cpes]
+    return {"name": package.name, "filesAnalyzed": False} | stated(
+        {
+            "SPDXID": ref,
+            "versionInfo": package.version,
+            "supplier": package.supplier and f"Organization: {package.supplier}",
+            "downloadLocation": _UNKNOWN,
+            "licenseConcluded": _UNKNOWN,
+            "licenseDeclared": names.expression(package.licenses),
+            "primaryPackagePurpose": _PURPOSES.get(package.type or ""),
+            "checksums": checksums,
+            "externalRefs": [
+                {"referenceCategory": category, "referenceType": kind, "referenceLocator": locator}
+                for category, kind, locator in references
+            ],
+            "comment": "\n".join(unfit),
+        }
+    )
