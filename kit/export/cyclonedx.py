@@ -41,12 +41,15 @@ _JUSTIFICATIONS = {
 
 def render(record: Record, input_hash: str) -> bytes:
     refs = Refs(record, lambda package: package.ref or package.purl or package.name or "component")
-    packages, systems, held = os_packages.with_holder(record.components)
-    components = [_component(package, refs.add(package)) for package in packages]
+    arranged = os_packages.Arrangement(record.components)
+    components = [_component(package, refs.add(package)) for package in arranged.packages]
+    ids = [component["bom-ref"] for component in components]
+    for twin in arranged.twins:
+        components[twin].setdefault("properties", []).append({"name": "aquasecurity:trivy:PkgID", "value": ids[twin]})
     subject = _subject(record, refs)
     graph = dict(refs.dependencies())
-    for system in (components[position]["bom-ref"] for position in systems):
-        graph[system] = sorted({*graph.get(system, ()), *(components[position]["bom-ref"] for position in held)})
+    for system in (ids[position] for position in arranged.systems):
+        graph[system] = sorted({*graph.get(system, ()), *(ids[position] for position in arranged.held)})
     incomplete = record.partial or not record.inventory
     return jsonio.pretty(
         stated(
@@ -71,7 +74,7 @@ def _properties(pairs: Iterable[tuple[str, str | None]]) -> list[Json]:
 
 
 def _metadata(record: Record, input_hash: str, subject: Json | None) -> Json:
-    tools = [(record.tool.name, record.tool.version)] if record.tool else []
+    tools = [(record.tool.name, record.tool.version)] if record.tool and record.tool.name else []
     tools = list(dict.fromkeys([*tools, ("ingest-kit", __version__)]))
     return stated(
         {
@@ -143,7 +146,9 @@ def _vulnerabilities(findings: list[Finding], refs: Refs) -> list[Json]:
     entries: dict[bytes, tuple[Json, dict[tuple[str, str | None], None]]] = {}
     for finding in findings:
         entry = _vulnerability(finding)
-        ref = refs.of(finding.component) or _label(finding.component) if finding.component else None
+        # "Not affected inside this product" must not be read as "not affected anywhere".
+        about = finding.product or finding.component
+        ref = refs.of(about) or _label(about) if about else None
         _, affected = entries.setdefault(jsonio.encode([entry, bool(ref)]), (entry, {}))
         if ref:
             affected[ref, _version(finding.fixed_version)] = None
@@ -180,7 +185,7 @@ def _vulnerability(finding: Finding) -> Json:
             "properties": _properties(
                 [
                     ("suppressed", "true" if finding.suppressed else None),
-                    ("product", _label(finding.product) if finding.product else None),
+                    ("subcomponent", _label(finding.component) if finding.product and finding.component else None),
                 ]
             ),
         }

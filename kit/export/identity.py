@@ -13,17 +13,18 @@ def document_uuid(input_hash: str, format_name: str) -> UUID:
 
 
 class UniqueNames:
-    """Hands out each name once. Asked again, it adds a number."""
+    """Hands out each name once. Asked again, it adds a number. Names with one `key` count as the same."""
 
-    def __init__(self) -> None:
+    def __init__(self, key: Callable[[str], str] = str) -> None:
+        self._key = key
         self._uses: dict[str, int] = {}
 
     def take(self, wanted: str) -> str:
-        name = wanted
-        while name in self._uses:
-            self._uses[wanted] += 1
-            name = f"{wanted}-{self._uses[wanted]}"
-        self._uses[name] = 1
+        name, first = wanted, self._key(wanted)
+        while self._key(name) in self._uses:
+            self._uses[first] += 1
+            name = f"{wanted}-{self._uses[first]}"
+        self._uses[self._key(name)] = 1
         return name
 
 
@@ -38,13 +39,17 @@ class Refs:
         self._by_identity: dict[tuple[str | None, ...], str] = {}
 
     def add(self, package: Component, wanted: str | None = None) -> str:
-        ref = self._names.take(wanted or self._spell(package))
+        ref = self.reserve(wanted or self._spell(package))
         if package.ref:
             self._by_stated.setdefault(package.ref, ref)
         if self._record.findings:
             for identity in (package.ref, package.purl), (package.name, package.version, package.purl):
                 self._by_identity.setdefault(identity, ref)
         return ref
+
+    def reserve(self, wanted: str) -> str:
+        """A ref for something that is no package of the record."""
+        return self._names.take(wanted)
 
     def of(self, target: Target) -> str | None:
         """The package that a finding is about, if the record lists it."""

@@ -1,4 +1,4 @@
-"""Trivy refuses a whole document with two of apk, deb and rpm, unless an operating system holds all but one kind."""
+"""What Trivy needs in order to read every apk, deb and rpm package of a document."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,26 +6,26 @@ from collections.abc import Sequence
 from kit.model import Component
 
 SYSTEM = "operating-system"
-STAND_IN = Component(name="unknown", purl=None, ref="operating-system", type=SYSTEM, version=None)
-"""Added only to a document that mixes kinds and names no operating system."""
+STAND_IN = Component(name="", purl=None, ref="operating-system", type=SYSTEM, version=None)
+"""It has no name, since Trivy drops the packages that are not of a named system."""
 _KINDS = ("pkg:apk/", "pkg:deb/", "pkg:rpm/")
 
 
-def _strays(packages: Sequence[Component]) -> list[int]:
-    """The positions of the OS packages that are not of the commonest kind."""
-    kinds = {
-        position: package.purl.partition("/")[0]
-        for position, package in enumerate(packages)
-        if package.purl and package.purl.startswith(_KINDS) and package.type != SYSTEM
-    }
-    commonest = Counter(kinds.values()).most_common(1)
-    return [position for position, kind in kinds.items() if kind != commonest[0][0]]
+class Arrangement:
+    """Trivy refuses a document with two kinds of OS package, unless an operating system holds all but one kind."""
 
-
-def with_holder(packages: Sequence[Component]) -> tuple[Sequence[Component], list[int], list[int]]:
-    """The packages to write, then the positions of the operating systems and of the packages that they must hold."""
-    held = _strays(packages)
-    if not held:
-        return packages, [], []
-    systems = [position for position, package in enumerate(packages) if package.type == SYSTEM]
-    return (packages, systems, held) if systems else ([*packages, STAND_IN], [len(packages)], held)
+    def __init__(self, packages: Sequence[Component]) -> None:
+        purls = {
+            position: package.purl
+            for position, package in enumerate(packages)
+            if package.purl and package.purl.startswith(_KINDS) and package.type != SYSTEM
+        }
+        commonest = Counter(purl.partition("/")[0] for purl in purls.values()).most_common(1)
+        self.held = [position for position, purl in purls.items() if not purl.startswith(commonest[0][0])]
+        """Positions in `packages`, as are `systems` and `twins`."""
+        needs_stand_in = self.held and not any(package.type == SYSTEM for package in packages)
+        self.packages = [*packages, STAND_IN] if needs_stand_in else packages
+        self.systems = [at for at, package in enumerate(self.packages) if package.type == SYSTEM] if self.held else []
+        names = Counter(packages[position].name for position in purls)
+        self.twins = {position for position in purls if names[packages[position].name] > 1}
+        """Such as one package for two architectures. Trivy keeps only one, unless each has a `PkgID` of its own."""

@@ -28,20 +28,23 @@ _PURPOSES = {
 
 def render(record: Record, input_hash: str) -> bytes:
     listed, other_purls = _listed(record)
-    packages, systems, held = os_packages.with_holder(listed)
+    arranged = os_packages.Arrangement(listed)
+    packages = arranged.packages
     refs, names = Refs(record, _element_id), _LicenseNames(packages)
     ids = [refs.add(package) for package in packages]
     entries = [
         _package(package, ref, other_purls.pop((package.name, package.version), []) if package.purl else [], names)
         for package, ref in zip(packages, ids, strict=True)
     ]
+    for twin in arranged.twins:
+        entries[twin]["attributionTexts"] = [f"PkgID: {ids[twin]}"]
     subject = record.subject
     # Every SPDX package counts as a component, so a subject that is not one is stood for by the document itself.
     root = ids[packages.index(subject)] if subject in packages else None
     if subject and not root:
         refs.add(subject, _DOCUMENT)
     edges = [(ref, "DEPENDS_ON", needed) for ref, all_needed in refs.dependencies() for needed in all_needed]
-    edges += [(ids[system], "CONTAINS", ids[position]) for system in systems for position in held]
+    edges += [(ids[system], "CONTAINS", ids[position]) for system in arranged.systems for position in arranged.held]
     # A single described package would be taken for the product.
     described = [root] if root else ids if len(ids) > 1 else [_UNKNOWN]
     relationships = [
@@ -87,7 +90,9 @@ def _element_id(package: Component) -> str:
 
 
 def _creation(record: Record) -> Json:
-    tools = ["-".join(filter(None, [record.tool.name, record.tool.version]))] if record.tool else []
+    tools = (
+        ["-".join(filter(None, [record.tool.name, record.tool.version]))] if record.tool and record.tool.name else []
+    )
     creators = [f"Tool: {tool}" for tool in dict.fromkeys([*tools, f"ingest-kit-{__version__}"])]
     return stated(
         {
@@ -111,7 +116,7 @@ def _remarks(record: Record, input_hash: str, *, subject_is_listed: bool) -> Ite
 
 
 class _LicenseNames:
-    """Makes expressions that other tools can parse: any other text becomes a `LicenseRef-` that the document defines."""
+    """Makes expressions that other tools can parse: other text becomes a `LicenseRef-` that the document defines."""
 
     def __init__(self, packages: Sequence[Component]) -> None:
         texts = sorted({text for package in packages for text in package.licenses})
@@ -146,7 +151,9 @@ def _package(package: Component, ref: str, other_purls: list[str], names: _Licen
             unfit.append(f"Hash: {text}")
     if package.group:
         unfit.append(f"Group: {package.group}")
-    if package.type and package.type not in _PURPOSES:
+    # Syft takes a described file for the thing scanned, and would not list it.
+    purpose = None if package.purl and package.type == "file" else _PURPOSES.get(package.type or "")
+    if package.type and not purpose:
         unfit.append(f"Type: {package.type}")
     references = [("PACKAGE-MANAGER", "purl", purl) for purl in (package.purl, *other_purls) if purl]
     references += [("SECURITY", "cpe22Type" if cpe.startswith("cpe:/") else "cpe23Type", cpe) for cpe in package.cpes]
@@ -154,11 +161,11 @@ def _package(package: Component, ref: str, other_purls: list[str], names: _Licen
         {
             "SPDXID": ref,
             "versionInfo": package.version,
-            "supplier": package.supplier and f"Organization: {package.supplier}",
+            "supplier": f"Organization: {package.supplier}" if package.supplier else _UNKNOWN,  # Syft needs one.
             "downloadLocation": _UNKNOWN,
             "licenseConcluded": _UNKNOWN,
             "licenseDeclared": names.expression(package.licenses),
-            "primaryPackagePurpose": _PURPOSES.get(package.type or ""),
+            "primaryPackagePurpose": purpose,
             "checksums": checksums,
             "externalRefs": [
                 {"referenceCategory": category, "referenceType": kind, "referenceLocator": locator}

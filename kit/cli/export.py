@@ -1,0 +1,159 @@
+"""`export`: a stored document in another format, or as it was received."""
+
+import os
+import sqlite3
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Literal
+
+import click
+import msgspec
+
+from kit.arrival import Arrival
+from kit.catalogue import Code
+from kit.cli.console import Console, counted
+from kit.cli.options import command, store_option, store_path
+from kit.errors import KitError, file_errors, shown_path
+from kit.export import original, output
+from kit.hashing import Hash, b3
+from kit.model import Record
+from kit.store import reader
+from kit.store.database import Store
+from kit.verdict import Output
+
+_WRITERS = {"cyclonedx-json": "cyclonedx", "spdx-json": "spdx", "csv": "table"}
+
+
+class ExportedFile(Output):
+    name: str
+    size: int
+    hash: Hash
+    content: bytes | None = None
+    """Without `--output`: the file itself."""
+
+
+class Exported(Output):
+    input_hash: Hash
+    format: str
+    files: list[ExportedFile]
+    """The document, then its side files."""
+
+
+class ExportLine(Output):
+    export: Exported
+
+
+class CycloneDxLine(Output):
+    """Without `--output`, the document itself on one line. The official schema gives the rest."""
+
+    bom_format: Literal["CycloneDX"]
+
+
+class SpdxLine(Output):
+    """Without `--output`, the document itself on one line. The official schema gives the rest."""
+
+    spdx_version: Literal["SPDX-2.3"]
+
+
+SCHEMAS = {"export-output": (ExportLine, CycloneDxLine, SpdxLine)}
+
+
+@command("export")
+@click.argument("identifier", metavar="ID")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice([*_WRITERS, "original"], case_sensitive=False),
+    default="cyclonedx-json",
+    show_default=True,
+    help="`original` is the bytes as received, with their side files.",
+)
+@click.option(
+    "-o",
+    "--output",
+    "destination",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="Where to write. With `original`, a FOLDER/ keeps the received names. Default: standard output.",
+)
+@store_option
+def export(console: Console, identifier: str, format_name: str, destination: str | None, store: Path | None) -> None:
+    """Write a document as CycloneDX, SPDX or CSV, or as it was received."""
+    place, target = store_path(store), Path(destination) if destination and destination != "-" else None
+    names_folder = str(destination).endswith(("/", os.sep))
+    if target and names_folder and format_name != "original":
+        raise KitError(Code.USAGE_INVALID, "A folder was named where a file is needed.", file=shown_path(target))
+    with Store(place) as opened:
+        input_hash = opened.read(lambda db: reader.resolve(db, identifier))
+        if format_name == "original":
+            arrival = opened.read(lambda db: _best_arrival(db, input_hash))
+            files = _original_files(arrival, target, names_folder)
+        else:
+            record = reader.decoded(opened.read(lambda db: reader.record_bytes(db, input_hash)), Record)
+            render: Callable[[Record, str], bytes] = import_module(f"kit.export.{_WRITERS[format_name]}").render
+            files = {target or Path("-"): render(record, input_hash)}
+            if format_name == "spdx-json" and record.findings and not console.json:
+                console.say("SPDX 2.3 cannot hold findings. The other formats keep them.", err=True)
+    if target:
+        output.write_all({path: [data] for path, data in files.items()}, place)
+    described = [
+        ExportedFile(shown_path(p), len(data), b3(data), None if target else data) for p, data in files.items()
+    ]
+    _tell(console, Exported(input_hash, format_name, described))
+
+
+def _best_arrival(db: sqlite3.Connection, input_hash: str) -> Arrival:
+    """Of the accepted arrivals of these bytes, the one with the most evidence."""
+    accepted = [
+        ((not result.output.provenance.verified, -len(result.side_files)), arrival.evidence)
+        for arrival in reader.arrivals(db, "hash = ?", [input_hash])
+        if (result := arrival.verdict.result) and arrival.evidence
+    ]
+    if not accepted:
+        reader.record_bytes(db, input_hash)  # Raises the error that names the rejection.
+        raise reader.damaged()
+    return reader.restore(db, min(accepted, key=lambda ranked: ranked[0])[1])
+
+
+def _original_files(arrival: Arrival, target: Path | None, names_folder: bool) -> dict[Path, bytes]:
+    if target and not names_folder and not os.path.isdir(target):
+        if os.path.exists(target) and not os.path.isfile(target):  # Nothing lies beside a pipe or a device.
+            return {target: arrival.data}
+        sides = {target.with_name(name): data for name, data in original.beside(arrival, target.name).items()}
+        for path, data in sides.items():
+            if not path.name.startswith(target.name + ".") or path.is_symlink():
+                output.refuse_other_content(path, data)
+        return {target: arrival.data} | sides
+    files = {(target or Path()) / name: data for name, data in original.in_folder(arrival).items()}
+    if target:
+        for path, data in files.items():
+            output.refuse_other_content(path, data)
+        with file_errors(shown_path(target), writing=True):
+            for path in files:
+                path.parent.mkdir(parents=True, exist_ok=True)
+    return files
+
+
+def _tell(console: Console, exported: Exported) -> None:
+    document, *sides = exported.files
+    if console.json and document.content and exported.format.endswith("-json"):
+        console.write(msgspec.json.format(document.content, indent=-1) + b"\n")
+    elif console.json:
+        console.line(ExportLine(exported))
+    elif document.content is None:
+        for file in exported.files:
+            console.say(f"Wrote {file.name} ({counted(file.size, 'byte')})")
+    else:
+        _print(console, document.content)
+        if sides:
+            console.say(f"{counted(len(sides), 'side file')} not written. `--output` writes them too.", err=True)
+
+
+def _print(console: Console, content: bytes) -> None:
+    if not (sys.stdout and sys.stdout.isatty()):
+        console.write(content)
+        return
+    for line in content.splitlines():  # A terminal would obey the document's control characters.
+        console.say(line.decode(errors="backslashreplace").expandtabs())

@@ -1,0 +1,59 @@
+"""A record as CSV: a row for each package, with the findings about it."""
+
+from collections import defaultdict
+
+from kit.export.identity import Refs
+from kit.model import Component, Finding, Record, Target
+from kit.query.csv_text import csv_bytes
+
+HEADER = (
+    *("name", "version", "purl", "group", "type", "licenses", "supplier", "cpes", "hashes", "findings"),
+    *("role", "product", "productVersion", "inputHash"),
+)
+
+
+def render(record: Record, input_hash: str) -> bytes:
+    refs = Refs(record, lambda package: package.name)
+    subject = record.subject
+    rows = {refs.add(package): (package, "component") for package in record.components}
+    rows |= {refs.add(package): (package, "extra") for package in record.extra_components}
+    findings: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    unlisted: dict[Target, str] = {}
+    for finding in record.findings:
+        target = finding.component or finding.product or Target()
+        ref = refs.of(target) or unlisted.get(target)
+        if not ref:  # A VEX statement, or a finding about the product, has no package to stand beside.
+            package = Component(name=target.name or target.ref or "", purl=target.purl, version=target.version)
+            ref = unlisted[target] = refs.reserve(package.name)
+            rows[ref] = package, "mentioned"
+        findings[ref][_described(finding)] = None
+    product = (subject.name, subject.version) if subject else (None, None)
+    return csv_bytes(
+        HEADER,
+        (
+            (*_cells(package), _joined(*findings.get(ref, ())), role, *product, input_hash)
+            for ref, (package, role) in rows.items()
+        ),
+    )
+
+
+def _joined(*values: str) -> str:
+    return "; ".join(values)
+
+
+def _cells(package: Component) -> tuple[str | None, ...]:
+    return (
+        *(package.name, package.version, package.purl, package.group, package.type),
+        *(_joined(*package.licenses), package.supplier, _joined(*package.cpes), _joined(*package.hashes)),
+    )
+
+
+def _described(finding: Finding) -> str:
+    facts = [
+        finding.severity if finding.severity != "unknown" else None,
+        finding.status,
+        finding.fixed_version and f"fixed in {finding.fixed_version}",
+        finding.suppressed and "suppressed",
+    ]
+    stated = ", ".join(fact for fact in facts if isinstance(fact, str))
+    return f"{finding.id} ({stated})" if stated else finding.id
