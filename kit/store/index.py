@@ -1,36 +1,166 @@
-"""The index of packages: one row of search terms for each document. It narrows a search; the record decides."""
+"""The index: the words in each document's record. It narrows a search to a few documents; the records decide."""
 
 import re
 import sqlite3
-import string
+from collections.abc import Iterable
+from contextlib import closing
+from enum import StrEnum
+from urllib.parse import unquote
 
-from kit import licenses
-from kit.model import Record
+from kit.model import Component, Record, Target
 
-_TERM_CHARACTERS = (string.punctuation + " ").replace("'", "''''").replace('"', '""').replace("''''", "''")
+# A word is a run of letters, digits, these characters and all that is not ASCII.
+_WORD_CHARACTERS = "-_.+|"
+_WORD = re.compile(r"[-_.+|*a-z0-9\x80-\ud7ff\ue000-\U0010ffff]+")
 TABLES = [
     f"""CREATE VIRTUAL TABLE terms USING fts5(
-        words, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '{_TERM_CHARACTERS}'")"""
+        words, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '{_WORD_CHARACTERS}'")""",
+    "CREATE VIRTUAL TABLE vocabulary USING fts5vocab(terms, row)",
 ]
-HASH_DIGITS = 12
-_PURL_NAME = re.compile(r"/([^/@?#\n]++)(?:[@?#].*)?$", re.MULTILINE)
-_CPE_PRODUCT = re.compile(r"^cpe:(?:2\.3:|/)[^:\n]*:[^:\n]*:([^:\n]*)", re.MULTILINE)
-_HASH_START = re.compile(rf":(\w{{1,{HASH_DIGITS}}})")
+
+HASH_DIGITS = 8
+"""A digest is indexed by its end, and a record's shortest is this long."""
+_DOTTED_PYPI_NAME = re.compile(r"pkg:pypi/([^ .]*+\.[^ ]*+)")
+_CPE_PART = r"(?:[^:\\\n]++|\\.)*+"
+_CPE_NAME = re.compile(rf"\n(?i:cpe):(?:2\.3:|/)[^:\n]*+:({_CPE_PART}(?::{_CPE_PART})?)")
+"""The vendor and the product."""
+_MOST_EXPANSIONS = 500
 
 
-def terms(record: Record) -> str:
-    """One term a line, in lower case, after a letter for its kind."""
-    packages = record.packages()
-    purls = "\n".join([package.purl for package in packages if package.purl])
-    by_kind = {
-        "n": {package.name for package in packages}.union(_PURL_NAME.findall(purls)),
-        "c": set(_CPE_PRODUCT.findall("\n".join([cpe for package in packages for cpe in package.cpes]))),
-        "h": set(_HASH_START.findall("\n".join([digest for package in packages for digest in package.hashes]))),
-        "l": {name for stated in {p.licenses for p in packages} for text in stated for name in licenses.ids_in(text)},
-        "v": {name for finding in record.findings for name in (finding.id, *finding.aliases)},
-    }
-    return "\n".join(kind + f"\n{kind}".join(sorted(words)) for kind, words in by_kind.items() if words).lower()
+class Field(StrEnum):
+    """What a word was taken from. The value goes in front of the word."""
+
+    NAME = ""
+    CPE = "|c"
+    HASH = "|h"
+    LICENSE = "|l"
+    VULNERABILITY = "|v"
+
+
+class Trait(StrEnum):
+    """A word about a document as a whole."""
+
+    EMPTY = "|is-empty"
+    PARTIAL = "|is-partial"
+    NO_INVENTORY = "|is-report"
+    HAS_FINDINGS = "|with-findings"
+    HAS_ALIASES = "|with-aliases"
+    HAS_STATEMENTS = "|with-statements"
 
 
 def add(db: sqlite3.Connection, document_id: int, words: str) -> None:
     db.execute("INSERT INTO terms (rowid, words) VALUES (?, ?)", (document_id, words))
+
+
+def pypi_spelling(name: str) -> str:
+    """PyPI takes these three characters for the same."""
+    return name.replace("_", "-").replace(".", "-")
+
+
+def terms(record: Record) -> str:
+    """Text that SQLite splits into words. It lowers ASCII letters and drops repeats far faster than we could."""
+    packages = [*record.components, *record.extra_components, *filter(None, [record.subject])]
+    targets = {finding.component for finding in record.findings if finding.component}
+    named: list[Component | Target] = [*packages, *targets]
+    purls = _unquoted(" ".join([p.purl.partition("@")[0] for p in named if p.purl]))
+    names = [p.name for p in named if p.name]
+    groups = {p.group for p in packages if p.group}
+    cpes = set(_CPE_NAME.findall("\n".join(["", *[cpe for p in packages for cpe in p.cpes]])))
+    traits = {
+        Trait.EMPTY: record.inventory and not record.components,
+        Trait.PARTIAL: record.partial,
+        Trait.NO_INVENTORY: not record.inventory,
+        Trait.HAS_FINDINGS: bool(record.findings),
+        Trait.HAS_ALIASES: any(finding.aliases for finding in record.findings),
+        Trait.HAS_STATEMENTS: any(finding.status for finding in record.findings),
+    }
+    parts = [
+        purls,
+        pypi_spelling(" ".join(_DOTTED_PYPI_NAME.findall(purls))),
+        " ".join(names),
+        *groups,
+        f" {Field.HASH}".join(["", *[digest[-HASH_DIGITS:] for p in packages for digest in p.hashes]]),
+        _marked(Field.CPE, [_unquoted(" ".join(cpes)).replace("\\", "")]),
+        _marked(Field.LICENSE, {text for stated in {p.licenses for p in packages} for text in stated}),
+        _marked(Field.VULNERABILITY, {name for f in record.findings for name in (f.id, *f.aliases)}),
+        *(trait for trait, holds in traits.items() if holds),
+    ]
+    text = " ".join(parts)
+    return text if text.isascii() else text.casefold()
+
+
+def _unquoted(text: str) -> str:
+    """`unquote` is slow, and most escapes are an npm scope's."""
+    return unquote(text.replace("%40", "@")) if "%" in text else text
+
+
+def _marked(field: Field, values: Iterable[str]) -> str:
+    return f" {field}".join(["", *_WORD.findall(" ".join(values).replace("*", " ").casefold())])
+
+
+def _matching(db: sqlite3.Connection, expression: str) -> list[int]:
+    return [row[0] for row in db.execute("SELECT rowid FROM terms WHERE terms MATCH ?", (expression,))]
+
+
+def having(db: sqlite3.Connection, trait: Trait) -> list[int]:
+    """The words of a record that was replaced stay behind, so their ids are left out here."""
+    query = "SELECT id FROM terms CROSS JOIN documents ON id = terms.rowid WHERE terms MATCH ?"
+    return [row[0] for row in db.execute(query, (f'"{trait}"',))]
+
+
+def candidates(db: sqlite3.Connection, field: Field, pattern: str) -> list[int]:
+    """Documents among which are all those with a value that fits `pattern`, in which `*` stands for anything."""
+    words = _WORD.findall(pattern.casefold())
+    starts = [word.partition("*") for word in words if not word.startswith("*")]
+    if starts:
+        return _matching(db, " AND ".join(f'"{field}{start}"{star}' for start, star, _ in starts))
+    if inner := max((part for word in words for part in word.split("*")), key=len, default=""):
+        fitting = _words_holding(db, field, inner)
+        if len(fitting) <= _MOST_EXPANSIONS:
+            return _matching(db, " OR ".join(f'"{word}"' for word in fitting)) if fitting else []
+    if field is Field.VULNERABILITY:
+        return having(db, Trait.HAS_FINDINGS)
+    return [row[0] for row in db.execute("SELECT id FROM documents ORDER BY id")]
+
+
+def _words_holding(db: sqlite3.Connection, field: Field, part: str) -> list[str]:
+    # Reading the vocabulary is what takes time, so that of names leaves out the hashes.
+    spans = [(field, field + "\U0010ffff")] if field else [("", Field.HASH), ("|i", "\U0010ffff")]
+    query = f"SELECT term FROM vocabulary WHERE term >= ? AND term < ? AND instr(term, ?) LIMIT {_MOST_EXPANSIONS + 1}"
+    return [row[0] for span in spans for row in db.execute(query, (*span, part))]
+
+
+def clear(db: sqlite3.Connection) -> None:
+    """Empty the index, however damaged it is. `add` must then be called for every document."""
+    db.execute("DELETE FROM terms_config")  # FTS5 refuses all commands while its format's number is damaged.
+    db.execute("INSERT INTO terms_config VALUES ('version', 4)")
+    db.execute("INSERT INTO terms (terms) VALUES ('delete-all')")
+
+
+def is_intact(db: sqlite3.Connection, records: Iterable[tuple[int, Record]]) -> bool:
+    """Whether the index answers for these documents, given by id in ascending order, as a new one would.
+
+    It writes nothing to the store, and holds one record at a time.
+    """
+    with closing(sqlite3.connect("")) as expected:
+        for statement in TABLES:
+            expected.execute(statement)
+        documents = set()
+        for document_id, record in records:
+            add(expected, document_id, terms(record))
+            documents.add(document_id)
+        expected.commit()
+        try:
+            return _same_words(db, expected, documents)
+        except sqlite3.DatabaseError:
+            return False
+
+
+def _same_words(db: sqlite3.Connection, expected: sqlite3.Connection, documents: set[int]) -> bool:
+    """Both ways of reading are tried: a look-up of each word, and a pass over all of them."""
+    listed = (row[0] for row in db.execute("SELECT CAST(term AS BLOB) FROM vocabulary"))
+    for (word,) in expected.execute("SELECT CAST(term AS BLOB) FROM vocabulary"):
+        phrase = f'"{word.decode(errors="ignore")}"'
+        if word not in listed or documents.intersection(_matching(db, phrase)) != set(_matching(expected, phrase)):
+            return False
+    return True

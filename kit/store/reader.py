@@ -95,7 +95,7 @@ def record_bytes(db: sqlite3.Connection, input_hash: str) -> bytes:
             rejectedAs=sorted(set(codes)),
         )
     query = "SELECT packed, output_hash FROM documents JOIN records ON document = id WHERE hash = ?"
-    return _intact(db.execute(query, (input_hash,)).fetchone())
+    return intact(db.execute(query, (input_hash,)).fetchone())
 
 
 def record(db: sqlite3.Connection, input_hash: str) -> Record:
@@ -103,10 +103,11 @@ def record(db: sqlite3.Connection, input_hash: str) -> Record:
 
 
 def blob(db: sqlite3.Connection, blob_hash: str) -> bytes:
-    return _intact(db.execute("SELECT packed, hash FROM blobs WHERE hash = ?", (blob_hash,)).fetchone())
+    return intact(db.execute("SELECT packed, hash FROM blobs WHERE hash = ?", (blob_hash,)).fetchone())
 
 
-def _intact(row: tuple[bytes, str] | None) -> bytes:
+def intact(row: tuple[bytes, str] | None) -> bytes:
+    """Unpack bytes that must have this hash."""
     if row is None or b3(data := compress.unpack(row[0])) != row[1]:
         raise damaged()
     return data

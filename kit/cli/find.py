@@ -1,0 +1,81 @@
+"""`find`: which products contain this, and who says so."""
+
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from kit.catalogue import EXIT_FOUND
+from kit.cli import find_text
+from kit.cli.console import Console
+from kit.cli.options import command, store_option, store_path
+from kit.cli.tables import csv_option, print_csv, signers, wants_csv
+from kit.errors import printable_name
+from kit.query.answer import Match, MatchLine, Query, SummaryLine, TermKind
+from kit.query.csv_text import Cell
+from kit.query.find import SEVERITIES, Search
+from kit.store.database import Store
+
+_CSV_HEADER = [
+    *("product", "product_version", "name", "version", "purl", "licenses", "matched_by", "version_uncompared"),
+    *("dependency_path", "input", "input_hash", "verified", "signers"),
+    *("vulnerability", "aliases", "severity", "fixed_version", "state", "vex"),
+]
+
+
+@command("find")
+@click.argument("term")
+@click.option("--version", metavar="RANGE", help="Only these versions, such as '<2.17' or '>=2.0,<2.17'.")
+@click.option(
+    "--severity",
+    type=click.Choice(SEVERITIES, case_sensitive=False),
+    metavar="LEVEL",
+    help="Only findings that are at least critical, high, medium or low.",
+)
+@click.option("--verified", is_flag=True, help="Only documents with a trusted signature.")
+@click.option("--trust-unsigned-vex", is_flag=True, help="Let an unsigned VEX statement overrule a finding.")
+@click.option("--kind", type=click.Choice(get_args(TermKind)), help="Read TERM as this, whatever it looks like.")
+@click.option("--exit-code", is_flag=True, help=f"Exit with {EXIT_FOUND} if something was found.")
+@csv_option
+@store_option
+def find(
+    console: Console, term: str, version: str | None, exit_code: bool, csv: bool, store: Path | None, **filters: Any
+) -> int:
+    """Find the products that contain a package or a vulnerability.
+
+    TERM is a package name, a glob, a purl, a CPE, a hash, a licence or a vulnerability id.
+
+    \b
+      ingest-kit find log4j-core --version '<2.17'
+      ingest-kit find CVE-2021-44228
+      ingest-kit find '*' --severity critical
+    """
+    query = Query(printable_name(term), version and printable_name(version), **filters)
+    as_csv = wants_csv(console, csv)
+    with Store(store_path(store)) as opened:
+        search = Search(opened, query)
+        if console.json:
+            for match in search.matches():
+                console.line(MatchLine(match))
+        elif as_csv:
+            print_csv(console, _CSV_HEADER, map(_csv_row, search.matches()))
+        else:
+            find_text.show_matches(console, list(search.matches()))
+    summary = search.summary()
+    if console.json:
+        console.line(SummaryLine(summary))
+    else:
+        find_text.show_summary(console, query, summary, err=as_csv)
+    return EXIT_FOUND if exit_code and summary.needing_attention else 0
+
+
+def _csv_row(match: Match) -> list[Cell]:
+    subject, package, finding = match.subject, match.component, match.finding
+    return [
+        *((subject.name, subject.version) if subject else (None, None)),
+        *(package.name, package.version, package.purl, "; ".join(package.licenses)),
+        *(match.matched_by, str(match.version_uncompared).lower(), " > ".join(match.dependency_path)),
+        *(match.input, match.input_hash, str(match.provenance.verified).lower(), signers(match.provenance)),
+        *((finding.id, " ".join(finding.aliases), finding.severity, finding.fixed_version) if finding else [None] * 4),
+        *(match.state, "; ".join(map(find_text.described, match.vex))),
+    ]

@@ -1,0 +1,103 @@
+"""An answer of `find`, for people."""
+
+from collections.abc import Iterator, Sequence
+
+from kit.cli.console import Console, Styled, counted
+from kit.cli.tables import signed_by, titled
+from kit.query.answer import Match, Query, Statement, Summary, TermKind
+
+_NAMES_SHOWN = 10
+_KINDS: dict[TermKind, str] = {
+    "name": "a package name",
+    "purl": "a purl",
+    "cpe": "a CPE",
+    "hash": "a hash",
+    "license": "a licence",
+    "vulnerability": "a vulnerability id",
+}
+
+
+def show_matches(console: Console, matches: Sequence[Match]) -> None:
+    """A heading for each file, and under it a line or a few for each match."""
+    heading = None
+    for match in matches:
+        if heading != (heading := (match.input, match.input_hash, match.subject)):
+            product = titled(match.subject.name, match.subject.version) if match.subject else ""
+            origin = Styled(signed_by(match.provenance), "green" if match.provenance.verified else "yellow")
+            console.say(Styled(product or "(no product named)", bold=True), f"  {match.input}  ", origin)
+        for line in _lines(match):
+            console.say(line)
+    if matches:
+        console.say()
+
+
+def _lines(match: Match) -> Iterator[str]:
+    package, finding = match.component, match.finding
+    facts = [titled(package.name, package.version) or "(no package named)"]
+    if finding:
+        facts = [finding.id, *([] if finding.severity == "unknown" else [finding.severity]), *facts]
+        facts.append(f"fixed in {finding.fixed_version}" if finding.fixed_version else "")
+        facts.append("suppressed in the scan" if finding.suppressed else "")
+        facts.append({"overruled": "OVERRULED", "statement": "(a VEX statement)"}.get(match.state or "", ""))
+    else:
+        facts.append("; ".join(package.licenses) if match.matched_by == "license" else package.purl or "(no purl)")
+    facts.append("VERSION NOT COMPARED" if match.version_uncompared else "")
+    yield "  " + "  ".join(filter(None, facts))
+    if match.dependency_path:
+        yield "    path: " + " > ".join(match.dependency_path)
+    for statement in match.vex:
+        yield "    VEX: " + described(statement)
+
+
+def described(statement: Statement) -> str:
+    why = f" ({statement.justification})" if statement.justification else ""
+    when = f" on {statement.timestamp[:10]}" if statement.timestamp else ""
+    origin = f"{statement.input}, {signed_by(statement.provenance)}"
+    return f"{statement.status}{why}, says {statement.author or 'an unnamed author'}{when} in {origin}"
+
+
+def show_summary(console: Console, query: Query, summary: Summary, err: bool) -> None:
+    searched = counted(summary.documents_searched, "document")
+    if summary.matches:
+        cleared = summary.matches - summary.needing_attention
+        total = f"{summary.matches:,} match{'' if summary.matches == 1 else 'es'}"
+        result = f"{total} in {summary.documents:,} of {searched}"
+        result += f", {cleared:,} of them overruled or clearing" if cleared else ""
+    else:
+        result = f"Not found in {searched}"
+    kinds = " and as ".join(_KINDS[kind] for kind in summary.read_as)
+    console.say(Styled(result + ".", bold=True), f" The term was read as {kinds}.", err=err)
+    about_findings = bool(query.severity) or "vulnerability" in summary.read_as
+    lines = list(_blind_spots(summary, about_findings))
+    console.say(Styled("Blind spots:", "yellow", True) if lines else "Blind spots: none.", err=err)
+    for line in lines:
+        console.say(f"  {line}", err=err)
+
+
+def _blind_spots(summary: Summary, about_findings: bool) -> Iterator[str]:
+    gaps = summary.blind_spots
+    lists = {
+        "Rejected and never replaced (see `ingest-kit list --rejected`)": [
+            f"{file.input}  {file.code} {file.code.category}" for file in gaps.rejected
+        ],
+        "SBOMs that list no components": [file.input for file in gaps.empty],
+        "Scans that failed in part": [file.input for file in gaps.partial],
+        "Reports that are no inventory": [file.input for file in gaps.not_inventory],
+        "Outside the range only by their epoch (put it in the range, as in '<1:2.0')": gaps.outside_by_epoch,
+    }
+    for title, names in lists.items():
+        if names:
+            yield f"{title}: {len(names):,}"
+            yield from (f"  {name}" for name in names[:_NAMES_SHOWN])
+        if len(names) > _NAMES_SHOWN:
+            yield f"  and {len(names) - _NAMES_SHOWN:,} more, which --json lists"
+    counts = {
+        "Documents that state no vulnerabilities, and may not have been scanned": about_findings
+        * gaps.without_findings,
+        "Versions that could not be compared, shown as matches": gaps.uncompared_versions,
+        "Matches left out by --verified": gaps.unverified,
+        "Findings without a severity, left out by --severity": gaps.unrated,
+    }
+    yield from (f"{title}: {number:,}" for title, number in counts.items() if number)
+    if gaps.unfinished_run:
+        yield "The latest ingest has not finished, so some of its files may be missing."

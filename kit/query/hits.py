@@ -1,0 +1,64 @@
+"""What in one document answers to a term."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kit.model import Component, Finding, Target
+from kit.query.answer import TermKind
+from kit.query.excerpts import Excerpts
+from kit.query.selectors import ByVulnerability, PackageSelector
+from kit.query.vex import is_statement
+
+
+class Hit(NamedTuple):
+    package: Component
+    matched_by: TermKind
+    finding: Finding | None = None
+
+
+def package_hits(document: Excerpts, selectors: Sequence[PackageSelector]) -> Iterator[Hit]:
+    """Listed packages, then those that only a finding names, as in a scan report without a list of packages."""
+    clues = selectors[0].clues
+    for selector in selectors[1:]:
+        clues = [clue for clue in clues if clue in selector.clues]
+    packages = document.packages(clues)
+    if findings := document.findings(clues):
+        known = {(package.name, package.version, package.purl) for package in packages}
+        for finding in findings:
+            package = _package_of(document, finding.component)
+            identity = package.name, package.version, package.purl
+            if package.name and identity not in known and not is_statement(finding, document.heading):
+                known.add(identity)
+                packages.append(package)
+    for package in packages:
+        if kind := _match(selectors, package):
+            yield Hit(package, kind)
+
+
+def findings_in_packages(document: Excerpts, selectors: Sequence[PackageSelector]) -> Iterator[Hit]:
+    for finding in document.findings():
+        package = _package_of(document, finding.component)
+        if kind := _match(selectors, package):
+            yield Hit(package, kind, finding)
+
+
+def vulnerability_hits(document: Excerpts, selectors: Sequence[ByVulnerability]) -> Iterator[Hit]:
+    for finding in document.findings(selectors[0].clues if len(selectors) == 1 else ()):
+        if any(selector.matches(finding) for selector in selectors):
+            yield Hit(_package_of(document, finding.component), "vulnerability", finding)
+
+
+def _match(selectors: Sequence[PackageSelector], package: Component) -> TermKind | None:
+    for selector in selectors:
+        if kind := selector.match(package):
+            return kind
+    return None
+
+
+def _package_of(document: Excerpts, target: Target | None) -> Component:
+    """Its name is empty if the finding does not say."""
+    target = target or Target()
+    listed = document.package(target.ref) if target.ref else None
+    if listed and target.name in (None, listed.name) and target.version in (None, listed.version):
+        return listed
+    return Component(name=target.name or "", version=target.version, purl=target.purl, ref=target.ref)
