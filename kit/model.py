@@ -21,6 +21,7 @@ class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=Fal
     hashes: tuple[str, ...] = ()
     """Each is `algorithm:hex` in lower case, such as `sha256:ab12…`."""
     licenses: tuple[str, ...] = ()
+    """All that apply. Each is an SPDX id, an expression with no outer AND, or a licence's name."""
     name: str
     purl: str | None
     purl_derived: bool = False
@@ -59,9 +60,11 @@ class Finding(Struct, kw_only=True, frozen=True, rename="camel", omit_defaults=T
     score: int | float | None = None
     severity: Severity
     status: VexStatus | None = None
+    """Set only where the document makes a VEX statement. A scanner's "a fix exists" is `fixedVersion`."""
     suppressed: bool = False
-    """The scanner was told to ignore it. It is left out of `vulnerabilityCount`."""
+    """The scanner was told to ignore it, or ruled it out. It is left out of `vulnerabilityCount`."""
     timestamp: Instant | None = None
+    """When `status` was stated."""
 
 
 class Tool(Struct, frozen=True):

@@ -9,28 +9,16 @@ from typing import TypeVar
 from msgspec import Raw
 
 from kit import jsonio, licenses, purl, wire
+from kit.catalogue import Code
 from kit.dates import parse_instant, rfc3339
+from kit.errors import KitError
 from kit.formats.document import Document
 from kit.limits import Limits
-from kit.model import Component, Dependency, Finding, Record, Severity, Target, Tool, Unmapped
+from kit.model import Component, Dependency, Finding, Record, Tool, Unmapped
 
 T = TypeVar("T")
 NO_ASSERTION = frozenset({"", "NOASSERTION", "NONE"})
 _is_hex = re.compile(r"[0-9a-f]{8,}").fullmatch
-_SEVERITIES: dict[str, Severity] = {
-    "critical": "critical",
-    "high": "high",
-    "important": "high",
-    "medium": "medium",
-    "moderate": "medium",
-    "low": "low",
-    "negligible": "negligible",
-    "info": "negligible",
-    "none": "none",
-    "unknown": "unknown",
-}
-SEVERITY_ORDER = list(dict.fromkeys(_SEVERITIES.values()))
-"""Worst first."""
 
 
 class RecordBuilder:
@@ -50,7 +38,11 @@ class RecordBuilder:
         self.subject: Component | None = None
         self.components: list[Component] = []
         self.extra_components: list[Component] = []
-        self.findings: list[Finding] = []
+        self.may_hold_secrets = False
+        """Set for a report that quotes its environment: a malformed object or array of it is not kept."""
+        self._findings: dict[tuple[str, bytes], Finding] = {}
+        self._findings_size = 0
+        self._numbers: dict[str, str] = {}
         self._edges: defaultdict[str, list[str]] = defaultdict(list)
         self._unmapped: list[Unmapped] = []
 
@@ -65,7 +57,16 @@ class RecordBuilder:
         )
 
     def _dropped(self, path: str, raw: Raw) -> None:
-        self._unmapped.append(Unmapped(path=path, reason="malformed", value=bytes(raw).decode(errors="replace")))
+        value = bytes(raw).decode(errors="replace")
+        if value[0] in "-0123456789":
+            self._numbers[path] = value
+        elif value[0] in "{[" and self.may_hold_secrets:
+            value = f"{value[0]}…{value[-1]}"
+        self._unmapped.append(Unmapped(path=path, reason="malformed", value=value))
+
+    def number_at(self, at: str, field: str) -> str | None:
+        """The digits of a version that was written as a number. It has been reported as malformed."""
+        return self._numbers.get(self.document.at + at + field) if self._numbers else None
 
     def unmapped(self, at: str, reason: str, value: str) -> None:
         self._unmapped.append(Unmapped(path=self.document.at + at, reason=reason, value=value))
@@ -84,14 +85,8 @@ class RecordBuilder:
             self.unmapped(at, "date_invalid", stated)
         return rfc3339(instant) if instant else None
 
-    def severity(self, stated: str | None, at: str) -> Severity:
-        severity = _SEVERITIES.get((stated or "unknown").lower())
-        if severity is None:
-            self.unmapped(at, "severity_unknown", stated or "")
-        return severity or "unknown"
-
     def licenses(self, expressions: tuple[str | None, ...], at: str, field: str = "") -> tuple[str, ...]:
-        """Keep SPDX expressions as written, and report those that do not follow the grammar."""
+        """The terms of SPDX expressions. A text that breaks the grammar is kept as written, and reported."""
         kept, invalid = _check_licenses(expressions)
         for text in invalid:
             self.unmapped(at + field, "license_invalid", text)
@@ -115,6 +110,21 @@ class RecordBuilder:
     def depends(self, ref: str, on: Sequence[str]) -> None:
         self._edges[ref] += on
 
+    def add_finding(self, finding: Finding) -> None:
+        encoded = jsonio.encode(finding)
+        # A statement is repeated for each of its products, so a small file could otherwise fill the memory.
+        self._findings_size += len(encoded)
+        if self._findings_size > (maximum := self.limits.max_decompressed_bytes):
+            message = "The findings are larger than the limit once each is given its component."
+            raise KitError(Code.LIMIT_EXCEEDED, message, limit="maxDecompressedBytes", maximum=maximum)
+        self._findings[finding.id, encoded] = finding
+
+    def lists_unaffected_packages(self) -> bool:
+        """VEX, and a report of vulnerable packages, list only those that their findings are about."""
+        targets = (target for finding in self._findings.values() for target in (finding.component, finding.product))
+        affected = {target.ref for target in targets if target and target.ref}
+        return any(package.ref not in affected for package in self.components)
+
     def build(self) -> Record:
         return Record(
             author=self.author,
@@ -122,7 +132,7 @@ class RecordBuilder:
             created=self.created,
             dependencies=[Dependency(ref=ref, depends_on=sorted(set(self._edges[ref]))) for ref in sorted(self._edges)],
             extra_components=sorted(self.extra_components, key=_component_order),
-            findings=sorted(set(self.findings), key=lambda finding: (finding.id, jsonio.encode(finding))),
+            findings=[self._findings[key] for key in sorted(self._findings)],
             format=self.format,
             inventory=self.inventory,
             partial=self.partial,
@@ -133,22 +143,13 @@ class RecordBuilder:
         )
 
 
-def target(component: Component) -> Target:
-    return Target(name=component.name, purl=component.purl, ref=component.ref, version=component.version)
-
-
-def score(stated: float | None) -> int | float | None:
-    """9.0 is written 9 in canonical JSON."""
-    return int(stated) if isinstance(stated, float) and stated.is_integer() and abs(stated) < 1e15 else stated
-
-
 def _component_order(component: Component) -> str:
     return f"{component.name}\0{component.version}\0{component.purl}\0{component.ref}"
 
 
 @lru_cache(maxsize=4096)
 def _check_licenses(expressions: tuple[str | None, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    kept = tuple(sorted({text.strip() for text in expressions if text} - NO_ASSERTION))
+    kept = licenses.all_terms(expressions)
     return kept, tuple(text for text in kept if not licenses.is_expression(text))
 
 

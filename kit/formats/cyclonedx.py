@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
+from typing import Annotated
 from urllib.parse import unquote
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
-from kit import jsonio, model, purl
-from kit.formats.builder import SEVERITY_ORDER, RecordBuilder, score, target
+from kit import jsonio, model
+from kit.formats import findings
+from kit.formats.builder import RecordBuilder
 from kit.formats.versions import Versions
 from kit.wire import Essential
 
@@ -35,6 +38,7 @@ class Named(_Wire):
 class License(_Wire):
     id: str | None = None
     name: str | None = None
+    url: str | None = None
 
 
 class LicenseChoice(_Wire):
@@ -56,10 +60,18 @@ class Component(_Wire):
     purl: str | None = None
     cpe: str | None = None
     supplier: Named | None = None
+    manufacturer: Named | None = None
     publisher: str | None = None
     licenses: tuple[LicenseChoice, ...] = ()
     hashes: tuple[Hash, ...] = ()
     components: Essential["list[Component] | None"] = None
+
+
+class Subject(Component):
+    """Its parts are worth keeping even if it has no name, or if one of them is broken."""
+
+    name: str = ""
+    components: list[Component] | None = None
 
 
 class Service(_Wire):
@@ -77,7 +89,9 @@ class Metadata(_Wire):
     tools: tuple[Named, ...] | Tools = ()
     authors: tuple[Named, ...] = ()
     supplier: Named | None = None
-    component: Component | None = None
+    manufacturer: Named | None = None
+    manufacture: Named | None = None
+    component: Subject | None = None
 
 
 class Dependency(_Wire):
@@ -92,16 +106,19 @@ class Reference(_Wire):
 class Rating(_Wire):
     severity: str | None = None
     score: float | None = None
+    method: str | None = None
 
 
 class Analysis(_Wire):
     state: str | None = None
     justification: str | None = None
+    first_issued: str | None = None
     last_updated: str | None = None
 
 
 class AffectedVersion(_Wire):
     version: str | None = None
+    range: str | None = None
     status: str | None = None
 
 
@@ -121,7 +138,8 @@ class Vulnerability(_Wire):
 class Bom(_Wire):
     """The parts of a CycloneDX document that we read."""
 
-    spec_version: str
+    bom_format: Annotated[str, Meta(pattern=r"^\s*[Cc][Yy][Cc][Ll][Oo][Nn][Ee][Dd][Xx]\s*$")]
+    spec_version: str | float
     metadata: Metadata | None = None
     components: Essential[list[Component] | None] = None
     services: tuple[Service, ...] = ()
@@ -134,29 +152,31 @@ _hash_pair = attrgetter("alg", "content")
 
 
 def validate(out: RecordBuilder) -> Bom:
-    # The version first: a newer major one has another structure, and is no broken document.
-    if version := jsonio.peek_at(out.document.members, "specVersion"):
-        VERSIONS.check(version, "/specVersion", out)
+    VERSIONS.check_member(out.document.members.get("specVersion"), "/specVersion", out)
     return out.decode(Bom)
 
 
 def normalize(bom: Bom, out: RecordBuilder) -> None:
     _metadata(bom.metadata or Metadata(), out)
-    out.inventory = bool(bom.components) or not bom.vulnerabilities
     _components(bom.components or [], "/components", out.components, out)
     packages = out.by_ref()
     _dependencies(bom.dependencies or [], {*packages, *_service_refs(bom.services)}, out)
     for index, vulnerability in enumerate(bom.vulnerabilities or ()):
         _vulnerability(vulnerability, f"/vulnerabilities/{index}", packages, out)
+    if bom.vulnerabilities:
+        out.inventory = out.lists_unaffected_packages()
 
 
 def _metadata(metadata: Metadata, out: RecordBuilder) -> None:
     out.created = out.instant(metadata.timestamp, "/metadata/timestamp")
     tools = metadata.tools.components + metadata.tools.services if isinstance(metadata.tools, Tools) else metadata.tools
     out.tool = next((model.Tool(tool.name, tool.version or None) for tool in tools if tool.name), None)
-    out.author = next((party.name for party in (*metadata.authors, metadata.supplier) if party and party.name), None)
+    parties = *metadata.authors, metadata.manufacturer, metadata.supplier, metadata.manufacture
+    out.author = next((party.name for party in parties if party and party.name), None)
     if subject := metadata.component:
         out.subject = _component(subject, "/metadata/component", out)
+        if not subject.name:
+            out.unmapped("/metadata/component/name", "name_missing", "")
         _components(subject.components or [], "/metadata/component/components", out.extra_components, out)
 
 
@@ -178,9 +198,12 @@ def _component(entry: Component, at: str, out: RecordBuilder) -> model.Component
         name=entry.name,
         purl=out.purl(entry.purl, at, "/purl"),
         ref=entry.ref,
-        supplier=(entry.supplier and entry.supplier.name) or entry.publisher or None,
+        supplier=(entry.supplier and entry.supplier.name)
+        or entry.publisher
+        or (entry.manufacturer and entry.manufacturer.name)
+        or None,
         type=entry.type,
-        version=entry.version or None,
+        version=entry.version or out.number_at(at, "/version"),
     )
 
 
@@ -192,8 +215,8 @@ def _licenses(choices: tuple[LicenseChoice, ...], at: str, out: RecordBuilder) -
             expressions.append(choice.expression)
         elif stated.id:
             expressions.append(stated.id)
-        elif stated.name:  # Free text by the specification.
-            names.append(stated.name)
+        elif name := stated.name or stated.url:  # Free text by the specification.
+            names.append(name.strip())
     checked = out.licenses(tuple(expressions), at, "/licenses")
     return tuple(sorted({*checked, *names})) if names else checked
 
@@ -222,36 +245,50 @@ def _vulnerability(entry: Vulnerability, at: str, packages: dict[str, model.Comp
         out.unmapped(at, "id_missing", jsonio.encode(entry).decode())
         return
     analysis = entry.analysis or Analysis()
-    status = _STATUSES.get((analysis.state or "").lower())
-    if analysis.state and not status:
-        out.unmapped(f"{at}/analysis/state", "status_unknown", analysis.state)
-    severities = [out.severity(rating.severity, f"{at}/ratings") for rating in entry.ratings]
-    timestamp = out.instant(analysis.last_updated, f"{at}/analysis/lastUpdated")
-    for affected in entry.affects or [Affected("")]:
-        out.findings.append(
-            model.Finding(
-                aliases=tuple(sorted(set(ids) - {ids[0]})),
-                component=_target(affected.ref, f"{at}/affects", packages, out),
-                fixed_version=next((v.version for v in affected.versions if v.status == "unaffected"), None),
-                id=ids[0],
-                justification=analysis.justification,
-                score=score(max((rating.score for rating in entry.ratings if rating.score is not None), default=None)),
-                severity=min(severities, key=SEVERITY_ORDER.index, default="unknown"),
-                status=status,
-                timestamp=timestamp,
-            )
+    stated_on = out.instant(analysis.last_updated or analysis.first_issued, f"{at}/analysis")
+    scores = [rating.score for rating in entry.ratings if rating.method != "CVSSv2"]
+    finding = findings.rated(
+        ids,
+        [findings.severity(rating.severity, f"{at}/ratings", out) for rating in entry.ratings],
+        findings.highest(scores, [rating.score for rating in entry.ratings]),
+    )
+    status = findings.status(analysis.state, f"{at}/analysis/state", out, _STATUSES)
+    product = findings.target(out.subject) if out.subject else None
+    for index, affected in enumerate(entry.affects or [Affected("")]):
+        component = _target(affected.ref, f"{at}/affects/{index}/ref", packages, out)
+        fixed = (
+            v.version or v.range for v in affected.versions if v.status == "unaffected" and status != "not_affected"
         )
+        located = replace(finding, fixed_version=findings.joined(fixed), justification=analysis.justification)
+        for version, its_status in _by_version(component, affected.versions, status):
+            vex = {"product": None if component == product else product, "timestamp": stated_on or out.created}
+            out.add_finding(replace(located, component=version, status=its_status, **(vex if its_status else {})))
+
+
+def _by_version(
+    component: model.Target | None, versions: Sequence[AffectedVersion], status: model.VexStatus | None
+) -> list[tuple[model.Target | None, model.VexStatus | None]]:
+    """A statement about some versions of a product must not stand for all of them."""
+    listed = [entry for entry in versions if entry.version or entry.range]
+    if not component or component.version or not listed:
+        return [(component, status)]
+    return [
+        (
+            replace(component, version=entry.version or entry.range),
+            "not_affected" if entry.status == "unaffected" and status != "fixed" else status,
+        )
+        for entry in listed
+    ]
 
 
 def _target(ref: str, at: str, packages: dict[str, model.Component], out: RecordBuilder) -> model.Target | None:
     if not ref:
         return None
-    if ref in packages:
-        return target(packages[ref])
-    is_link = ref.startswith("urn:cdx:")  # To a component of another document.
+    is_link = ref.startswith("urn:cdx:")  # To a component of another document, or of this one.
     local = ref.partition("#")[2] if is_link else ref
-    if named := purl.parse(local) or purl.parse(unquote(local)):
-        return model.Target(name=named.name, purl=str(named), ref=ref, version=named.version)
-    if not is_link:
+    if package := packages.get(ref) or packages.get(local) or packages.get(unquote(local)):
+        return findings.target(package)
+    named = findings.purl_target(local, ref) or findings.purl_target(unquote(local), ref)
+    if not named and not is_link:
         out.unmapped(at, "ref_dangling", ref)
-    return model.Target(ref=ref)
+    return named or model.Target(ref=ref)

@@ -1,13 +1,23 @@
 """Bytes to a document whose syntax is known."""
 
+import json
+import re
+from typing import Any
+
 from msgspec import Raw, Struct
 
 from kit import jsonio, sniff
 from kit.catalogue import Code
 from kit.errors import KitError, syntax_error
+from kit.formats import unread
 from kit.jsonio import Members
 from kit.limits import Limits
 from kit.sniff import Syntax
+
+_SUFFIXES: dict[str, Syntax] = {"json": "json", "jsonl": "json", "xml": "xml", "yaml": "yaml", "yml": "yaml"}
+_SUFFIX = re.compile(r"\.(\w+?)(\.(gz|bz2|xz|zstd?))?(#\d+)?$")
+_SPDX_TAG = re.compile(rb"^[ \t]*(PackageName|DocumentName|PackageVersion)[ \t]*:", re.MULTILINE | re.IGNORECASE)
+_XML_DOCUMENT = re.compile(rb"<\?xml\b|<(\w+:)?bom\b")
 
 
 class Document(Struct, frozen=True):
@@ -15,22 +25,62 @@ class Document(Struct, frozen=True):
     data: bytes | Raw
     """The text. JSON is in UTF-8 without a byte order mark."""
     members: Members = {}
-    """The top level of a JSON object."""
+    """The top level of a JSON object, or of a YAML mapping with every scalar as a string."""
     items: list[Raw] | None = None
     """The top level of a JSON array."""
     at: str = ""
     """Where it lies inside its wrapper, as a JSON Pointer."""
+    root: str = ""
+    """The root element of XML, as `{namespace}name`."""
+    attested: Raw | None = None
+    """The `subject` of the in-toto statement around it."""
 
 
 def parse(name: str, data: bytes, limits: Limits, at: str = "") -> Document:
-    """Recognise the syntax of decompressed bytes. The name only decides how to word a failure."""
+    """Recognise the syntax of decompressed bytes. The name counts only where the content does not tell."""
     syntax = sniff.syntax_of(data[: sniff.HEAD_BYTES])
-    if syntax not in (None, "json"):
+    if syntax in (None, "yaml"):
+        syntax = _unclear_syntax(name, data, syntax)
+    if syntax == "xml":
+        from kit import xmlio
+
+        return Document(syntax, data, at=at, root=xmlio.root_tag(data))
+    if syntax == "yaml":
+        from kit import yamlio
+
+        value = yamlio.load(data, limits, as_text=True)
+        return Document(syntax, data, members_of(value) if isinstance(value, dict) else {}, at=at)
+    if syntax != "json":
         return Document(syntax, data, at=at)
-    if not data or data.isspace():
-        raise syntax_error("JSON", "The file is empty.", 1, 1)
-    if syntax is None and ".json" not in name.lower() and not sniff.holds_json_document(data):
-        raise KitError(Code.FORMAT_UNKNOWN)
     text = jsonio.to_utf8(data)
     top = jsonio.parse(text, limits)
     return Document("json", text, top, at=at) if isinstance(top, dict) else Document("json", text, items=top, at=at)
+
+
+def _unclear_syntax(name: str, data: bytes, sniffed: Syntax | None) -> Syntax:
+    """The syntax whose reader can best say what is wrong with the file, if anything is."""
+    if known := unread.name_by_start(data[: sniff.HEAD_BYTES]):
+        raise unread.not_read(known)
+    if data and not data.strip(b"\0"):
+        raise syntax_error("text", "The file holds only zero bytes: it was not written out in full.", 1, 1)
+    head = data[: sniff.HEAD_BYTES].decode(json.detect_encoding(data), errors="replace").encode()
+    if not head.strip() and len(data) <= sniff.HEAD_BYTES:
+        raise syntax_error("text", "The file is empty.", 1, 1)
+    if _SPDX_TAG.search(head):
+        return "tag-value"
+    if sniffed:
+        return sniffed
+    if sniff.holds_json_document(data):
+        return "json"
+    suffix = _SUFFIX.search(name.lower())
+    named = _SUFFIXES.get(suffix[1]) if suffix else None
+    if named and b"\0" in head:
+        raise syntax_error("text", "The file is binary data, not text.", *jsonio.position(head, head.index(b"\0")))
+    if named or _XML_DOCUMENT.search(head):
+        return named or "xml"
+    raise KitError(Code.FORMAT_UNKNOWN, "The file is binary data in no known format." if b"\0" in head else None)
+
+
+def members_of(value: dict[str, Any]) -> Members:
+    """Plain data as a JSON object, so that another syntax can share a JSON format's validation and mapping."""
+    return {name: Raw(jsonio.encode(member)) for name, member in value.items()}

@@ -1,19 +1,21 @@
 """SPDX 2: the shape that we rely on, and its mapping."""
 
-import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import attrgetter
 
 from msgspec import Struct, field
 
-from kit import jsonio, model
+from kit import model
 from kit.formats.builder import NO_ASSERTION, RecordBuilder
+from kit.formats.parties import party, tool
 from kit.formats.versions import Versions
 from kit.wire import Essential
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(2, 0), current=(2, 2), newest=(2, 3))
-_TOOL_VERSION = re.compile(r"(.+?)(?:[- ]+\(?)(v?\d[^\s)]*|dev)\)?")
+DOCUMENT_ID = "SPDXRef-DOCUMENT"
+_LONGEST_NAME = 300
+"""Some tools give a licence's whole text as its name. Its id stays then."""
 
 
 class _Wire(Struct, rename="camel", gc=False):
@@ -52,6 +54,11 @@ class Relationship(_Wire):
     related_spdx_element: str = ""
 
 
+class ExtractedLicense(_Wire):
+    license_id: str | None = None
+    name: str | None = None
+
+
 class CreationInfo(_Wire):
     created: str | None = None
     creators: tuple[str, ...] = ()
@@ -60,12 +67,13 @@ class CreationInfo(_Wire):
 class Sbom(_Wire):
     """The parts of an SPDX 2 document that we read."""
 
-    spdx_version: str
-    id: str = field(default="SPDXRef-DOCUMENT", name="SPDXID")
+    spdx_version: str | float
+    id: str = field(default=DOCUMENT_ID, name="SPDXID")
     name: str | None = None
     creation_info: CreationInfo | None = None
     document_describes: tuple[str, ...] = ()
     packages: Essential[list[Package] | None] = None
+    has_extracted_licensing_infos: tuple[ExtractedLicense, ...] = ()
     files: tuple[Element, ...] = ()
     snippets: tuple[Element, ...] = ()
     relationships: Essential[list[Relationship] | None] = None
@@ -76,8 +84,7 @@ _hash_pair = attrgetter("algorithm", "checksum_value")
 
 
 def validate(out: RecordBuilder) -> Sbom:
-    if version := jsonio.peek_at(out.document.members, "spdxVersion"):
-        VERSIONS.check(version.upper().removeprefix("SPDX-"), "/spdxVersion", out)
+    VERSIONS.check_member(out.document.members.get("spdxVersion"), "/spdxVersion", out, prefix="SPDX-")
     return out.decode(Sbom)
 
 
@@ -86,8 +93,9 @@ def normalize(sbom: Sbom, out: RecordBuilder) -> None:
     entries = sbom.packages or []
     out.components += [_package(entry, f"/packages/{index}", out) for index, entry in enumerate(entries)]
     entries.clear()  # So that a large document is not held twice.
+    _name_licenses(sbom.has_extracted_licensing_infos, out.components)
     packages = out.by_ref()
-    described = {ref for ref in _relationships(sbom, packages, out) if ref in packages}
+    described = _relationships(sbom, packages, out) & packages.keys()
     if len(described) == 1:
         out.subject = packages[described.pop()]
     elif sbom.name:
@@ -97,23 +105,24 @@ def normalize(sbom: Sbom, out: RecordBuilder) -> None:
 def _creation(info: CreationInfo, out: RecordBuilder) -> None:
     out.created = out.instant(info.created, "/creationInfo/created")
     for creator in info.creators:
-        kind, _, name = (part.strip() for part in creator.partition(":"))
-        if kind.lower() != "tool":
-            out.author = out.author or name or None
-        elif name and not out.tool:
-            found = _TOOL_VERSION.fullmatch(name[:500])
-            out.tool = model.Tool(found[1], found[2]) if found else model.Tool(name)
+        if creator.lstrip().lower().startswith("tool:"):
+            out.tool = out.tool or tool(creator)
+        else:
+            out.author = out.author or party(creator)
 
 
 def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
     purl, cpes = None, []
+    version = entry.version_info or out.number_at(at, "/versionInfo")
+    version = None if version in NO_ASSERTION else version
     for reference in entry.external_refs:
-        if reference.reference_type == "purl":
+        kind = _reference_kind(reference.reference_type)
+        if kind == "purl":
             stated = out.purl(reference.reference_locator, at, "/externalRefs")
             if purl and stated and stated != purl:  # One package under several names: each must be found.
-                out.extra_components.append(model.Component(name=entry.name, purl=stated, version=entry.version_info))
+                out.extra_components.append(model.Component(name=entry.name, purl=stated, version=version))
             purl = purl or stated
-        elif reference.reference_type.endswith(("cpe23Type", "cpe22Type")):
+        elif kind == "cpe":
             cpes.append(reference.reference_locator)
     return model.Component(
         cpes=tuple(sorted(set(cpes))) if cpes else (),
@@ -122,10 +131,17 @@ def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
         name=entry.name,
         purl=purl,
         ref=entry.id,
-        supplier=_party(entry.supplier),
+        supplier=party(entry.supplier),
         type=entry.primary_package_purpose and entry.primary_package_purpose.lower().replace("_", "-"),
-        version=None if entry.version_info in NO_ASSERTION else entry.version_info,
+        version=version,
     )
+
+
+@lru_cache(maxsize=256)
+def _reference_kind(reference_type: str) -> str:
+    """Converters from RDF leave the type as a URL."""
+    kind = reference_type.strip().lower().rpartition("/")[2].rpartition("#")[2]
+    return "cpe" if kind in ("cpe23type", "cpe22type") else kind
 
 
 def _licenses(entry: Package, at: str, out: RecordBuilder) -> tuple[str, ...]:
@@ -136,33 +152,47 @@ def _licenses(entry: Package, at: str, out: RecordBuilder) -> tuple[str, ...]:
     return tuple(sorted({*declared, *concluded})) if declared and concluded else declared or concluded
 
 
-@lru_cache(maxsize=4096)
-def _party(stated: str | None) -> str | None:
-    name = re.sub(r"^(Organization|Person):", "", stated or "").strip()
-    return None if name in NO_ASSERTION else name
+def _name_licenses(extracted: tuple[ExtractedLicense, ...], packages: list[model.Component]) -> None:
+    """A `LicenseRef-` id means nothing outside its document, so the licence's name takes its place."""
+    stated = {entry.license_id: (entry.name or "").strip() for entry in extracted}
+    names = {ref: name for ref, name in stated.items() if name not in NO_ASSERTION and len(name) <= _LONGEST_NAME}
+    if names:
+        named = cache(lambda terms: tuple(sorted({names.get(term, term) for term in terms})))
+        for package in packages:
+            package.licenses = named(package.licenses)
 
 
 @lru_cache(maxsize=256)
 def _meaning(relationship_type: str) -> str:
-    kind = relationship_type.upper()
+    kind = relationship_type.strip().upper()
     return "DEPENDENCY_OF" if kind.endswith("DEPENDENCY_OF") else kind
 
 
-def _relationships(sbom: Sbom, packages: dict[str, model.Component], out: RecordBuilder) -> list[str]:
+def _relationships(sbom: Sbom, packages: dict[str, model.Component], out: RecordBuilder) -> set[str]:
     """Map the dependencies, and return what the document says that it describes."""
-    described = list(sbom.document_describes)
-    others = {sbom.id, *(element.id for element in (*sbom.files, *sbom.snippets))}
+    described = {ref: f"/documentDescribes/{index}" for index, ref in enumerate(sbom.document_describes)}
+    others = {sbom.id, "NONE", "NOASSERTION", *(element.id for element in (*sbom.files, *sbom.snippets))}
+
+    def check(ref: str, at: str) -> None:
+        if not (ref in packages or ref in others or ref.startswith("DocumentRef-")):
+            out.unmapped(at, "ref_dangling", ref)
+
     for index, entry in enumerate(sbom.relationships or ()):
         start, end, kind = entry.spdx_element_id, entry.related_spdx_element, _meaning(entry.relationship_type)
         if kind in ("DEPENDS_ON", "DEPENDENCY_OF"):
             if end not in NO_ASSERTION and start not in NO_ASSERTION:
                 out.depends(*((start, (end,)) if kind == "DEPENDS_ON" else (end, (start,))))
+            elif kind == "DEPENDS_ON" and end == "NONE":
+                out.depends(start, ())
             if start not in packages or end not in packages:
-                for ref, member in (start, "spdxElementId"), (end, "relatedSpdxElement"):
-                    if not (ref in packages or ref in others or ref.startswith(("NO", "DocumentRef-"))):
-                        out.unmapped(f"/relationships/{index}/{member}", "ref_dangling", ref)
-        elif kind == "DESCRIBES" and start == sbom.id:
-            described.append(end)
-        elif kind == "DESCRIBED_BY" and end == sbom.id:
-            described.append(start)
-    return described
+                check(start, f"/relationships/{index}/spdxElementId")
+                check(end, f"/relationships/{index}/relatedSpdxElement")
+        elif kind == "DESCRIBES" and start in (sbom.id, DOCUMENT_ID):
+            described[end] = f"/relationships/{index}/relatedSpdxElement"
+        elif kind == "DESCRIBED_BY" and end in (sbom.id, DOCUMENT_ID):
+            described[start] = f"/relationships/{index}/spdxElementId"
+        elif not kind:
+            out.unmapped(f"/relationships/{index}/relationshipType", "malformed", "")
+    for ref, at in described.items():
+        check(ref, at)
+    return set(described)

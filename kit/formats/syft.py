@@ -4,8 +4,9 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from kit import jsonio, model
+from kit import jsonio, licenses, model
 from kit.formats.builder import RecordBuilder
+from kit.formats.ecosystems import operating_system
 from kit.formats.versions import Versions
 from kit.wire import Essential
 
@@ -23,7 +24,8 @@ class License(_Wire):
 
 
 class Cpe(_Wire):
-    cpe: str
+    cpe: str | None = None
+    """Absent where an early Grype wrote the parts instead."""
 
 
 class Digest(_Wire):
@@ -45,8 +47,8 @@ class Artifact(_Wire):
     version: str | None = None
     type: str | None = None
     purl: str | None = None
-    cpes: tuple[str | Cpe, ...] = ()
-    licenses: tuple[str | License, ...] = ()
+    cpes: tuple[str | Cpe, ...] | None = None
+    licenses: tuple[str | License, ...] | None = None
     metadata: PackageMetadata | None = None
 
 
@@ -77,12 +79,25 @@ class Descriptor(_Wire):
     version: str | None = None
 
 
+class Distro(_Wire):
+    id: str | None = None
+    name: str | None = None
+    version_id: str | None = field(default=None, name="versionID")
+    version: str | None = None
+
+
+class Schema(_Wire):
+    version: str | float
+
+
 class Sbom(_Wire):
     """The parts of a Syft document that we read."""
 
     artifacts: list[Artifact] | None
+    schema: Schema
     artifact_relationships: Essential[list[Relationship] | None] = None
     source: Source | None = None
+    distro: Distro | None = None
     descriptor: Descriptor | None = None
 
 
@@ -90,17 +105,19 @@ SCHEMAS = {"input-syft": Sbom}
 
 
 def validate(out: RecordBuilder) -> Sbom:
-    out.spec_version = jsonio.peek_at(out.document.members, "schema", "version")
-    if out.spec_version:
-        VERSIONS.check(out.spec_version, "/schema/version", out)
+    out.may_hold_secrets = True
+    schema = jsonio.peek(out.document.members.get("schema"), jsonio.Members) or {}
+    out.spec_version = jsonio.peek(schema.get("version"))
+    if out.spec_version != "":  # Tools that use Syft as a library leave it empty.
+        VERSIONS.check_member(schema.get("version"), "/schema/version", out)
     return out.decode(Sbom)
 
 
 def normalize(sbom: Sbom, out: RecordBuilder) -> None:
-    if sbom.descriptor and sbom.descriptor.name:
-        out.tool = model.Tool(sbom.descriptor.name, sbom.descriptor.version or None)
-    out.subject = _subject(sbom.source or Source(), out)
-    out.components += [_package(entry, f"/artifacts/{i}", out) for i, entry in enumerate(sbom.artifacts or ())]
+    describe_scan(sbom.descriptor, sbom.source, sbom.distro, out)
+    entries = sbom.artifacts or []
+    out.components += [package(entry, f"/artifacts/{index}", out) for index, entry in enumerate(entries)]
+    entries.clear()  # So that a large document is not held twice.
     packages = out.by_ref()
     for index, entry in enumerate(sbom.artifact_relationships or ()):
         if entry.type == "dependency-of":  # The parent is the dependency.
@@ -108,6 +125,17 @@ def normalize(sbom: Sbom, out: RecordBuilder) -> None:
             for ref, member in (entry.parent, "parent"), (entry.child, "child"):
                 if ref not in packages:
                     out.unmapped(f"/artifactRelationships/{index}/{member}", "ref_dangling", ref)
+
+
+def describe_scan(
+    descriptor: Descriptor | None, source: Source | None, distro: Distro | None, out: RecordBuilder
+) -> None:
+    """Map the members that Syft and Grype share."""
+    if descriptor and descriptor.name:
+        out.tool = model.Tool(descriptor.name, descriptor.version or None)
+    out.subject = _subject(source or Source(), out)
+    if distro and (name := distro.id or distro.name):
+        out.extra_components.append(operating_system(name, distro.version_id or distro.version))
 
 
 def _subject(source: Source, out: RecordBuilder) -> model.Component | None:
@@ -128,18 +156,24 @@ def _subject(source: Source, out: RecordBuilder) -> model.Component | None:
     )
 
 
-def _package(entry: Artifact, at: str, out: RecordBuilder) -> model.Component:
+def package(entry: Artifact, at: str, out: RecordBuilder) -> model.Component:
     metadata = entry.metadata or PackageMetadata()
     digests = jsonio.peek(metadata.digest, list[Digest]) if metadata.digest else None
-    licenses = {name if isinstance(name, str) else name.spdx_expression or name.value for name in entry.licenses}
     return model.Component(
-        cpes=tuple(sorted({cpe if isinstance(cpe, str) else cpe.cpe for cpe in entry.cpes})),
+        cpes=tuple(sorted({cpe if isinstance(cpe, str) else cpe.cpe or "" for cpe in entry.cpes or ()} - {""})),
         hashes=out.hashes([(d.algorithm, d.value) for d in digests], at, "/metadata/digest") if digests else (),
-        licenses=tuple(sorted(licenses - {""})),
+        licenses=_licenses(entry.licenses) if entry.licenses else (),
         name=entry.name,
         purl=out.purl(entry.purl, at, "/purl"),
         ref=entry.id,
         supplier=next((p for p in (metadata.vendor, metadata.maintainer) if p and isinstance(p, str)), None),
         type=entry.type,
-        version=entry.version or None,
+        version=entry.version or out.number_at(at, "/version"),
+    )
+
+
+def _licenses(stated: tuple[str | License, ...]) -> tuple[str, ...]:
+    """Syft copies what a package says, so text that is no expression is a name, and no fault."""
+    return licenses.all_terms(
+        entry if isinstance(entry, str) else entry.spdx_expression or entry.value for entry in stated
     )

@@ -3,6 +3,9 @@
 import re
 from typing import NamedTuple
 
+from msgspec import Raw
+
+from kit import jsonio
 from kit.catalogue import Code
 from kit.errors import Fault, FaultCode, KitError
 from kit.formats.builder import RecordBuilder
@@ -15,6 +18,16 @@ class Versions(NamedTuple):
     current: tuple[int, int]
     """Versions before this one are superseded."""
     newest: tuple[int, int]
+
+    def check_member(self, raw: Raw | None, at: str, out: RecordBuilder, prefix: str = "") -> None:
+        """Check a version that is still JSON. It comes before decoding: a newer major one has another structure."""
+        stated = jsonio.peek(raw, str | float)
+        if isinstance(stated, float):
+            stated = bytes(raw or b"").decode()
+            out.unmapped(at, "malformed", stated)
+        if stated is not None:
+            stated = stated.strip()
+            self.check(stated[len(prefix) :] if stated.upper().startswith(prefix) else stated, at, out)
 
     def check(self, stated: str, at: str, out: RecordBuilder) -> None:
         """Record the version stated at the pointer `at`. A newer minor version is read, and a newer major one not."""

@@ -1,0 +1,122 @@
+"""What the formats' findings share: severities, scores, VEX statuses and targets."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kit import jsonio, purl
+from kit.catalogue import Code
+from kit.errors import KitError
+from kit.formats.builder import RecordBuilder
+from kit.model import Component, Finding, Severity, Target, VexStatus
+
+_WORST_FIRST: tuple[Severity, ...] = get_args(Severity)
+SEVERITIES: dict[str, Severity] = {name: name for name in _WORST_FIRST} | {
+    "defcon1": "critical",
+    "important": "high",
+    "moderate": "medium",
+    "info": "negligible",
+    "informational": "negligible",
+    "unimportant": "negligible",
+}
+_CVSS_BANDS: list[tuple[float, Severity]] = [(9, "critical"), (7, "high"), (4, "medium"), (0.1, "low"), (0, "none")]
+VEX_STATUSES: dict[str, VexStatus] = {name: name for name in get_args(VexStatus)}
+
+
+def severity(stated: str | None, at: str, out: RecordBuilder) -> Severity:
+    known = SEVERITIES.get((stated or "unknown").strip().lower())
+    if known is None:
+        out.unmapped(at, "severity_unknown", stated or "")
+    return known or "unknown"
+
+
+def status(
+    stated: str | None, at: str, out: RecordBuilder, known: Mapping[str, VexStatus] = VEX_STATUSES
+) -> VexStatus | None:
+    found = known.get((stated or "").strip().lower())
+    if stated and not found:
+        out.unmapped(at, "status_unknown", stated)
+    return found
+
+
+def number(stated: str | float | None, at: str, out: RecordBuilder) -> float | None:
+    """A score that a format writes as text."""
+    if not isinstance(stated, str):
+        return stated
+    whole, _, fraction = stated.strip().partition(".")
+    if (whole + fraction).isdecimal() and len(whole) < 10:
+        return float(stated)
+    if stated:
+        out.unmapped(at, "score_invalid", stated)
+    return None
+
+
+def highest(*tiers: Iterable[float | None]) -> float | None:
+    """The highest score of the first tier that has one, so that CVSS 2 counts only where nothing newer is stated."""
+    for tier in tiers:
+        if scores := [score for score in tier if score is not None]:
+            return max(scores)
+    return None
+
+
+def rated(ids: Sequence[str], severities: Iterable[Severity] = (), score: float | None = None) -> Finding:
+    """A finding under the first id, at the worst severity. If none is stated, the score's CVSS band gives it."""
+    worst: Severity = min(severities, key=_WORST_FIRST.index, default="unknown")
+    if worst == "unknown" and score is not None and score <= 10:
+        worst = next((name for floor, name in _CVSS_BANDS if score >= floor), worst)
+    return Finding(
+        aliases=tuple(sorted(set(ids) - {ids[0], ""})) if len(ids) > 1 else (),
+        id=ids[0],
+        score=int(score) if score is not None and abs(score) < 1e15 and score == int(score) else score,  # 9, not 9.0.
+        severity=worst,
+    )
+
+
+def joined(versions: Iterable[str | None]) -> str | None:
+    """Fixed versions, one for each release line, as one text."""
+    return ", ".join(dict.fromkeys(filter(None, versions))) or None
+
+
+def target(component: Component) -> Target:
+    return Target(name=component.name, purl=component.purl, ref=component.ref, version=component.version)
+
+
+def purl_target(text: str, ref: str | None = None) -> Target | None:
+    """What a purl names, or None if `text` is not one."""
+    named = purl.parse(text)
+    return Target(name=named.name, purl=str(named), ref=ref, version=named.version) if named else None
+
+
+def scan_failed() -> KitError:
+    """The scanner's own words are left out: they may quote credentials."""
+    return KitError(
+        Code.NO_EVIDENCE,
+        "The report says that the scan failed, so it tells nothing about what was scanned.",
+        remedy="Ask the producer to run the scan again and send the new report.",
+        reason="scan_failed",
+        fallbackOptions=["Get the report of a scan that finished.", "Leave the file out with `--exclude`."],
+    )
+
+
+class _Subject(Struct):
+    name: str | None = None
+    uri: str | None = None
+    digest: dict[str, str] = {}
+
+
+def attested(out: RecordBuilder) -> list[Target]:
+    """What the attestation around the document is about, if there is one."""
+    targets = []
+    for subject in jsonio.peek(out.document.attested, list[_Subject]) or ():
+        digest = next((f"{algorithm}:{value}" for algorithm, value in sorted(subject.digest.items())), None)
+        named = purl_target(subject.name or "", digest) or purl_target(subject.uri or "", digest)
+        targets.append(named or Target(name=subject.name or subject.uri, ref=digest))
+    return targets
+
+
+def stated_by_scanner(finding: Finding, stated: VexStatus | None, out: RecordBuilder) -> Finding:
+    """A VEX status in a scan report holds for the scanned product only."""
+    product = target(out.subject) if out.subject else None
+    return replace(finding, product=product, status=stated, timestamp=out.created) if stated else finding

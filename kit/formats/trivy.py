@@ -1,0 +1,274 @@
+"""Trivy's JSON: the report of one artifact, the legacy array of results, and the report of a cluster.
+
+Secrets, misconfigurations and the image's configuration are not in the wire shape, so they never reach the record.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Raw, Struct, field
+from msgspec.structs import replace
+
+from kit import jsonio, licenses, model
+from kit.formats import findings
+from kit.formats.builder import RecordBuilder
+from kit.formats.ecosystems import operating_system, with_derived_purl
+from kit.formats.versions import Versions
+from kit.wire import Essential
+
+ADAPTER_VERSION = "1"
+VERSIONS = Versions(oldest=(1, 0), current=(2, 0), newest=(2, 0))
+_SUBJECT_REF = "subject"
+
+
+class _Wire(Struct, rename="pascal", gc=False):
+    pass
+
+
+class Identifier(Struct, frozen=True):
+    purl: str | None = field(default=None, name="PURL")
+
+
+class Package(_Wire):
+    name: str = ""
+    """Left out for a project's own entry in some lock files."""
+    id: str | None = field(default=None, name="ID")
+    identifier: Identifier = Identifier()
+    epoch: int | str | None = None
+    version: str | None = None
+    release: str | None = None
+    arch: str = ""
+    licenses: tuple[str, ...] | None = None
+    maintainer: str | None = None
+    digest: str | None = None
+    relationship: str | None = None
+    depends_on: tuple[str, ...] | None = None
+
+
+class Cvss(_Wire):
+    v2_score: float | None = None
+    v3_score: float | None = None
+    v40_score: float | None = None
+
+
+class Vulnerability(_Wire):
+    id: str = field(name="VulnerabilityID")
+    vendor_ids: tuple[str, ...] = field(default=(), name="VendorIDs")
+    pkg_name: str = ""
+    pkg_identifier: Identifier = Identifier()
+    installed_version: str | None = None
+    fixed_version: str | None = None
+    status: str | None = None
+    severity: str | None = None
+    severity_source: str = ""
+    cvss: dict[str, Cvss] | None = field(default=None, name="CVSS")
+
+
+class ModifiedFinding(_Wire):
+    type: str | None = None
+    status: str | None = None
+    statement: str | None = None
+    finding: Raw = field(default_factory=Raw)
+    """Decoded only if it is a vulnerability: it may be a secret."""
+
+
+class Result(_Wire):
+    type: str | None = None
+    packages: Essential[list[Package] | None] = None
+    vulnerabilities: Essential[list[Vulnerability] | None] = None
+    experimental_modified_findings: tuple[ModifiedFinding, ...] = ()
+
+
+class System(_Wire):
+    family: str | None = None
+    name: str | None = None
+
+
+class Metadata(_Wire):
+    os: System | None = field(default=None, name="OS")
+    image_id: str | None = field(default=None, name="ImageID")
+    repo_digests: tuple[str, ...] | None = None
+
+
+class Resource(_Wire):
+    results: Essential[list[Result] | None] = None
+    error: Essential[str | None] = None
+
+
+class Scanner(_Wire):
+    version: str | None = None
+
+
+class Report(_Wire):
+    """The parts of Trivy's report of one artifact that we read."""
+
+    schema_version: int | str
+    trivy: Scanner | None = None
+    created_at: str | None = None
+    artifact_name: str | None = None
+    artifact_type: str | None = None
+    metadata: Metadata | None = None
+    results: Essential[list[Result] | None] = None
+
+
+class ClusterReport(_Wire):
+    """The parts of Trivy's report of a cluster that we read. The list of resources has had each of these names."""
+
+    cluster_name: str
+    resources: Essential[list[Resource] | None] = None
+    findings: Essential[list[Resource] | None] = None
+    vulnerabilities: Essential[list[Resource] | None] = None
+    misconfigurations: Essential[list[Resource] | None] = None
+
+
+SCHEMAS = {"input-trivy": (Report, ClusterReport, list[Result])}
+
+
+def validate(out: RecordBuilder) -> Report | ClusterReport | list[Result]:
+    out.may_hold_secrets = True
+    members = out.document.members
+    if out.document.items is not None:
+        out.superseded = True
+        return out.decode(list[Result], Raw(bytes(out.document.data).strip()))
+    if (version := jsonio.peek(members.get("SchemaVersion"), int | str)) is not None:
+        VERSIONS.check(str(version), "/SchemaVersion", out)
+    return out.decode(ClusterReport) if "ClusterName" in members else out.decode(Report)
+
+
+def normalize(report: Report | ClusterReport | list[Result], out: RecordBuilder) -> None:
+    out.tool = model.Tool("trivy")
+    if isinstance(report, Report):
+        _artifact(report, out)
+        results = list(_located(report.results, "/Results"))
+    else:
+        results = _cluster(report, out) if isinstance(report, ClusterReport) else list(_located(report, ""))
+    for number, (at, result) in enumerate(results):
+        _findings(result, at, _packages(result, at, f"{number}:", out), out)
+    unlisted = any(result.vulnerabilities and not result.packages for _, result in results)
+    out.inventory = bool(out.components) and not unlisted
+
+
+def _located(results: Sequence[Result] | None, at: str) -> Iterator[tuple[str, Result]]:
+    return ((f"{at}/{index}", result) for index, result in enumerate(results or ()))
+
+
+def _artifact(report: Report, out: RecordBuilder) -> None:
+    out.tool = model.Tool("trivy", (report.trivy or Scanner()).version or None)
+    out.created = out.instant(report.created_at, "/CreatedAt")
+    metadata = report.metadata or Metadata()
+    if metadata.os and metadata.os.family:
+        out.extra_components.append(operating_system(metadata.os.family, metadata.os.name))
+    if report.artifact_name:
+        digests = [text.rpartition("@")[2] for text in metadata.repo_digests or ()]
+        out.subject = model.Component(
+            hashes=_hashes([*digests, metadata.image_id], "/Metadata", out),
+            name=report.artifact_name,
+            purl=None,
+            ref=_SUBJECT_REF,
+            type=report.artifact_type,
+            version=None,
+        )
+
+
+def _cluster(report: ClusterReport, out: RecordBuilder) -> list[tuple[str, Result]]:
+    if report.cluster_name:
+        out.subject = model.Component(
+            name=report.cluster_name, purl=None, ref=_SUBJECT_REF, type="cluster", version=None
+        )
+    lists = {
+        "Resources": report.resources,
+        "Findings": report.findings,
+        "Vulnerabilities": report.vulnerabilities,
+        "Misconfigurations": report.misconfigurations,
+    }
+    resources = {f"/{name}/{index}": entry for name in lists for index, entry in enumerate(lists[name] or ())}
+    out.partial = any(entry.error for entry in resources.values())
+    if out.partial and all(entry.error and not entry.results for entry in resources.values()):
+        raise findings.scan_failed()
+    return [found for at, entry in resources.items() for found in _located(entry.results, f"{at}/Results")]
+
+
+def _hashes(digests: Sequence[str | None], at: str, out: RecordBuilder) -> tuple[str, ...]:
+    return out.hashes([digest.partition(":")[::2] for digest in digests if digest], at)
+
+
+def _packages(result: Result, path: str, scope: str, out: RecordBuilder) -> list[model.Component]:
+    """An ID holds within its result only, so `scope` goes in front of it."""
+    entries = result.packages or []
+    mapped = [_package(entry, result.type, f"{path}/Packages/{i}", scope, out) for i, entry in enumerate(entries)]
+    out.components += mapped
+    known = {entry.id for entry in entries}
+    top = "root" if any(entry.relationship == "root" for entry in entries) else "direct"
+    for index, (entry, package) in enumerate(zip(entries, mapped, strict=True)):
+        if package.ref and entry.relationship == top and out.subject:
+            out.depends(_SUBJECT_REF, (package.ref,))
+        if package.ref and entry.depends_on:
+            out.depends(package.ref, [scope + ref for ref in entry.depends_on])
+            for position, ref in enumerate(entry.depends_on):
+                if ref not in known:
+                    out.unmapped(f"{path}/Packages/{index}/DependsOn/{position}", "ref_dangling", ref)
+    return mapped
+
+
+def _package(entry: Package, ecosystem: str | None, at: str, scope: str, out: RecordBuilder) -> model.Component:
+    version = entry.version or out.number_at(at, "/Version")
+    if version and (release := entry.release or out.number_at(at, "/Release")):
+        version = f"{version}-{release}"
+    if version and entry.epoch not in (None, 0, "", "0"):
+        version = f"{entry.epoch}:{version}"
+    if not (entry.name or entry.id):
+        out.unmapped(f"{at}/Name", "name_missing", "")
+    package = model.Component(
+        hashes=_hashes([entry.digest], f"{at}/Digest", out) if entry.digest else (),
+        licenses=licenses.all_terms(entry.licenses) if entry.licenses else (),
+        name=entry.name or entry.id or "",
+        purl=out.purl(entry.identifier.purl, at, "/Identifier/PURL"),
+        ref=scope + (entry.id or f"{entry.name}@{version or ''}"),
+        supplier=entry.maintainer or None,
+        type=ecosystem,
+        version=version,
+    )
+    return with_derived_purl(package, ecosystem, arch=entry.arch) if entry.name and not package.purl else package
+
+
+def _findings(result: Result, path: str, listed: list[model.Component], out: RecordBuilder) -> None:
+    if not (result.vulnerabilities or result.experimental_modified_findings):
+        return
+    targets = {(p.name, p.version, purl): findings.target(p) for p in listed for purl in (p.purl, None)}
+
+    def located(entry: Vulnerability, at: str) -> model.Finding:
+        version = entry.installed_version or out.number_at(at, "/InstalledVersion")
+        purl = out.purl(entry.pkg_identifier.purl, at, "/PkgIdentifier/PURL")
+        key = entry.pkg_name, version, purl
+        if entry.pkg_name and key not in targets:
+            package = model.Component(name=entry.pkg_name, purl=purl, type=result.type, version=version)
+            out.extra_components.append(with_derived_purl(package, result.type))
+            targets[key] = findings.target(package)
+        severity = findings.severity(entry.severity, f"{at}/Severity", out)
+        finding = findings.rated([entry.id, *entry.vendor_ids], [severity], _score(entry))
+        fixed = entry.fixed_version or out.number_at(at, "/FixedVersion")
+        return replace(finding, component=targets.get(key) or findings.purl_target(purl or ""), fixed_version=fixed)
+
+    for index, entry in enumerate(result.vulnerabilities or ()):
+        finding = located(entry, f"{path}/Vulnerabilities/{index}")
+        # `Status` is the advisory's: its "fixed" says that a fix exists, and not that this package has it.
+        if entry.status in ("not_affected", "under_investigation"):
+            finding = findings.stated_by_scanner(finding, findings.VEX_STATUSES[entry.status], out)
+        out.add_finding(finding)
+    for index, modified in enumerate(result.experimental_modified_findings):
+        if modified.type == "vulnerability" and modified.finding:
+            at = f"{path}/ExperimentalModifiedFindings/{index}/Finding"
+            finding = located(out.decode(Vulnerability, modified.finding, at), at)
+            finding = replace(finding, suppressed=True, justification=modified.statement or None)
+            out.add_finding(findings.stated_by_scanner(finding, findings.VEX_STATUSES.get(modified.status or ""), out))
+
+
+def _score(entry: Vulnerability) -> float | None:
+    """The score of the source that gave the severity, else the highest."""
+    if not entry.cvss:
+        return None
+    own, every = entry.cvss.get(entry.severity_source, Cvss()), entry.cvss.values()
+    return findings.highest(
+        [own.v3_score or own.v40_score],
+        [cvss.v3_score or cvss.v40_score for cvss in every],
+        [cvss.v2_score for cvss in every],
+    )
