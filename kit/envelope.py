@@ -2,6 +2,7 @@
 
 import base64
 
+import msgspec
 from msgspec import Struct
 
 from kit import jsonio, wire
@@ -31,6 +32,7 @@ def pre_authentication_encoding(payload_type: str, payload: bytes) -> bytes:
 class EnvelopeSignature(Struct, frozen=True):
     sig: str
     keyid: str | None = None
+    cert: str | None = None
 
 
 class _Wire(Struct, rename="camel"):
@@ -70,3 +72,47 @@ def _validated(members: Members, at: str, bundle: Members | None, limits: Limits
     if payload is None:
         raise KitError(Code.SCHEMA_INVALID, faults=[Fault(f"{at}/payload", FaultCode.FORMAT_INVALID, "Not base64.")])
     return Envelope(envelope.payload_type, payload, envelope.signatures, bundle)
+
+
+def envelopes_in(text: bytes, limits: Limits) -> list[Envelope]:
+    """Those of a JSON or JSON Lines file. Raises if one is broken."""
+    found = (open_envelope(members, limits) for members in objects_in(text, limits))
+    return [envelope for envelope in found if envelope]
+
+
+def objects_in(text: bytes, limits: Limits) -> list[Members]:
+    """A side file's one JSON object, or one for each line. Raises if it holds anything else."""
+    try:
+        values = [jsonio.parse(text, limits)]
+    except KitError:
+        lines = [line for line in text.splitlines() if line.strip()]
+        values = [jsonio.parse(line, limits) for line in lines]
+    objects = [value for value in values if isinstance(value, dict)]
+    if not objects or len(objects) < len(values):
+        raise KitError(Code.SCHEMA_INVALID)
+    return objects
+
+
+class Subject(Struct, frozen=True):
+    digest: dict[str, str]
+    name: str | None = None
+
+    @property
+    def file_name(self) -> str:
+        return (self.name or "").replace("\\", "/").rpartition("/")[2]
+
+
+class Statement(Struct, frozen=True, rename="camel"):
+    """What an in-toto statement is about."""
+
+    predicate_type: str
+    subject: tuple[Subject, ...]
+
+
+def statement_in(envelope: Envelope) -> Statement | None:
+    if not envelope.payload_type.startswith("application/vnd.in-toto"):
+        return None
+    try:
+        return msgspec.json.decode(envelope.payload, type=Statement)
+    except (ValueError, RecursionError):
+        return None

@@ -1,54 +1,227 @@
-"""`trust`: makes and changes a trust root."""
+"""`trust`: makes, shows and changes a trust root."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
-from kit.cli.console import Console
-from kit.cli.options import DATE, PATH, command, together
-from kit.dates import rfc3339
-from kit.trust import edit
-from kit.trust.root import TrustRoot
+import kit
+from kit.admission import remember
+from kit.catalogue import Code
+from kit.cli.console import Console, Styled, counted
+from kit.cli.options import DATE, PATH, command, store_label, store_option, store_path, together
+from kit.dates import Instant, rfc3339
+from kit.errors import KitError, shown_path
+from kit.hashing import Hash
+from kit.integrity import verify_kit
+from kit.store.database import Store
+from kit.trust import edit, entries, materials, scopes
+from kit.trust.root import Entry, Kind, TrustRoot, end_of, load_root
+from kit.verdict import Output
+
+
+class Listed(Output):
+    kind: Kind
+    id: str
+    name: str
+    algorithm: str
+    status: str
+    """At the root's date: trusted, revoked, weak, expired or not yet valid. A revocation list is `in force`."""
+    identity: str | None
+    issuer: str | None
+    not_after: Instant | None
+    scopes: list[str]
+
+
+class RootState(Output):
+    """A trust root, with all its entries for `list` and the changed ones for other commands."""
+
+    trust_root_hash: Hash
+    version: int
+    date: Instant
+    expires: Instant | None
+    threshold: int
+    root_keys: list[str]
+    entries: list[Listed]
+
+
+SCHEMAS = {"trust-output": RootState}
 
 
 @click.group()
 def trust() -> None:
-    """Make and change a trust root."""
+    """Make, show and change a trust root."""
 
 
+_folder = click.argument("folder", type=PATH, metavar="DIR")
 _signing = together(
-    click.option("--root-key", type=PATH, required=True, metavar="FILE", help="The key that signs the trust root."),
+    _folder,
+    click.option(
+        "--root-key",
+        type=PATH,
+        required=True,
+        multiple=True,
+        metavar="FILE",
+        help="A key that signs the trust root. Its passphrase is asked for, or read from INGEST_KIT_PASSPHRASE.",
+    ),
     click.option("--date", type=DATE, help="The new version's date. Default: today."),
+    click.option("--expires", type=DATE, help="When the trust root expires. Default: as before, or never."),
+)
+_officers = together(
+    click.option("--threshold", type=click.IntRange(1), help="How many root keys must sign each version."),
+    click.option("--ask-passphrase", is_flag=True, help="Protect a key that is made with a passphrase."),
 )
 
 
 @command("init", trust)
-@click.argument("folder", type=PATH, metavar="DIR")
 @_signing
-def init(console: Console, folder: Path, root_key: Path, date: datetime | None) -> None:
-    """Make a trust root that trusts nobody yet."""
-    _report(console, edit.init(folder, root_key, _dated(date)))
+@_officers
+def init(console: Console, folder: Path, threshold: int | None, ask_passphrase: bool, **options: Any) -> None:
+    """Make a trust root that trusts nobody yet. A root key file that is absent is made."""
+    signing = _signed_with(**options)
+    _report(console, edit.init(folder, edit.Officers(signing.key_files, threshold, ask_passphrase), signing), [])
 
 
 @command("add", trust)
-@click.argument("folder", type=PATH, metavar="DIR")
-@click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE...")
 @_signing
-@click.option("--not-after", type=DATE, help="When the keys stop being trusted.")
+@click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE...")
+@click.option("--not-after", type=DATE, help="When these keys stop being trusted.")
+@click.option("--scope", multiple=True, metavar="GLOB", help="Trust these keys only for input paths that match.")
+@click.option("--identity", metavar="ID", help="With a Sigstore root: whom the signing certificate must name.")
+@click.option("--issuer", metavar="URL", help="With a Sigstore root: who must have vouched for that identity.")
 def add(
-    console: Console, folder: Path, files: list[Path], root_key: Path, date: datetime | None, not_after: datetime | None
+    console: Console,
+    folder: Path,
+    files: Sequence[Path],
+    not_after: datetime | None,
+    scope: Sequence[str],
+    identity: str | None,
+    issuer: str | None,
+    **options: Any,
 ) -> None:
-    """Trust vendors' public keys."""
-    _report(console, edit.add(folder, files, root_key, _dated(date), rfc3339(not_after) if not_after else None))
+    """Add public keys, CA certificates, CRLs, OpenPGP keys or a Sigstore trusted_root.json."""
+    keyless = materials.Keyless(identity, issuer) if identity and issuer else None
+    # `keys/*` may take in a folder, whose content nobody chose to trust.
+    chosen = [file for file in files if not file.is_dir()] or files
+    new = [entry for file in chosen for entry in materials.read(file, keyless)]
+    if (identity or issuer) and not any(entry.kind == "sigstore" for entry in new):
+        message = "`--identity` and `--issuer` apply only to a Sigstore trusted_root.json."
+        raise KitError(Code.USAGE_INVALID, message, remedy="Leave them out. `--scope` limits any kind of key.")
+    ends, globs = rfc3339(not_after) if not_after else None, list(dict.fromkeys(map(scopes.normalized, scope)))
+    root = edit.amend(folder, _signed_with(**options), lambda present: entries.added(present, new, ends, globs))
+    for file in files:
+        if file not in chosen:
+            console.say(f"Left out the folder {shown_path(file)}: name its files to trust them.", err=True)
+    ids = {entry.id for entry in new}
+    _report(console, root, [entry for entry in root.content.entries if entry.id in ids])
+    if globs and not console.json:
+        console.say("With a scoped key in the root, every document needs a signature.")
 
 
-def _dated(date: datetime | None) -> str:
-    return rfc3339(date or datetime.now(UTC).replace(hour=0, minute=0, second=0))
+@command("revoke", trust)
+@_signing
+@click.argument("key", metavar="KEY")
+def revoke(console: Console, folder: Path, key: str, **options: Any) -> None:
+    """Revoke a key for all dates. KEY is an id, a name, or a public key or certificate file."""
+    before = load_root(folder).content.entries
+    root = edit.amend(folder, _signed_with(**options), lambda present: entries.revoked(present, key))
+    _report(console, root, [entry for entry in root.content.entries if entry.revoked and entry not in before])
+    if not console.json:
+        console.say("Run `ingest-kit recheck` with this root to judge what is stored again.")
 
 
-def _report(console: Console, root: TrustRoot) -> None:
+@command("rotate", trust)
+@_signing
+@click.option(
+    "--new-root-key", type=PATH, required=True, multiple=True, metavar="FILE", help="A new root key. Made if absent."
+)
+@_officers
+def rotate(
+    console: Console,
+    folder: Path,
+    new_root_key: Sequence[Path],
+    threshold: int | None,
+    ask_passphrase: bool,
+    **options: Any,
+) -> None:
+    """Replace the root keys. The old and the new ones both sign the new version."""
+    officers = edit.Officers(new_root_key, threshold, ask_passphrase)
+    _report(console, edit.rotate(folder, officers, _signed_with(**options)), [])
+
+
+@command("renew", trust)
+@_signing
+def renew(console: Console, folder: Path, **options: Any) -> None:
+    """Sign the same entries again with a new date or expiry."""
+    _report(console, edit.amend(folder, _signed_with(**options), lambda present: present), [])
+
+
+@command("list", trust)
+@click.argument("folder", type=PATH, metavar="[DIR]", required=False)
+@click.option(
+    "--trust-root", type=PATH, metavar="DIR", help="The same as DIR. Default: the one that came with the kit."
+)
+def list_entries(console: Console, folder: Path | None, trust_root: Path | None) -> None:
+    """Show whom a trust root trusts."""
+    root = load_root(folder or trust_root or verify_kit().trust_root)
+    _report(console, root, root.content.entries, "Trust root, version")
+    if not console.json and not root.content.entries:
+        console.say("It trusts nobody.")
+
+
+@command("reset", trust)
+@_folder
+@store_option
+def reset(console: Console, folder: Path, store: Path | None) -> None:
+    """Make a store forget the trust root that it has seen, and hold to this one."""
+    root = load_root(folder)
+    with Store(store_path(store)) as opened:
+        opened.write(lambda db: remember(db, root))
+    _report(console, root, [], f"The store {store_label(store)} now holds to version")
+    if not console.json:
+        console.say("Run `ingest-kit recheck` with this root to judge what is stored again.")
+
+
+def _signed_with(root_key: Sequence[Path], date: datetime | None, expires: datetime | None) -> edit.Signing:
+    dated = rfc3339(date or datetime.now(UTC).replace(hour=0, minute=0, second=0))
+    kit_folders = list(filter(None, (verify_kit().home, Path(kit.__file__).parent)))
+    return edit.Signing(root_key, dated, rfc3339(expires) if expires else None, kit_folders)
+
+
+def _status(entry: Entry, date: str) -> str:
+    if entry.kind == "crl":
+        return "in force"
+    if entry.revoked or entry.weak:
+        return "revoked" if entry.revoked else "weak"
+    if (ends := end_of(entry)) and ends <= date:
+        return "expired"
+    return "not yet valid" if (entry.valid_from or "")[:10] > date[:10] else "trusted"
+
+
+def _report(console: Console, root: TrustRoot, shown: Sequence[Entry], opening: str = "Wrote version") -> None:
+    content, key_ids = root.content, [key.id for key in root.content.root_keys]
+    listed = [
+        Listed(e.kind, e.id, e.name, e.algorithm, _status(e, root.date), e.identity, e.issuer, end_of(e), [*e.scopes])
+        for e in shown
+    ]
     if console.json:
-        console.line({"trustRootHash": root.hash, "version": len(root.lineage)})
-    else:
-        console.say(f"Wrote version {len(root.lineage)} of the trust root: {root.hash}")
+        console.line(
+            RootState(root.hash, content.version, root.date, content.expires, content.threshold, key_ids, listed)
+        )
+        return
+    expiry = f"expires {content.expires[:10]}" if content.expires else "never expires"
+    console.say(Styled(f"{opening} {content.version}", bold=True), f" of {root.date[:10]}, which {expiry}.")
+    console.say(f"  Hash       {root.hash}")
+    short_ids = ", ".join(key_id[:16] for key_id in key_ids)
+    console.say(f"  Signed by  {content.threshold} of {counted(len(key_ids), 'root key')}: {short_ids}")
+    if listed:
+        console.say()
+        console.table(("ID", "KIND", "ALGORITHM", "STATUS", "UNTIL", "SCOPE", "NAME"), map(_row, listed))
+
+
+def _row(entry: Listed) -> tuple[str | None, ...]:
+    whom = f"{entry.identity} by {entry.issuer}" if entry.kind == "sigstore" else entry.identity or entry.issuer
+    until, name = entry.not_after and entry.not_after[:10], f"{entry.name}: {whom}" if whom else entry.name
+    return entry.id[:16], entry.kind, entry.algorithm, entry.status, until, " ".join(entry.scopes), name

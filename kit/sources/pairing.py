@@ -1,15 +1,23 @@
 """Which files are side files, and of what. It works on names, so it serves folders, archives and uploads alike."""
 
+import re
 from collections.abc import Callable, Collection
 
 from msgspec import Struct
 
-from kit import sniff
+from kit import checksums, sniff
 from kit.catalogue import Code
+from kit.envelope import Statement, envelopes_in, statement_in
 from kit.errors import KitError
+from kit.limits import Limits
+from kit.sidefiles import Side, as_text, is_clear_signed, side_of
 from kit.sources.source import Passed, Unread
 
-_SUFFIXES = (".sig", ".asc", ".gpg", ".jws", ".bundle", ".sigstore", ".p7s", ".minisig")
+_DOCUMENT_PREDICATE = re.compile("cyclonedx|spdx|syft|vex|vuln|csaf|sarif|bom", re.IGNORECASE)
+_PROVENANCE = re.compile(r"https://(slsa\.dev|in-toto\.io|sigstore\.dev/cosign/sign)/")
+_OVER_A_FILE = re.compile(rb'"(messageSignature|base64Signature)"')
+_PACKED = re.compile(r"\.(gz|tgz|bz2|xz|zstd?|zip|tar)$", re.IGNORECASE)
+_ENVELOPE_NAME = re.compile(r"\.(att|dsse)(\.jsonl?)?$", re.IGNORECASE)
 
 
 class Pairing(Struct, frozen=True):
@@ -19,17 +27,145 @@ class Pairing(Struct, frozen=True):
     """A line for each side file that covers nothing here, and for each absent file that one names."""
 
 
+def may_be_side_file(name: str) -> bool:
+    return side_of(name) is not None or checksums.is_list_name(name)
+
+
 def pair(names: Collection[str], read: Callable[[str], bytes]) -> Pairing:
     """Sort files, named by their input paths. `read` gives a small file's bytes, and raises `KitError`."""
-    covers = {name: name[: -len(suffix)] for name in names for suffix in _SUFFIXES if name.lower().endswith(suffix)}
-    documents: dict[str, tuple[str, ...]] = {name: () for name in names if name not in covers}
-    leftovers: list[Passed | Unread] = []
-    for side, covered in sorted(covers.items()):
-        if covered in documents:
-            documents[covered] += (side,)
-        elif sniff.is_document_name(covered):
-            message = "A side file names this document, but it is not there: the transfer was incomplete."
-            leftovers.append(Unread(covered, KitError(Code.NOT_FOUND, message, sideFile=side)))
+    return _Sorter(set(names), read).sort()
+
+
+class _Sorter:
+    def __init__(self, names: set[str], read: Callable[[str], bytes]) -> None:
+        self.names = names
+        self.read = read
+        self.documents: set[str] = set()
+        self.covers: dict[str, list[str]] = {}
+        """By side file, the files that it names, present or not."""
+        self.lists: set[str] = set()
+        self.lines: dict[str, Passed | Unread] = {}
+
+    def sort(self) -> Pairing:
+        for name in sorted(self.names):
+            try:
+                self._classify(name)
+            except KitError as error:
+                self.lines[name] = Unread(name, error)
+        attached: dict[str, list[str]] = {name: [] for name in sorted(self.documents | self.lists)}
+        for side, covered in self.covers.items():
+            for name in covered:
+                if name in attached and not (side in self.lists and name in self.lists):
+                    attached[name].append(side)
+        documents = {
+            name: tuple(sorted({*sides, *(own for side in sides if side in self.lists for own in attached[side])}))
+            for name, sides in attached.items()
+            if name in self.documents
+        }
+        self._account_for_the_rest({side for sides in documents.values() for side in sides})
+        return Pairing(documents, [self.lines[name] for name in sorted(self.lines)])
+
+    def _classify(self, name: str) -> None:
+        side = side_of(name)
+        if side is None and checksums.is_list_name(name):
+            self._list(name, name)
+        elif side is None:
+            self.documents.add(name)
+        elif side.role == "attestation":
+            self._attestation(name, side)
+        elif checksums.is_list_name(side.covers) and is_clear_signed(self._peek(name)):
+            self._list(name, side.covers)
+        elif (covered := self._covered(side)) not in self.names and self._holds_a_message(name, covered):
+            message = "The file is an OpenPGP message with the document inside, which this kit does not open."
+            remedy = "Ask the vendor for the document with a detached signature: `gpg --detach-sign`."
+            raise KitError(Code.NOT_IMPLEMENTED, message, remedy=remedy)
         else:
-            leftovers.append(Passed(side, "A side file of something that is not here and is no SBOM."))
-    return Pairing(documents, leftovers)
+            self.covers[name] = [covered]
+
+    def _covered(self, side: Side) -> str:
+        """`app.json.alice.sig` is one of several signatures of `app.json`."""
+        if side.covers in self.names or _is_signable(side.covers):
+            return side.covers
+        shorter = side.covers.rpartition(".")[0]
+        return shorter if _is_signable(shorter) and not _PACKED.search(side.covers) else side.covers
+
+    def _holds_a_message(self, name: str, covered: str) -> bool:
+        data = self._peek(name) if sniff.is_document_name(covered) else b""
+        return is_clear_signed(data) or data.startswith(b"-----BEGIN PGP MESSAGE")
+
+    def _list(self, name: str, unsigned_name: str) -> None:
+        own = checksums.own_file(unsigned_name)
+        # If it cannot be read now, the document that it is named after meets the same error.
+        data = self._peek(name) if own in self.names else self.read(name)
+        covered = list(checksums.parse(unsigned_name, data)) or ([own] if own else [])
+        if covered:
+            self.lists.add(name)
+            self.covers[name] = covered
+        else:
+            self.documents.add(name)
+
+    def _attestation(self, name: str, side: Side) -> None:
+        """An envelope that holds an SBOM is a document, whatever its name. One about a file here is its side file."""
+        covered = self._covered(side)
+        present, signable = covered in self.names, _is_signable(covered)
+        if _ENVELOPE_NAME.search(name) and not (present or signable):
+            self.documents.add(name)
+            return
+        text = as_text(self._peek(name))
+        statements = _statements(text)
+        if not statements:
+            over_a_file = statements is not None and _OVER_A_FILE.search(text)
+            if over_a_file or (present and (signable or _PACKED.search(covered))) or not text.lstrip().startswith(b"{"):
+                self.covers[name] = [covered]
+            else:
+                self.documents.add(name)
+            return
+        folder = name[: name.rfind("/") + 1]
+        subjects = {folder + subject.file_name for one in statements if one for subject in one.subject if subject.name}
+        if any(one is None or _DOCUMENT_PREDICATE.search(one.predicate_type) for one in statements):
+            self.documents.add(name)
+            if present and covered in subjects and sniff.is_document_name(covered):
+                self.covers[name] = [covered]
+        elif present or covered in subjects or all(one and _PROVENANCE.match(one.predicate_type) for one in statements):
+            named = {subject for subject in subjects if subject in self.names}
+            self.covers[name] = sorted({covered, *named} if present else named or {covered})
+            if (
+                not signable
+                and not named
+                and not all(one and _PROVENANCE.match(one.predicate_type) for one in statements)
+            ):
+                self.documents.add(name)
+        else:
+            self.documents.add(name)
+
+    def _peek(self, name: str) -> bytes:
+        """Empty if the file cannot be read: whoever reads it next reports why."""
+        try:
+            return self.read(name)
+        except KitError:
+            return b""
+
+    def _account_for_the_rest(self, used: set[str]) -> None:
+        for side, covered in self.covers.items():
+            absent = [name for name in covered if name not in self.names]
+            missing = [name for name in absent if sniff.is_document_name(name)]
+            for name in missing:
+                message = "A side file names this document, but it is not there: the transfer was incomplete."
+                self.lines.setdefault(name, Unread(name, KitError(Code.NOT_FOUND, message, sideFile=side)))
+            if side in self.lists:
+                for name in absent:
+                    self.lines.setdefault(name, Passed(name, "A checksum list names it, but it is absent and no SBOM."))
+            if side not in used and side not in self.documents and not missing:
+                self.lines.setdefault(side, Passed(side, "A key, or a side file of no SBOM that is here."))
+
+
+def _is_signable(name: str) -> bool:
+    return sniff.is_document_name(name) or checksums.is_list_name(name)
+
+
+def _statements(text: bytes) -> list[Statement | None] | None:
+    """One for each envelope, None where the payload is something else. None as a whole if the file is broken."""
+    try:
+        return [statement_in(envelope) for envelope in envelopes_in(text, Limits())]
+    except KitError:
+        return None

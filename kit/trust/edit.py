@@ -1,73 +1,138 @@
 """Makes a trust root, and new versions of it."""
 
 import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ed25519
+from msgspec import Struct
 from msgspec.structs import replace
 
 from kit.catalogue import Code
-from kit.errors import KitError, file_errors, printable_name, shown_path
-from kit.trust import keys
-from kit.trust.root import Content, Key, TrustRoot, file_name, load_root, render
+from kit.errors import KitError, file_errors, shown_path
+from kit.trust import root_keys
+from kit.trust.root import (
+    FORMAT,
+    PAYLOAD_TYPE,
+    Content,
+    Entry,
+    Purpose,
+    RootKey,
+    TrustRoot,
+    file_name,
+    load_root,
+    render,
+    signed_part,
+)
+from kit.trust.root_keys import PrivateKey
 
 
-def init(folder: Path, root_key: Path, date: str) -> TrustRoot:
-    if (folder / file_name(1)).exists():
+class Signing(Struct, frozen=True):
+    """How a new version is signed and dated."""
+
+    key_files: Sequence[Path]
+    date: str
+    expires: str | None = None
+    """None keeps that of the version before."""
+    kit_folders: Sequence[Path] = ()
+    """Folders that travel, so that no root key may lie in them."""
+
+
+class Officers(Struct, frozen=True):
+    """The root keys of a new root, or of a rotated one. A file that is absent is made."""
+
+    key_files: Sequence[Path]
+    threshold: int | None = None
+    ask_passphrase: bool = False
+
+
+def init(folder: Path, officers: Officers, signing: Signing, purpose: Purpose = "site") -> TrustRoot:
+    if os.path.lexists(folder / file_name(1)):
         raise KitError(Code.STATE_CONFLICT, "The folder holds a trust root already.", remedy="Choose another folder.")
-    if not root_key.exists():
-        pem = ed25519.Ed25519PrivateKey.generate().private_bytes(
-            serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        )
-        _create(root_key, pem, 0o600)
-    signer = _load_root_key(root_key)
+    _require_unexpired(signing.date, signing.expires)
+    threshold = officers.threshold or 1
+    members, signers = _appoint(folder, officers, threshold, signing)
     with file_errors(shown_path(folder), writing=True):
         folder.mkdir(parents=True, exist_ok=True)
-    return _publish(folder, Content(1, 1, None, date, (_entry(signer.public_key(), "root", None),), ()), signer)
+    content = Content(FORMAT, purpose, 1, None, signing.date, signing.expires, threshold, members, ())
+    return _publish(folder, content, signers)
 
 
-def add(folder: Path, files: list[Path], root_key: Path, date: str, not_after: str | None) -> TrustRoot:
-    root, signer = load_root(folder), _load_root_key(root_key)
-    if keys.key_id(signer.public_key()) not in {key.id for key in root.content.root_keys}:
-        raise KitError(Code.CREDENTIALS_INVALID, "This is not a key of this trust root.")
-    trusted = {key.id: key for key in root.content.keys}
-    for file in files:
-        with file_errors(shown_path(file)):
-            public = keys.load_public_key(file.read_text(errors="replace"))
-        trusted[keys.key_id(public)] = _entry(public, printable_name(file.name), not_after)
-    version = root.content.version + 1
-    content = replace(root.content, version=version, previous=root.hash, date=date, keys=tuple(trusted.values()))
-    return _publish(folder, content, signer)
+def amend(folder: Path, signing: Signing, change: Callable[[Sequence[Entry]], Sequence[Entry]]) -> TrustRoot:
+    """Write a version whose entries are what `change` makes of the present ones."""
+    content, signers = _successor(folder, signing)
+    return _publish(folder, replace(content, entries=tuple(change(content.entries))), signers)
 
 
-def _entry(key: keys.PublicKey, name: str, not_after: str | None) -> Key:
-    return Key(keys.key_id(key), name, tuple(keys.to_pem(key).splitlines()), not_after)
+def rotate(folder: Path, officers: Officers, signing: Signing) -> TrustRoot:
+    content, old_signers = _successor(folder, signing)
+    threshold = officers.threshold or content.threshold
+    members, new_signers = _appoint(folder, officers, threshold, signing)
+    return _publish(folder, replace(content, threshold=threshold, root_keys=members), [*old_signers, *new_signers])
 
 
-def _load_root_key(path: Path) -> ed25519.Ed25519PrivateKey:
-    with file_errors(shown_path(path)):
-        pem = path.read_bytes()
-    try:
-        key = serialization.load_pem_private_key(pem, None)
-    except (ValueError, TypeError) as error:
-        raise KitError(Code.CREDENTIALS_INVALID, "The root key file holds no private key.") from error
-    if not isinstance(key, ed25519.Ed25519PrivateKey):
-        raise KitError(Code.ALG_UNSUPPORTED, "A root key must be an Ed25519 key.")
-    return key
+def _successor(folder: Path, signing: Signing) -> tuple[Content, list[PrivateKey]]:
+    root = load_root(folder)
+    _require_apart(signing.key_files, folder, signing)
+    expires = signing.expires or root.content.expires
+    _require_unexpired(signing.date, expires)
+    content = replace(
+        root.content, version=len(root.lineage) + 1, previous=root.hash, date=signing.date, expires=expires
+    )
+    return content, root_keys.load_signers(root.content, signing.key_files)
 
 
-def _publish(folder: Path, content: Content, signer: ed25519.Ed25519PrivateKey) -> TrustRoot:
-    signed = render(content, keys.key_id(signer.public_key()), signer.sign(content.signed_bytes()))
-    _create(folder / file_name(content.version), signed, 0o644)
+def _appoint(
+    folder: Path, officers: Officers, threshold: int, signing: Signing
+) -> tuple[tuple[RootKey, ...], list[PrivateKey]]:
+    _require_apart(officers.key_files, folder, signing)
+    if threshold > len(set(officers.key_files)):
+        message, remedy = "The threshold is above the number of root keys.", "Name more keys, or lower `--threshold`."
+        raise KitError(Code.USAGE_INVALID, message, remedy=remedy, threshold=threshold)
+    members, signers = {}, {}
+    for file in officers.key_files:
+        key = root_keys.load_or_create(file, officers.ask_passphrase)
+        member = root_keys.describe(key.public_key() if isinstance(key, PrivateKey) else key)
+        members[member.id] = member
+        if isinstance(key, PrivateKey):
+            signers[member.id] = key
+    root_keys.require_enough(len(signers), threshold)
+    return tuple(members.values()), list(signers.values())
+
+
+def _require_apart(key_files: Sequence[Path], folder: Path, signing: Signing) -> None:
+    for file in key_files:
+        if any(
+            Path(os.path.realpath(file)).is_relative_to(os.path.realpath(f)) for f in (folder, *signing.kit_folders)
+        ):
+            message = "A root key must not lie inside the trust root's folder or a kit, since those are handed out."
+            raise KitError(Code.USAGE_INVALID, message, remedy="Keep the key somewhere else.", file=shown_path(file))
+
+
+def _require_unexpired(date: str, expires: str | None) -> None:
+    if expires and expires <= date:
+        message = "The trust root would have expired at its own date."
+        raise KitError(Code.USAGE_INVALID, message, remedy="Give a later date with `--expires`.", expires=expires)
+
+
+def _publish(folder: Path, content: Content, signers: Sequence[PrivateKey]) -> TrustRoot:
+    signed, path = signed_part(content), folder / file_name(content.version)
+    draft = path.with_suffix(".new")  # Made exclusively, so that it is also the lock.
+    with file_errors(shown_path(path), writing=True):
+        try:
+            root_keys.write_new(draft, render(signed, root_keys.sign(signers, PAYLOAD_TYPE, signed)), 0o644)
+            if path.exists():
+                draft.unlink()
+                raise FileExistsError
+        except FileExistsError:
+            message = "Another command is writing this version of the trust root, or was cut off while it did."
+            remedy = "Run it again. If no other command is running, remove the named file first."
+            raise KitError(Code.STATE_CONFLICT, message, remedy=remedy, file=draft.name) from None
+        draft.rename(path)
+    with suppress(OSError):  # Windows and some file systems cannot sync a folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
     return load_root(folder)
-
-
-def _create(path: Path, data: bytes, mode: int) -> None:
-    with (
-        file_errors(shown_path(path), writing=True),
-        open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file,
-    ):
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())

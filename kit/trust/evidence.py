@@ -1,20 +1,17 @@
-"""What a signature scheme is given, and what it answers."""
+"""What verification is given, and what a signature scheme answers."""
 
-from collections.abc import Callable, Iterable
 from datetime import datetime
+from typing import Any
 
 from msgspec import Struct
 
 from kit.arrival import Arrival
 from kit.catalogue import Code
-from kit.dates import rfc3339
 from kit.envelope import Envelope
 from kit.errors import KitError
 from kit.jsonio import Members
 from kit.policy import Policy
-from kit.trust import keys
-from kit.trust.root import TrustRoot
-from kit.verdict import Signer
+from kit.trust.root import Entry, TrustRoot
 
 
 class Signed(Struct, frozen=True):
@@ -35,24 +32,46 @@ class Authority(Struct, frozen=True):
     clock: datetime | None
     """The host's time if `as_of` was not given. It can only refuse."""
 
-    def bare_signer(self, scheme: str, signature: bytes, message: keys.Message) -> Signer | KitError:
-        """Find the trusted key behind a signature that names none."""
-        for entry in self.root.content.keys:
-            key = keys.load_public_key(entry.text())
-            if not keys.verifies(key, signature, message):
-                continue
-            if keys.is_weak(key):
-                return KitError(Code.ALG_UNSUPPORTED, keyId=entry.id)
-            if entry.not_after and rfc3339(self.as_of) >= entry.not_after:
-                return KitError(Code.KEY_EXPIRED, keyId=entry.id, notAfter=entry.not_after)
-            if entry.not_after and self.clock and rfc3339(self.clock) >= entry.not_after:
-                return KitError(Code.DATE_REQUIRED, keyId=entry.id, notAfter=entry.not_after)
-            return Signer(scheme, entry.id, entry.name)
-        return KitError(
-            Code.KEY_UNKNOWN,
-            "No trusted key verifies the signature: the document was changed after signing, or its signer is unknown.",
-        )
+
+class Period(Struct, frozen=True):
+    """When a key, certificate or signature is valid."""
+
+    starts: str | None
+    ends: str | None
+    expired: Code = Code.KEY_EXPIRED
 
 
-Scheme = Callable[[Signed, Authority], Iterable[Signer | KitError]]
-"""Gives, for each signature of its kind, who made it or why it fails."""
+class Claim(Struct, frozen=True):
+    """A signature that leads to an entry of the root. Revocation, dates and scope are judged alike for all schemes."""
+
+    scheme: str
+    entry: Entry
+    key_id: str
+    """What a threshold counts."""
+    identity: str | None = None
+    periods: tuple[Period, ...] = ()
+    """Those besides the entry's own."""
+    refusal: KitError | None = None
+    """Why the claim fails even at a date when all its periods hold."""
+
+
+Outcome = Claim | KitError
+
+
+def restated(error: KitError, **details: Any) -> KitError:
+    """An outcome may be shared by many documents, so it is never raised or changed itself."""
+    return KitError(error.code, error.message, remedy=error.remedy, **error.details | details)
+
+
+def undecodable() -> KitError:
+    remedy = "Get the signature from the vendor again, and copy it byte for byte."
+    return KitError(Code.SIGNATURE_INVALID, "The signature cannot be decoded.", remedy=remedy)
+
+
+def unread_scheme(scheme: str) -> KitError:
+    return KitError(
+        Code.NOT_IMPLEMENTED,
+        "This kit recognises the signature scheme, but cannot check it.",
+        remedy="Ask the vendor for a cosign, openssl or gpg signature. `--allow-untrusted` takes it as unsigned.",
+        scheme=scheme,
+    )

@@ -1,8 +1,8 @@
 """Bare public keys, and checking a signature that names neither digest nor padding."""
 
 import hashlib
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
@@ -12,15 +12,22 @@ from kit.catalogue import Code
 from kit.errors import KitError
 
 PublicKey = ec.EllipticCurvePublicKey | ed25519.Ed25519PublicKey | rsa.RSAPublicKey
+Attempt = Callable[[PublicKey], bool]
+"""Whether a key made a particular signature, in one particular way."""
+
 _DIGESTS = (hashes.SHA256(), hashes.SHA384(), hashes.SHA512())
+_DER_SEQUENCE = 0x30
 
 
-@cache
-def load_public_key(pem: str) -> PublicKey:
+@lru_cache(maxsize=64)
+def load_public_key(pem: bytes) -> PublicKey:
     try:
-        key = serialization.load_pem_public_key(pem.encode())
-    except (ValueError, UnsupportedAlgorithm) as error:
-        raise KitError(Code.USAGE_INVALID, "The file holds no public key in PEM form.") from error
+        return supported(serialization.load_pem_public_key(pem))
+    except UnsupportedAlgorithm as error:
+        raise KitError(Code.ALG_UNSUPPORTED) from error
+
+
+def supported(key: object) -> PublicKey:
     if not isinstance(key, PublicKey):
         raise KitError(Code.ALG_UNSUPPORTED)
     return key
@@ -34,6 +41,12 @@ def key_id(key: PublicKey) -> str:
     """The SHA-256 of the DER public key, which is also Sigstore's hint."""
     der = key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
     return hashlib.sha256(der).hexdigest()
+
+
+def algorithm_of(key: PublicKey) -> str:
+    if isinstance(key, ed25519.Ed25519PublicKey):
+        return "ed25519"
+    return f"rsa-{key.key_size}" if isinstance(key, rsa.RSAPublicKey) else f"ecdsa-{key.curve.name}"
 
 
 def is_weak(key: PublicKey) -> bool:
@@ -51,28 +64,43 @@ class Message:
 
     def digest(self, algorithm: str) -> bytes:
         if algorithm not in self._digests:
-            self._digests[algorithm] = hashlib.new(algorithm, self.data).digest()
+            self._digests[algorithm] = hashlib.new(algorithm, self.data, usedforsecurity=False).digest()
         return self._digests[algorithm]
 
 
+def attempts(signature: bytes, message: Message) -> list[Attempt]:
+    """The sound ways in which a bare signature may have been made, the commonest first."""
+    return [partial(_holds, signature, message, digest) for digest in _DIGESTS]
+
+
+def weak_attempt(signature: bytes, message: Message) -> Attempt:
+    """Only for naming the cause of a refusal."""
+    return partial(_holds, signature, message, hashes.SHA1())
+
+
 def verifies(key: PublicKey, signature: bytes, message: Message) -> bool:
-    for arguments in _ways(key, message):
-        try:
-            key.verify(signature, *arguments)  # type: ignore[arg-type]
-        except (InvalidSignature, ValueError):
-            continue
-        return True
-    return False
+    return any(attempt(key) for attempt in attempts(signature, message))
 
 
-def _ways(key: PublicKey, message: Message) -> Iterator[tuple[object, ...]]:
-    if isinstance(key, ed25519.Ed25519PublicKey):
-        yield (message.data,)
-        return
-    for algorithm in _DIGESTS:
-        digest, prehashed = message.digest(algorithm.name), utils.Prehashed(algorithm)
-        if isinstance(key, rsa.RSAPublicKey):
-            yield digest, padding.PKCS1v15(), prehashed
-            yield digest, padding.PSS(padding.MGF1(algorithm), padding.PSS.AUTO), prehashed
-        else:
-            yield digest, ec.ECDSA(prehashed)
+def _holds(signature: bytes, message: Message, digest: hashes.HashAlgorithm, key: PublicKey) -> bool:
+    if isinstance(key, ec.EllipticCurvePublicKey):
+        method, size = ec.ECDSA(utils.Prehashed(digest)), (key.key_size + 7) // 8
+        if len(signature) == 2 * size:  # The DSSE specification's own example joins r and s.
+            joined = utils.encode_dss_signature(int.from_bytes(signature[:size]), int.from_bytes(signature[size:]))
+            if _passes(key.verify, joined, message.digest(digest.name), method):
+                return True
+        return signature[0] == _DER_SEQUENCE and _passes(key.verify, signature, message.digest(digest.name), method)
+    if isinstance(key, rsa.RSAPublicKey):
+        return len(signature) == (key.key_size + 7) // 8 and any(
+            _passes(key.verify, signature, message.digest(digest.name), pad, utils.Prehashed(digest))
+            for pad in (padding.PKCS1v15(), padding.PSS(padding.MGF1(digest), padding.PSS.AUTO))
+        )
+    return digest is _DIGESTS[0] and len(signature) == 64 and _passes(key.verify, signature, message.data)
+
+
+def _passes(verify: Callable[..., None], *arguments: object) -> bool:
+    try:
+        verify(*arguments)
+    except (InvalidSignature, UnsupportedAlgorithm, ValueError):
+        return False
+    return True

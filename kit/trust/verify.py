@@ -1,15 +1,31 @@
 """Weighs all of a document's signatures into one answer."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
+from kit.arrival import Arrival
 from kit.catalogue import Code
 from kit.errors import KitError
-from kit.trust.evidence import Authority, Scheme, Signed
-from kit.trust.schemes import detached, dsse
+from kit.trust import schemes, scopes
+from kit.trust.evidence import Authority, Claim, Outcome, Period, Signed, restated
+from kit.trust.keyring import Keyring, keyring_of
+from kit.trust.root import end_of
+from kit.trust.validity import lapse
 from kit.verdict import Signer
 
-SCHEMES: list[Scheme] = [detached.check, dsse.check]
 _MAY_FALL_BACK = (Code.KEY_UNKNOWN, Code.NOT_IMPLEMENTED)
+_GRAVEST_FIRST = (
+    Code.KEY_REVOKED,
+    Code.SIGNATURE_INVALID,
+    Code.HASH_MISMATCH,
+    Code.ALG_UNSUPPORTED,
+    Code.ACCESS_DENIED,
+    Code.KEY_EXPIRED,
+    Code.SIGNATURE_EXPIRED,
+    Code.DATE_REQUIRED,
+    *_MAY_FALL_BACK,
+)
 
 
 class Vouched(Struct, frozen=True):
@@ -20,26 +36,99 @@ class Vouched(Struct, frozen=True):
 
 def check_authority(authority: Authority) -> None:
     """Raise unless the trust root itself holds at the authority's dates."""
+    expires = authority.root.content.expires
+    if error := lapse([Period(None, expires)], authority):
+        remedy = "Get a newer version, which its holder makes with `ingest-kit trust renew`."
+        if error.code is Code.KEY_EXPIRED:
+            raise KitError(error.code, "The trust root has expired.", remedy=remedy, notAfter=expires)
+        message = "The trust root has expired by this host's clock."
+        raise KitError(
+            error.code, message, remedy=f"{remedy} Or judge at a past date with `--as-of`.", notAfter=expires
+        )
 
 
 def verify(signed: Signed, authority: Authority) -> Vouched:
     """Who vouches for the document. Raises if a signature fails, or the policy wants more than there is."""
-    rules = authority.policy.signatures
-    outcomes = [outcome for scheme in SCHEMES for outcome in scheme(signed, authority)]
-    signers = {outcome.key_id: outcome for outcome in outcomes if isinstance(outcome, Signer)}
+    keyring, rules, path = keyring_of(authority), authority.policy.signatures, signed.arrival.input
+    signers, failures = _weigh(schemes.outcomes(signed, keyring), [path], authority, keyring)
+    carrier, paths = signed.arrival.carrier, [path]
+    while carrier:
+        paths.append(carrier.input)
+        carried, carrier_failures = _weigh(_of_carrier(carrier, keyring), paths, authority, keyring)
+        if not carried:
+            _raise_gravest(carrier_failures, rules.allow_untrusted)
+        signers, failures, carrier = carried | signers, failures + carrier_failures, carrier.carrier
     if len(signers) >= rules.threshold:
         return Vouched([signers[key] for key in sorted(signers)])
     if signers:
-        raise _too_little("Fewer trusted keys signed the document than the policy's threshold.")
-    failures = [outcome for outcome in outcomes if isinstance(outcome, KitError)]
-    for failure in sorted(failures, key=lambda failure: failure.code in _MAY_FALL_BACK):
-        if not (rules.allow_untrusted and failure.code in _MAY_FALL_BACK):
-            raise failure
-    if rules.required:
-        raise _too_little("The policy requires a trusted signature, and the document has none.")
+        _raise_gravest([failure for failure in failures if failure.code is Code.DATE_REQUIRED], False)
+        options = ["Ask for signatures by more of the trusted keys.", "Lower `signatures.threshold` in the policy."]
+        message = "Fewer trusted keys signed the document than the policy's threshold."
+        raise KitError(
+            Code.NO_EVIDENCE, message, fallbackOptions=options, signers=len(signers), threshold=rules.threshold
+        )
+    _raise_gravest(failures, rules.allow_untrusted)
+    if (rules.required or keyring.scoped) and not scopes.matching(rules.allow_unsigned, path):
+        raise _signature_required(keyring.scoped)
     return Vouched([], failures[0].code.category if failures else "unsigned")
 
 
-def _too_little(message: str) -> KitError:
-    options = ["Ask the vendor to sign it with a trusted key.", "Run without `--require-signature`."]
+def _of_carrier(carrier: Arrival, keyring: Keyring) -> list[Outcome]:
+    content = carrier.data, carrier.side_files
+    return keyring.once(("carrier", carrier.input), content, lambda: schemes.outcomes(Signed(carrier), keyring))
+
+
+def _weigh(
+    outcomes: Iterable[Outcome], paths: list[str], authority: Authority, keyring: Keyring
+) -> tuple[dict[str, Signer], list[KitError]]:
+    signers: dict[str, Signer] = {}
+    failures = []
+    for outcome in outcomes:
+        judged = outcome if isinstance(outcome, KitError) else _judge(outcome, paths, authority, keyring)
+        if isinstance(judged, KitError):
+            failures.append(judged)
+        else:
+            signers.setdefault(judged.key_id, judged)
+    if any(failure.code is Code.HASH_MISMATCH for failure in failures):  # No signature makes up for that.
+        _raise_gravest(failures, False)
+    return signers, failures
+
+
+def _judge(claim: Claim, paths: list[str], authority: Authority, keyring: Keyring) -> Signer | KitError:
+    entry = claim.entry
+    scope = next(filter(None, (scopes.matching(entry.scopes, path) for path in paths)), None) if entry.scopes else None
+    error: KitError | None
+    if entry.id in keyring.revoked or claim.key_id in keyring.revoked:  # First: no date revives a revoked key.
+        error = KitError(Code.KEY_REVOKED)
+    elif entry.weak:
+        error = KitError(Code.ALG_UNSUPPORTED, algorithm=entry.algorithm)
+    elif entry.scopes and not scope:
+        remedy = (
+            "Move the document to its vendor's folder. If it belongs here, add the key again with a wider `--scope`."
+        )
+        message = "The signer is trusted, but not for this path."
+        error = KitError(Code.ACCESS_DENIED, message, remedy=remedy, scopes=list(entry.scopes))
+    else:
+        error = lapse([Period(entry.valid_from, end_of(entry)), *claim.periods], authority) or claim.refusal
+    if error:
+        return restated(error, keyId=claim.key_id, keyName=entry.name)
+    return Signer(claim.scheme, claim.key_id, entry.name, claim.identity, scope)
+
+
+def _raise_gravest(failures: list[KitError], allow_untrusted: bool) -> None:
+    fatal = [failure for failure in failures if not (allow_untrusted and failure.code in _MAY_FALL_BACK)]
+    if fatal:
+        raise restated(min(fatal, key=lambda failure: _GRAVEST_FIRST.index(failure.code)))
+
+
+def _signature_required(scoped: bool) -> KitError:
+    options = [
+        "Ask the vendor to sign it with a trusted key.",
+        "Name its path under `signatures.allowUnsigned` in the policy.",
+    ]
+    if scoped:
+        message = "The trust root has scoped keys, so every document needs a trusted signature, and this one has none."
+    else:
+        message = "The policy requires a trusted signature, and the document has none."
+        options.append("Run without `--require-signature` and `signatures.required`.")
     return KitError(Code.NO_EVIDENCE, message, fallbackOptions=options)

@@ -1,20 +1,70 @@
-"""A bare signature in a side file, raw or in base64, as cosign and openssl write it."""
+"""A bare signature in a side file, raw or in base64, as cosign and openssl write it, perhaps with certificates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
+
+from kit.arrival import Arrival, SideFile
 from kit.catalogue import Code
 from kit.envelope import decode_base64
 from kit.errors import KitError
-from kit.trust.evidence import Authority, Signed
-from kit.trust.keys import Message
-from kit.verdict import Signer
+from kit.sidefiles import as_text
+from kit.trust import keys
+from kit.trust.evidence import Claim, Outcome, undecodable
+from kit.trust.keyring import Keyring
+from kit.trust.keys import Attempt, Message
+from kit.trust.schemes import is_certificate
 
 
-def check(signed: Signed, authority: Authority) -> Iterator[Signer | KitError]:
-    for side in signed.arrival.side_files:
-        if not side.name.lower().endswith(".sig"):
-            yield KitError(Code.NOT_IMPLEMENTED, file=side.name)
-        elif len(signature := decode_base64(side.data) or side.data) < 64:
-            yield KitError(Code.SIGNATURE_INVALID, "The signature cannot be decoded.", file=side.name)
-        else:
-            yield authority.bare_signer("detached", signature, Message(signed.arrival.data))
+def check(side: SideFile, document: Arrival, keyring: Keyring) -> Iterator[Outcome]:
+    signature = decode_base64(as_text(side.data)) or side.data
+    presented = [other.data for other in document.side_files if other is not side and is_certificate(other)]
+    yield bare("detached", signature, Message(document.data), document.input, keyring, presented=presented)
+
+
+def bare(
+    scheme: str,
+    signature: bytes | None,
+    message: Message,
+    path: str,
+    keyring: Keyring,
+    *,
+    hints: Sequence[str] = (),
+    presented: Sequence[bytes] = (),
+) -> Outcome:
+    """The outcome of a signature that names neither digest nor padding."""
+    if not signature or not _is_plausible(signature):
+        return undecodable()
+    outcome = identify(scheme, keys.attempts(signature, message), hints, presented, path, keyring)
+    if isinstance(outcome, KitError) and outcome.code in (Code.KEY_UNKNOWN, Code.SIGNATURE_INVALID):
+        weak = identify(scheme, [keys.weak_attempt(signature, message)], hints, presented, path, keyring)
+        if isinstance(weak, Claim):
+            return KitError(Code.ALG_UNSUPPORTED, algorithm="sha1", keyId=weak.key_id)
+    return outcome
+
+
+def identify(
+    scheme: str,
+    attempts: Sequence[Attempt],
+    hints: Sequence[str],
+    presented: Sequence[bytes],
+    path: str,
+    keyring: Keyring,
+) -> Outcome:
+    """Find the signer among the root's keys or, by the `presented` certificates, under its authorities."""
+    if not presented:
+        return keyring.claim(scheme, attempts, hints, path)
+    from kit.trust import certificates
+
+    return certificates.claim(scheme, attempts, presented, hints, path, keyring)
+
+
+def _is_plausible(signature: bytes) -> bool:
+    """Whether it has the size of Ed25519, joined ECDSA or RSA, or is ECDSA in DER."""
+    if len(signature) in (64, 96, 132) or (len(signature) % 16 == 0 and 128 <= len(signature) <= 2048):
+        return True
+    try:
+        decode_dss_signature(signature)
+    except ValueError:
+        return False
+    return True

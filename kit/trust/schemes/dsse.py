@@ -1,23 +1,66 @@
-"""The signatures of a DSSE envelope."""
+"""DSSE envelopes: around the document, or beside it with the document as an in-toto statement's subject."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from kit import checksums
+from kit.arrival import Arrival, SideFile
 from kit.catalogue import Code
-from kit.envelope import decode_base64
+from kit.checksums import Checksum
+from kit.envelope import Envelope, decode_base64, statement_in
 from kit.errors import KitError
-from kit.trust.evidence import Authority, Signed
+from kit.sidefiles import side_of
+from kit.trust.evidence import Outcome
+from kit.trust.keyring import Keyring
 from kit.trust.keys import Message
-from kit.verdict import Signer
+from kit.trust.schemes.checksum_list import vouched_by
+from kit.trust.schemes.detached import bare
+from kit.trust.schemes.material import material_of
+
+_ALGORITHMS = {"sha256", "sha384", "sha512", "sha3_256", "sha3_384", "sha3_512", *checksums.WEAK}
 
 
-def check(signed: Signed, authority: Authority) -> Iterator[Signer | KitError]:
-    if signed.embedded is not None:
-        yield KitError(Code.NOT_IMPLEMENTED)
-    if signed.envelope is None:
+class Attestation(NamedTuple):
+    subjects: dict[str, list[Checksum]]
+    """By file name."""
+    outcomes: list[Outcome]
+
+
+def check_envelope(envelope: Envelope, path: str, keyring: Keyring) -> Iterator[Outcome]:
+    message, material = Message(envelope.signed_bytes()), material_of(envelope.bundle)
+    if isinstance(material, KitError):
+        yield material
         return
-    message = Message(signed.envelope.signed_bytes())
-    for entry in signed.envelope.signatures:
-        if signature := decode_base64(entry.sig.encode()):
-            yield authority.bare_signer("dsse", signature, message)
-        else:
-            yield KitError(Code.SIGNATURE_INVALID, "The signature cannot be decoded.")
+    for entry in envelope.signatures:
+        hints = [*material.hints, *filter(None, [entry.keyid])]
+        presented = [*material.presented, *([entry.cert.encode()] if entry.cert else [])]
+        signature = decode_base64(entry.sig.encode())
+        outcome = bare(material.scheme, signature, message, path, keyring, hints=hints, presented=presented)
+        yield from material.settle(outcome, None, keyring)
+
+
+def attestation(envelope: Envelope, path: str, keyring: Keyring) -> Attestation:
+    statement, subjects = statement_in(envelope), dict[str, list[Checksum]]()
+    for subject in statement.subject if statement else ():
+        known = [Checksum(name, value.lower()) for name, value in subject.digest.items() if name in _ALGORITHMS]
+        subjects.setdefault(subject.file_name, []).extend(known)
+    return Attestation(subjects, list(check_envelope(envelope, path, keyring)))
+
+
+def check_subject(side: SideFile, attestations: Sequence[Attestation], document: Arrival) -> list[Outcome]:
+    """A subject of the document's name must match. One of another name may, since files get renamed."""
+    name, named = document.input.rpartition("/")[2], side_of(side.name)
+    by_name = any(name in one.subjects for one in attestations)
+    if not by_name and named and named.covers != document.input:
+        return []
+    found: list[Outcome] = []
+    message, about_it = Message(document.data), False
+    for subjects, outcomes in attestations:
+        stated = subjects.get(name, []) if by_name else [one for listed in subjects.values() for one in listed]
+        if matching := [one for one in stated if message.digest(one.algorithm).hex() == one.digest]:
+            about_it = True
+            found += vouched_by(matching, outcomes)
+    if about_it:
+        return found
+    failures = [outcome for one in attestations for outcome in one.outcomes if isinstance(outcome, KitError)]
+    return [*failures, KitError(Code.HASH_MISMATCH, "The document is not the subject of its attestation.")]

@@ -1,0 +1,142 @@
+"""OpenPGP keys: what the packets that Sequoia parsed say of a key and its subkeys."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from pysequoia import Cert
+from pysequoia.packet import HashAlgorithm, Packet, PacketPile, PublicKeyAlgorithm, SignatureType, Tag
+
+from kit.catalogue import Code
+from kit.dates import rfc3339
+from kit.errors import KitError
+from kit.trust.root import Entry
+
+_RSA = (PublicKeyAlgorithm.RSAEncryptSign, PublicKeyAlgorithm.RSASign)
+_RETIRED = (PublicKeyAlgorithm.DSA, PublicKeyAlgorithm.ElGamalEncryptSign)
+_WEAK_DIGESTS = (HashAlgorithm.MD5, HashAlgorithm.SHA1, HashAlgorithm.RipeMD, HashAlgorithm.SHA224)
+_REVOCATIONS = (SignatureType.KeyRevocation, SignatureType.SubkeyRevocation)
+
+
+class Part(NamedTuple):
+    """The primary key or a subkey."""
+
+    fingerprint: str
+    key_id: str
+    algorithm: str
+    weak: bool
+    revoked: bool
+    starts: str | None
+    ends: str | None
+    bound: str | None
+    """When its earliest self-signature was made."""
+
+
+class Key(NamedTuple):
+    cert: Cert
+    parts: list[Part]
+    """The primary key comes first."""
+
+
+def instant(moment: datetime | None) -> str | None:
+    return rfc3339(moment) if moment else None
+
+
+def has_weak_digest(signature: Packet) -> bool:
+    return signature.hash_algorithm in _WEAK_DIGESTS
+
+
+def packets(data: bytes) -> list[Packet]:
+    """Empty if the data is no OpenPGP."""
+    try:
+        return list(PacketPile.from_bytes(data))
+    except RuntimeError:
+        return []
+
+
+def holds_secrets(data: bytes) -> bool:
+    try:
+        return any(cert.has_secret_keys for cert in Cert.split_bytes(data))
+    except RuntimeError:
+        return False
+
+
+def entries(name: str, data: bytes) -> list[Entry]:
+    try:
+        found = packets(data)
+        if found and all(packet.signature_type in _REVOCATIONS for packet in found):
+            message = "The file is a revocation certificate, not a key."
+            remedy = "Run `ingest-kit trust revoke` with the named key id."
+            raise KitError(Code.USAGE_INVALID, message, remedy=remedy, keyId=found[0].issuer_fingerprint)
+        return [_entry(name, cert) for cert in Cert.split_bytes(data)]
+    except RuntimeError:
+        return []
+
+
+def merged(old: Entry, new: Entry) -> Entry:
+    """An older copy of a key must not undo a revocation or a new expiry."""
+    return _entry(new.name, Cert.from_bytes(old.text()).merge(Cert.from_bytes(new.text())))
+
+
+@lru_cache(maxsize=1024)
+def load(material: tuple[str, ...]) -> Key:
+    cert = Cert.from_bytes("\n".join(material).encode())
+    return Key(cert, list(_parts(cert)))
+
+
+def _entry(name: str, cert: Cert) -> Entry:
+    primary, *subkeys = _parts(cert)
+    user_ids = [packet.user_id for packet in packets(bytes(cert)) if packet.tag == Tag.UserID]
+    return Entry(
+        kind="openpgp",
+        name=name,
+        id=primary.fingerprint,
+        algorithm=primary.algorithm,
+        weak=primary.weak,
+        identity=str(cert.user_ids[0]) if not primary.weak and cert.user_ids else next(iter(user_ids), None),
+        valid_from=primary.starts,
+        valid_until=primary.ends,
+        revoked=primary.revoked,
+        aliases=(primary.key_id, *(name for part in subkeys for name in (part.fingerprint, part.key_id))),
+        material=tuple(str(cert).splitlines()),
+    )
+
+
+def _parts(cert: Cert) -> Iterator[Part]:
+    groups: list[tuple[Packet, list[Packet]]] = []
+    for packet in packets(bytes(cert)):
+        if packet.fingerprint:
+            groups.append((packet, []))
+        elif packet.signature_type and _is_by(packet, groups[0][0]):
+            groups[-1][1].append(packet)
+    for key, signatures in groups:
+        yield _part(cert, key, signatures)
+
+
+def _is_by(signature: Packet, key: Packet) -> bool:
+    return signature.issuer_fingerprint == key.fingerprint or signature.issuer_key_id == key.key_id
+
+
+def _part(cert: Cert, key: Packet, signatures: list[Packet]) -> Part:
+    assert key.fingerprint and key.key_id and key.key_created
+    bindings = [one for one in signatures if one.signature_type not in _REVOCATIONS and one.signature_created]
+    bindings.sort(key=lambda binding: instant(binding.signature_created) or "")
+    algorithm = str(key.key_algorithm).rpartition(".")[2].lower()
+    weak = key.key_algorithm in _RETIRED or (bool(bindings) and all(map(has_weak_digest, bindings)))
+    if key.key_algorithm in _RSA:
+        # The library does not give the size. The modulus is nearly all of the packet's body.
+        bits = (len(key.body) - 13) // 8 * 64
+        algorithm, weak = f"rsa-{bits}", weak or bits < 2048
+    if key.fingerprint == cert.fingerprint:
+        revoked = cert.is_revoked
+        try:
+            ends = cert.expiration
+        except RuntimeError:  # The library's policy refuses the key.
+            ends, weak = None, True
+    else:
+        revoked = any(signature.signature_type == SignatureType.SubkeyRevocation for signature in signatures)
+        lifetime = bindings[-1].key_validity_period if bindings else None
+        ends = key.key_created + lifetime if lifetime else None
+    bound = instant(bindings[0].signature_created) if bindings else None
+    return Part(key.fingerprint, key.key_id, algorithm, weak, revoked, instant(key.key_created), instant(ends), bound)

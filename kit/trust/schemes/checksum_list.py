@@ -1,0 +1,63 @@
+"""Checksum files. A match alone is no signature, and a signed list vouches only for what it names."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from kit import checksums
+from kit.arrival import Arrival, SideFile
+from kit.catalogue import Code
+from kit.checksums import Checksum
+from kit.errors import KitError
+from kit.sidefiles import is_clear_signed, side_of
+from kit.trust.evidence import Claim, Outcome
+from kit.trust.keyring import Keyring
+from kit.trust.schemes import signatures_beside
+
+_Listed = dict[str, list[Checksum]]
+
+
+class _List(NamedTuple):
+    stated: _Listed
+    signed: _Listed
+    """Without the lines that lie outside a clear-signed text."""
+    outcomes: list[Outcome]
+
+
+def check(side: SideFile, document: Arrival, keyring: Keyring) -> list[Outcome]:
+    beside = tuple(other for other in document.side_files if _is_signature_of(other, side))
+    listing = keyring.once(("list", side.name), (side.data, beside), lambda: _read(side, beside, keyring))
+    stated, signed = listing.stated.get(document.input, []), listing.signed.get(document.input, [])
+    failures: list[Outcome] = [outcome for outcome in listing.outcomes if isinstance(outcome, KitError)]
+    if not listing.stated:
+        return [*failures, KitError(Code.HASH_MISMATCH, "The checksum file holds no checksum that can be read.")]
+    if not all(checksum.matches(document.data) for checksum in {*stated, *signed}):
+        message = "The document does not match its checksum: it was changed or damaged."
+        return [*failures, KitError(Code.HASH_MISMATCH, message)]
+    return vouched_by(signed, listing.outcomes) if signed else failures if stated else []
+
+
+def vouched_by(matching: Sequence[Checksum], outcomes: list[Outcome]) -> list[Outcome]:
+    """A signature is only as strong as the digest that ties it to the document."""
+    if outcomes and all(checksum.algorithm in checksums.WEAK for checksum in matching):
+        return [KitError(Code.ALG_UNSUPPORTED, algorithm=matching[0].algorithm)]
+    return outcomes
+
+
+def _is_signature_of(other: SideFile, listing: SideFile) -> bool:
+    return other.name.startswith(f"{listing.name}.") and bool(side_of(other.name)) and not is_clear_signed(other.data)
+
+
+def _read(side: SideFile, beside: tuple[SideFile, ...], keyring: Keyring) -> _List:
+    named = side_of(side.name)
+    name = named.covers if named else side.name
+    stated = signed = checksums.parse(name, side.data)
+    outcomes = signatures_beside(Arrival(side.name, side.data, beside), keyring)
+    if is_clear_signed(side.data):
+        from kit.trust.schemes import openpgp
+
+        text, inside = openpgp.check_inline(side.data, keyring)
+        outcomes, signed = outcomes + inside, stated if text is None else checksums.parse(name, text)
+    labelled = [replace(one, scheme=f"checksums+{one.scheme}") if isinstance(one, Claim) else one for one in outcomes]
+    return _List(stated, signed, labelled)

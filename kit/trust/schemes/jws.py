@@ -1,0 +1,66 @@
+"""JSON Web Signatures over a document, compact or in JSON, detached (RFC 7515 appendix F) or unencoded (RFC 7797)."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from kit.arrival import Arrival, SideFile
+from kit.envelope import decode_base64
+from kit.errors import KitError
+from kit.sidefiles import as_text
+from kit.trust import jose
+from kit.trust.evidence import Outcome, undecodable, unread_scheme
+from kit.trust.keyring import Keyring
+from kit.trust.schemes import is_certificate
+from kit.trust.schemes.detached import identify
+
+
+class _Header(Struct):
+    alg: str
+    kid: str | None = None
+    jwk: dict[str, Any] | None = None
+    x5c: list[bytes] = []
+    b64: bool = True
+    crit: list[str] = []
+
+
+class _Signature(Struct):
+    protected: str = ""
+    signature: str = ""
+    signatures: list["_Signature"] = []
+
+
+def check(side: SideFile, document: Arrival, keyring: Keyring) -> Iterator[Outcome]:
+    text = as_text(side.data).strip()
+    try:
+        if text.startswith(b"{"):
+            whole = msgspec.json.decode(text, type=_Signature)
+        else:  # A payload between the dots is not read: the signature must hold over the document itself.
+            whole = _Signature(text.partition(b".")[0].decode(), text.rpartition(b".")[2].decode())
+    except (ValueError, RecursionError):
+        yield undecodable()
+        return
+    keyring.limits.check("max_signatures", len(whole.signatures))
+    for signature in whole.signatures or [whole]:
+        yield _outcome(signature, document, keyring)
+
+
+def _outcome(entry: _Signature, document: Arrival, keyring: Keyring) -> Outcome:
+    try:
+        header = msgspec.json.decode(decode_base64(entry.protected.encode()) or b"", type=_Header)
+    except (ValueError, RecursionError):
+        return undecodable()
+    signature = decode_base64(entry.signature.encode())
+    message = b"%b.%b" % (entry.protected.encode(), jose.encode(document.data) if header.b64 else document.data)
+    attempt = jose.attempt(header.alg, signature or b"", message)
+    if isinstance(attempt, KitError):
+        return attempt
+    if not signature:
+        return undecodable()
+    if set(header.crit) - {"b64"}:
+        return unread_scheme("JWS with a critical extension")
+    hints = [*([jose.thumbprint(header.jwk)] if header.jwk else []), *filter(None, [header.kid])]
+    presented = [*header.x5c, *(other.data for other in document.side_files if is_certificate(other))]
+    return identify("jws", [attempt], hints, presented, document.input, keyring)

@@ -1,0 +1,31 @@
+"""Globs of input paths, which tie a key to a vendor's folder."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from kit.catalogue import Code
+from kit.errors import KitError
+
+_LINE_NUMBER = re.compile(r"#\d+$")
+
+
+def normalized(glob: str) -> str:
+    """A scope as people type it, in the form of an input path."""
+    glob = glob.replace("\\", "/").removeprefix("./")
+    if not glob or glob.startswith("/") or ".." in glob.split("/"):
+        remedy = "Write it relative to the folder that is ingested, in quotes, such as 'acme/*'."
+        raise KitError(Code.USAGE_INVALID, "A scope must be a relative path or glob.", remedy=remedy, option="--scope")
+    return f"{glob}*" if glob.endswith("/") else glob
+
+
+def matching(globs: Iterable[str], path: str) -> str | None:
+    """The first glob that names the path or a folder above it. `*` crosses folders, and `**/` may stand for none."""
+    if ".." in path.replace("\\", "/").split("/"):
+        return None
+    names = {path, _LINE_NUMBER.sub("", path)}
+    for glob in globs:
+        forms = {glob, glob.replace("**/", "")}
+        if any(fnmatchcase(name, form) or name.startswith(f"{form}/") for name in names for form in forms):
+            return glob
+    return None

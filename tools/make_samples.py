@@ -1,0 +1,193 @@
+"""Writes `samples/` and `trust-roots/demo`, with keys that are made for the purpose and then thrown away."""
+
+import base64
+import json
+import shutil
+import tempfile
+import uuid
+from pathlib import Path
+from typing import NamedTuple
+
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from kit.trust import edit, entries, keys, materials
+
+ROOT = Path(__file__).resolve().parent.parent
+DATE = "2026-12-01T00:00:00Z"
+CREATED = "2026-11-16T09:30:00Z"
+TOOL = "make_samples", "1.0"
+LOG4J = "org.apache.logging.log4j"
+
+
+class Package(NamedTuple):
+    purl: str
+    license: str
+    needs: tuple["Package", ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.purl.rpartition("/")[2].partition("@")[0]
+
+    @property
+    def version(self) -> str:
+        return self.purl.rpartition("@")[2]
+
+    def closure(self) -> list["Package"]:
+        """Everything that it needs, directly or not."""
+        return sorted({found for needed in self.needs for found in (needed, *needed.closure())})
+
+
+def maven(coordinates: str, *needs: Package, license: str = "Apache-2.0") -> Package:
+    return Package(f"pkg:maven/{coordinates}", license, needs)
+
+
+def log4j_core(version: str) -> Package:
+    return maven(f"{LOG4J}/log4j-core@{version}", maven(f"{LOG4J}/log4j-api@{version}"))
+
+
+def jackson(version: str) -> Package:
+    core = maven(f"com.fasterxml.jackson.core/jackson-core@{version}")
+    return maven(f"com.fasterxml.jackson.core/jackson-databind@{version}", core)
+
+
+def product(name: str, *needs: Package) -> Package:
+    return Package(f"pkg:generic/{name}", "NOASSERTION", needs)
+
+
+def spring_logging(spring: str, log4j: str) -> Package:
+    return maven(f"org.springframework.boot/spring-boot-starter-log4j2@{spring}", log4j_core(log4j))
+
+
+POSTGRES = maven("org.postgresql/postgresql@42.7.4", license="BSD-2-Clause")
+GATEWAY_OLD = product("gateway@3.1.0", spring_logging("2.5.6", "2.14.1"), jackson("2.12.5"), POSTGRES)
+GATEWAY_NEW = product("gateway@3.2.0", spring_logging("2.6.3", "2.17.1"), jackson("2.13.1"), POSTGRES)
+BILLING = product("billing@7.4.2", log4j_core("2.16.0"), maven("org.apache.commons/commons-lang3@3.12.0"), POSTGRES)
+HISTORIAN = product(
+    "historian@1.9.0", maven("example.birch/plant-reports@4.0.1", log4j_core("2.9.1")), jackson("2.9.8")
+)
+SCHEDULER = product("scheduler@5.0.3", log4j_core("2.24.1"), jackson("2.18.1"))
+PORTAL = product("portal@2.2.0", Package("pkg:npm/debug@4.3.7", "MIT", (Package("pkg:npm/ms@2.1.3", "MIT"),)))
+
+
+def finding(cve: str, severity: str, score: float, package: Package, fixed_in: str) -> dict[str, object]:
+    return {
+        "id": cve,
+        "source": {"name": "NVD"},
+        "ratings": [{"severity": severity, "score": score, "method": "CVSSv31"}],
+        "recommendation": f"Upgrade {package.name} to {fixed_in} or later.",
+        "affects": [{"ref": package.purl}],
+    }
+
+
+def cyclonedx(subject: Package, *findings: dict[str, object]) -> dict[str, object]:
+    def component(package: Package, kind: str) -> dict[str, object]:
+        return {"type": kind, "bom-ref": package.purl, "name": package.name, "version": package.version}
+
+    return {
+        "bomFormat": "CycloneDX",
+        "specVersion": "1.6",
+        "serialNumber": uuid.uuid5(uuid.NAMESPACE_URL, subject.purl).urn,
+        "version": 1,
+        "metadata": {
+            "timestamp": CREATED,
+            "tools": {"components": [{"type": "application", "name": TOOL[0], "version": TOOL[1]}]},
+            "component": component(subject, "application"),
+        },
+        "components": [
+            component(package, "library") | {"purl": package.purl, "licenses": [{"license": {"id": package.license}}]}
+            for package in subject.closure()
+        ],
+        "dependencies": [
+            {"ref": package.purl, "dependsOn": [needed.purl for needed in package.needs]}
+            for package in (subject, *subject.closure())
+        ],
+        **({"vulnerabilities": findings} if findings else {}),
+    }
+
+
+def spdx(subject: Package) -> dict[str, object]:
+    def relationship(start: str, kind: str, end: Package) -> dict[str, str]:
+        return {
+            "spdxElementId": f"SPDXRef-{start}",
+            "relationshipType": kind,
+            "relatedSpdxElement": f"SPDXRef-{end.name}",
+        }
+
+    packages = subject, *subject.closure()
+    return {
+        "spdxVersion": "SPDX-2.3",
+        "dataLicense": "CC0-1.0",
+        "SPDXID": "SPDXRef-DOCUMENT",
+        "name": f"{subject.name}-{subject.version}",
+        "documentNamespace": f"https://sbom.example/{subject.name}/{subject.version}",
+        "creationInfo": {"created": CREATED, "creators": [f"Tool: {TOOL[0]}-{TOOL[1]}"]},
+        "packages": [
+            {
+                "SPDXID": f"SPDXRef-{package.name}",
+                "name": package.name,
+                "versionInfo": package.version,
+                "downloadLocation": "NOASSERTION",
+                "filesAnalyzed": False,
+                "licenseDeclared": package.license,
+                "externalRefs": [
+                    {"referenceCategory": "PACKAGE-MANAGER", "referenceType": "purl", "referenceLocator": package.purl}
+                ],
+            }
+            for package in packages
+        ],
+        "relationships": [
+            relationship("DOCUMENT", "DESCRIBES", subject),
+            *(relationship(package.name, "DEPENDS_ON", needed) for package in packages for needed in package.needs),
+        ],
+    }
+
+
+def write_samples(folder: Path, signer: ec.EllipticCurvePrivateKey) -> None:
+    def write(name: str, document: dict[str, object]) -> Path:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(json.dumps(document, indent=2).encode() + b"\n")
+        return folder / name
+
+    def signature_of(path: Path) -> bytes:
+        return base64.b64encode(signer.sign(path.read_bytes(), ec.ECDSA(hashes.SHA256())))
+
+    log4shell = finding("CVE-2021-44228", "critical", 10.0, log4j_core("2.14.1"), "2.15.0")
+    recursion = finding("CVE-2021-45105", "medium", 5.9, log4j_core("2.14.1"), "2.17.0")
+    for path in (
+        write("acme/gateway-3.1.0.cdx.json", cyclonedx(GATEWAY_OLD, log4shell, recursion)),
+        write("acme/gateway-3.2.0.cdx.json", cyclonedx(GATEWAY_NEW)),
+        write("acme/billing-7.4.2.spdx.json", spdx(BILLING)),
+    ):
+        Path(f"{path}.sig").write_bytes(signature_of(path))
+
+    # A Sigstore bundle names its key, so the change is told from an unknown signer.
+    tampered = write("acme/scheduler-5.0.3-tampered.cdx.json", cyclonedx(SCHEDULER))
+    hint = base64.b64encode(bytes.fromhex(keys.key_id(signer.public_key()))).decode()
+    bundle = {
+        "mediaType": "application/vnd.dev.sigstore.bundle.v0.3+json",
+        "verificationMaterial": {"publicKey": {"hint": hint}},
+        "messageSignature": {"signature": signature_of(tampered).decode()},
+    }
+    write(f"acme/{tampered.name}.sigstore.json", bundle)
+    tampered.write_bytes(tampered.read_bytes().replace(b"2.24.1", b"2.24.3"))
+
+    write("birch/historian-1.9.0-unsigned.cdx.json", cyclonedx(HISTORIAN))
+    write("birch/portal-2.2.0-malformed.cdx.json", cyclonedx(PORTAL) | {"components": "see the attached sheet"})
+
+
+def main() -> None:
+    samples, demo = ROOT / "samples", ROOT / "trust-roots" / "demo"
+    for folder in samples, demo:
+        shutil.rmtree(folder, ignore_errors=True)
+    signer = ec.generate_private_key(ec.SECP256R1())
+    write_samples(samples, signer)
+    with tempfile.TemporaryDirectory() as scratch:
+        public, signing = Path(scratch, "acme.pub"), edit.Signing([Path(scratch, "root.key")], DATE)
+        public.write_text(keys.to_pem(signer.public_key()))
+        edit.init(demo, edit.Officers(signing.key_files), signing, "demo")
+        edit.amend(demo, signing, lambda present: entries.added(present, materials.read(public), None, ()))
+
+
+if __name__ == "__main__":
+    main()
