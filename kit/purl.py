@@ -8,9 +8,11 @@ from urllib.parse import quote, unquote
 _LOWER_NAMESPACE = frozenset(
     {"alpm", "apk", "bitbucket", "brew", "composer", "deb", "git", "github", "hex", "luarocks", "qpkg", "rpm"}
 )
-_LOWER_NAME = (_LOWER_NAMESPACE - {"qpkg", "rpm"}) | {"bitnami", "oci", "otp", "pub", "pypi"}
+_LOWER_NAME = (_LOWER_NAMESPACE - {"qpkg", "rpm"}) | {"bitnami", "chrome-extension", "oci", "otp", "pub", "pypi"}
 _TYPE = re.compile(r"[a-z][a-z0-9.+-]*")
 _QUALIFIER_KEY = re.compile(r"[a-z][a-z0-9._-]*")
+_CHROME_ID = re.compile(r"[a-p]{32}")
+_CHROME_VERSION = re.compile(r"[0-9]+(\.[0-9]+){0,3}")
 
 
 class Purl(NamedTuple):
@@ -22,7 +24,8 @@ class Purl(NamedTuple):
     subpath: str | None = None
 
     def __str__(self) -> str:
-        text = f"pkg:{self.type}/{_quote_path(self.namespace) + '/' if self.namespace else ''}{_quote(self.name)}"
+        name = _quote_path(self.name) if self.type == "git" else _quote(self.name)
+        text = f"pkg:{self.type}/{_quote_path(self.namespace) + '/' if self.namespace else ''}{name}"
         if self.version:
             text += "@" + _quote(self.version)
         if self.qualifiers:
@@ -58,6 +61,11 @@ def build(
         name = name.lower().replace("_", "-") if type_ == "pypi" else name.lower()
     if version and type_ == "huggingface":
         version = version.lower()
+    if type_ == "mlflow" and "databricks" in (qualifiers or {}).get("repository_url", ""):
+        name = name.lower()
+    if type_ == "git":  # The namespace is the host, and the name the whole path on it.
+        *parts, last = [part for part in f"{namespace or ''}/{name}".split("/") if part] or [""]
+        namespace, name = "".join(parts[:1]), "/".join([*parts[1:], last])
     stated = tuple(sorted(pair for pair in (qualifiers or {}).items() if pair[1]))
     return Purl(type_, namespace or None, name, version or None, stated, subpath)
 
@@ -80,18 +88,37 @@ def parse(text: str) -> Purl | None:
         if len(qualifiers) < len(pairs) or not all(map(_QUALIFIER_KEY.fullmatch, qualifiers)):
             return None
         name, version = unquote(name, errors="strict"), unquote(version, errors="strict")
-        return build(
+        purl = build(
             type_.lower(), _segments(namespace), name, version, qualifiers, _segments(subpath, ("", ".", ".."))
         )
     except UnicodeDecodeError:
         return None
+    return purl if purl.name and _fits_its_type(purl) else None
+
+
+def _fits_its_type(purl: Purl) -> bool:
+    """The rules without which it names no package. The docs list those that we leave out."""
+    match purl.type:
+        case "chrome-extension":
+            return bool(_CHROME_ID.fullmatch(purl.name) and _CHROME_VERSION.fullmatch(purl.version or "0"))
+        case "otp" | "vcpkg":
+            return not purl.namespace
+        case "vscode-extension":
+            return bool(purl.namespace)
+    return True
 
 
 _PART = r"[A-Za-z0-9._~:-]++"
-_LOWER_PART = r"[a-z0-9.~:-]++"
+_LOWER_PART = r"[a-z0-9._~:-]++"
+_VALUE = r"(?:[A-Za-z0-9._~:-]++|%2[0BCF]|%40)++"
+_COMMON_KEYS = "arch classifier distro distro_name download_url epoch package-id repository_id repository_url rpmmod"
+# A pattern cannot compare keys, so it lists the common ones in their order. Any one key alone is in order too.
+_IN_ORDER = "".join(rf"(?:{key}={_VALUE}(?:&|\Z))?+" for key in [*_COMMON_KEYS.split(), "tag", "type", "upstream"])
 _ALREADY_CANONICAL = re.compile(
-    rf"pkg:(?:(?:maven|npm|golang|cargo|gem|nuget|generic)(?:/(?:%40)?{_PART})++|(?:pypi|deb|apk|composer|github)"
-    rf"(?:/{_LOWER_PART})++|rpm/{_LOWER_PART}/{_PART})(?:@{_PART})?(?:\?[a-z][a-z_]*+={_PART})?"
+    rf"pkg:(?:(?:maven|npm|golang|cargo|gem|nuget|generic|docker|cocoapods|conan|conda|cran|hackage|swift)"
+    rf"(?:/(?:%40)?{_PART})++|(?:deb|apk|alpm|composer|github|hex|oci|pub)(?:/{_LOWER_PART})++"
+    rf"|pypi/[a-z0-9.-]++|rpm/{_LOWER_PART}/{_VALUE})"
+    rf"(?:@{_VALUE})?(?:\?(?:[a-z][a-z_-]*+={_VALUE}|{_IN_ORDER}(?<![?&])))?"
 ).fullmatch
 
 
@@ -102,5 +129,7 @@ def canonical(text: str) -> str | None:
 
 @lru_cache(maxsize=1 << 15)
 def _respell(text: str) -> str | None:
+    if _ALREADY_CANONICAL(mended := text.replace("+", "%2B").replace("%3A", ":").removesuffix("?")):
+        return mended
     purl = parse(text)
     return str(purl) if purl else None
