@@ -2,43 +2,90 @@
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from kit import jsonio, wire
+from kit.catalogue import Code
+from kit.errors import Fault, FaultCode, KitError
+from kit.formats import registry
 from kit.formats.document import Document, parse
 from kit.jsonio import Members
 from kit.limits import Limits
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/"
-_COSIGN_SCAN = "https://cosign.sigstore.dev/attestation/vuln/"
+_VERSIONS = ["v0.1", "v1"]
+_SCAN_TYPES = "https://cosign.sigstore.dev/attestation/vuln/", "cosign.sigstore.dev/attestation/vuln/"
+_API_MEMBERS = "sbom", "SPDX"
+"""A code host's answer, and what `docker buildx imagetools inspect` prints."""
+_MOST_WRAPPERS = 3
 
 
 class _Statement(Struct, rename="camel"):
     predicate_type: str
-    predicate: Raw
+    predicate: Raw = Raw(b"null")
+    subject: Raw = Raw(b"[]")
 
 
 def unwrap(document: Document, limits: Limits) -> Document:
     """The document inside, or `document` itself if it is no wrapper."""
-    members = document.members
-    if jsonio.peek_at(members, "_type").startswith(STATEMENT_TYPE):
-        statement = wire.decode(members, _Statement, at=document.at, max_faults=limits.max_faults)
-        return _predicate(statement, f"{document.at}/predicate", limits)
-    if members.keys() == {"sbom"}:
-        return _inner(members["sbom"], f"{document.at}/sbom", limits)
+    for _ in range(_MOST_WRAPPERS):
+        members = document.members
+        if (stated := jsonio.peek_at(members, "_type")).startswith(STATEMENT_TYPE):
+            document = _attested(document, stated.removeprefix(STATEMENT_TYPE), limits)
+        elif len(members) == 1 and (name := next(iter(members))) in _API_MEMBERS:
+            document = _inner(document, members[name], name, limits)
+        else:
+            break
     return document
 
 
-def _predicate(statement: _Statement, at: str, limits: Limits) -> Document:
-    predicate = _inner(statement.predicate, at, limits)
-    if "Data" in predicate.members:  # cosign 1, and its default predicate type.
-        return _inner(predicate.members["Data"], f"{at}/Data", limits)
-    scanner = jsonio.peek(predicate.members.get("scanner"), Members) or {}
-    if statement.predicate_type.startswith(_COSIGN_SCAN) and "result" in scanner:
-        return _inner(scanner["result"], f"{at}/scanner/result", limits)
+def _attested(outer: Document, version: str, limits: Limits) -> Document:
+    if version != "v0.1" and version.partition(".")[0] != "v1":
+        message = "This version of the in-toto statement is not supported."
+        raise KitError(
+            Code.VERSION_UNSUPPORTED, message, format="in-toto", version=version[:40], supportedVersions=_VERSIONS
+        )
+    statement = wire.decode(outer.members, _Statement, at=outer.at, max_faults=limits.max_faults)
+    try:
+        if bytes(statement.predicate) == b"null":
+            raise KitError(Code.FORMAT_UNKNOWN)
+        document = _predicate(replace(outer, attested=statement.subject), statement, limits)
+        if document.members.keys().isdisjoint({"_type", *_API_MEMBERS}):
+            registry.identify(document)
+    except KitError as error:
+        if error.code is not Code.FORMAT_UNKNOWN or error.details:
+            raise
+        raise KitError(
+            Code.FORMAT_UNKNOWN,
+            "The attestation holds no SBOM or scan report in a known format.",
+            predicateType=statement.predicate_type[:200],
+        ) from error
+    return document
+
+
+def _predicate(outer: Document, statement: _Statement, limits: Limits) -> Document:
+    predicate = _inner(outer, statement.predicate, "predicate", limits)
+    members = predicate.members
+    if "Data" in members and members.keys() <= {"Data", "Timestamp"}:  # cosign 1, and cosign's default type.
+        return _inner(predicate, members["Data"], "Data", limits)
+    if statement.predicate_type.startswith(_SCAN_TYPES):
+        scanner = jsonio.peek(members.get("scanner"), Members) or {}
+        if "result" in scanner:
+            return _inner(predicate, scanner["result"], "scanner/result", limits)
     return predicate
 
 
-def _inner(value: Raw, at: str, limits: Limits) -> Document:
+def _inner(outer: Document, value: Raw, path: str, limits: Limits) -> Document:
     """A document held as a JSON value, or as a string to parse again."""
-    text = msgspec.json.decode(value).encode() if memoryview(value)[0] == ord('"') else bytes(value)
-    return parse("", text, limits, at)
+    at, text = f"{outer.at}/{path}", bytes(value)
+    if not text.startswith((b"{", b"[", b'"')):
+        fault = Fault(at, FaultCode.TYPE_MISMATCH, "Expected a document, as an object or a string.")
+        raise KitError(Code.SCHEMA_INVALID, faults=[fault])
+    try:
+        document = parse("", msgspec.json.decode(text).encode() if text.startswith(b'"') else text, limits, at)
+    except UnicodeDecodeError as error:
+        raise jsonio.encoding_error(bytes(outer.data)) from error
+    except KitError as error:  # Its line and column count from the start of the text at this pointer.
+        error.faults = tuple(replace(fault, path=fault.path or at) for fault in error.faults)
+        raise
+    return replace(document, attested=outer.attested)

@@ -1,0 +1,143 @@
+"""A document's faults against a JSON Schema, in our own words."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jsonschema_rs
+import msgspec
+from blake3 import blake3
+from msgspec import Raw
+
+from kit import jsonio
+from kit.errors import Fault, FaultCode
+from kit.jsonio import Members, pointer_token
+
+_LISTS = frozenset(
+    {"components", "services", "dependencies", "vulnerabilities", "packages", "files", "relationships", "@graph"}
+)
+"""The top-level arrays that grow with a product. Checking them in slices bounds memory and the library's errors."""
+_SLICE = 500
+_REPEATED = "An item occurs twice in this list."
+_SENTENCES = {
+    "enum": (FaultCode.FORMAT_INVALID, "The value is not one that this field allows."),
+    "const": (FaultCode.FORMAT_INVALID, "The value is not the one that this field must have."),
+    "pattern": (FaultCode.FORMAT_INVALID, "The text does not have the form that this field requires."),
+    "anyOf": (FaultCode.CONSTRAINT_VIOLATED, "The value has none of the allowed forms."),
+    "oneOf": (FaultCode.CONSTRAINT_VIOLATED, "The value does not have exactly one of the allowed forms."),
+    "uniqueItems": (FaultCode.CONSTRAINT_VIOLATED, _REPEATED),
+    "minLength": (FaultCode.CONSTRAINT_VIOLATED, "The text is too short."),
+    "maxLength": (FaultCode.CONSTRAINT_VIOLATED, "The text is too long."),
+    "minItems": (FaultCode.CONSTRAINT_VIOLATED, "The list has too few items."),
+    "maxItems": (FaultCode.CONSTRAINT_VIOLATED, "The list has too many items."),
+    "additionalItems": (FaultCode.CONSTRAINT_VIOLATED, "The list has too many items."),
+    "minimum": (FaultCode.CONSTRAINT_VIOLATED, "The number is too small."),
+    "maximum": (FaultCode.CONSTRAINT_VIOLATED, "The number is too large."),
+}
+_OTHER = FaultCode.CONSTRAINT_VIOLATED, "The value breaks a rule of the schema."
+_TYPES = {"object": "an object", "array": "an array", "integer": "an integer", "null": "null"}
+_SPDX_3_CONTEXT = re.compile(r"https://spdx\.org/rdf/3\.0\.\d+/spdx-context\.jsonld")
+
+Place = tuple[str | int, ...]
+Found = tuple[Place, FaultCode, str]
+_decode = msgspec.json.Decoder(float_hook=lambda text: max(-1e308, min(float(text), 1e308))).decode
+
+
+@cache
+def _load(path: Path) -> tuple[Any, jsonschema_rs.Validator]:
+    schema = msgspec.json.decode(path.read_bytes())
+    if context := schema["properties"].get("@context"):  # The one schema that we hold stands for every 3.0.x.
+        context.clear()
+        context.update(type="string", pattern=f"^{_SPDX_3_CONTEXT.pattern}$")
+
+    def beside(uri: str) -> Any:
+        return msgspec.json.decode(path.with_name(uri.rpartition("/")[2]).read_bytes())
+
+    # Without a mask the library would print each failing value, however large, into a message that we do not use.
+    return schema, jsonschema_rs.validator_for(schema, validate_formats=True, retriever=beside, mask="value")
+
+
+def faults(members: Members, schema_path: Path) -> Iterator[Fault]:
+    """Those of the top level first, then those of each long list."""
+    schema, validator = _load(schema_path)
+    lists = {name: items for name in members if name in _LISTS and (items := jsonio.peek(members[name], list[Raw]))}
+    frame: dict[str, Any] = {name: [] if name in lists else _decode(raw) for name, raw in members.items()}
+    for place, code, message in _check(validator, frame):
+        yield _fault(place, code, message)
+    for name, items in lists.items():
+        unique = schema["properties"].get(name, {}).get("uniqueItems", False)
+        yield from _list_faults(validator, frame, name, items, unique)
+
+
+def _list_faults(
+    validator: jsonschema_rs.Validator, frame: dict[str, Any], name: str, items: list[Raw], unique: bool
+) -> Iterator[Fault]:
+    scalars = {key: value for key, value in frame.items() if isinstance(value, str) and len(value) < 200}
+    seen: set[bytes] = set()
+    for start in range(0, len(items), _SLICE):
+        values = list(map(_decode, items[start : start + _SLICE]))
+        found = [one for one in _check(validator, scalars | {name: values}, within=name) if len(one[0]) > 1]
+        for position, value in enumerate(values if unique else ()):
+            digest = blake3(jsonio.encode(value)).digest(16)
+            if digest in seen:
+                found.append(((name, position), FaultCode.CONSTRAINT_VIOLATED, _REPEATED))
+            seen.add(digest)
+        for (_, index, *rest), code, message in sorted(found, key=_order):
+            yield _fault((name, start + int(index), *rest), code, message)
+
+
+def _check(validator: jsonschema_rs.Validator, instance: dict[str, Any], within: str | None = None) -> list[Found]:
+    if validator.is_valid(instance):
+        return []
+    errors = [error for error in validator.iter_errors(instance) if not within or error.instance_path[:1] == [within]]
+    return sorted(set(_described(errors)), key=_order)
+
+
+def _order(found: Found) -> tuple[Any, ...]:
+    return [(isinstance(step, str), step) for step in found[0]], found[1:]
+
+
+def _fault(place: Place, code: FaultCode, message: str) -> Fault:
+    return Fault("".join("/" + pointer_token(step) for step in place), code, message)
+
+
+def _described(errors: Iterable[jsonschema_rs.ValidationError]) -> Iterator[Found]:
+    placed = [(tuple(error.instance_path), error.kind) for error in errors]
+    causes = [place for place, kind in placed if kind.name != "unevaluatedProperties"]
+    failing = {place[:length] for place in causes for length in range(len(place) + 1)}
+    for place, kind in placed:
+        name, facts = kind.name, kind.as_dict() if kind.name not in ("anyOf", "oneOf") else {}
+        if name == "required":
+            yield (*place, facts["property"]), FaultCode.REQUIRED_MISSING, "A required field is missing."
+        elif name == "unevaluatedProperties" and place in failing:
+            continue  # Once an object fails, all its fields count as unknown.
+        elif name in ("additionalProperties", "unevaluatedProperties"):
+            for field in facts["unexpected"]:
+                yield (*place, field), FaultCode.UNKNOWN_FIELD, "The schema has no such field here."
+        elif name == "type":
+            expected = " or ".join(_TYPES.get(one, f"a {one}") for one in sorted(facts["types"]))
+            yield place, FaultCode.TYPE_MISMATCH, f"Expected {expected}."
+        elif name == "format":
+            yield place, FaultCode.FORMAT_INVALID, f"Expected text in the format {facts['format']}."
+        elif branch := _intended(getattr(kind, "context", ()), len(place)):
+            yield from _described(branch)
+        else:
+            yield place, *_SENTENCES.get(name, _OTHER)
+
+
+def _intended(branches: Iterable[list[jsonschema_rs.ValidationError]], depth: int) -> list[Any] | None:
+    """The errors of the one form that the value was evidently meant to have, since they say more."""
+
+    def reach(errors: list[jsonschema_rs.ValidationError]) -> int:
+        if any(len(error.instance_path) == depth and error.kind.name in ("type", "const") for error in errors):
+            return -1
+        return max(len(error.instance_path) for error in errors)
+
+    forms = list(branches)
+    if not forms or not all(forms):  # Several forms fit.
+        return None
+    furthest = max(map(reach, forms))
+    best = [errors for errors in forms if reach(errors) == furthest]
+    return best[0] if len(best) == 1 and furthest >= 0 else None
