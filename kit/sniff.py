@@ -21,7 +21,7 @@ _STARTS: list[tuple[Syntax, re.Pattern[str]]] = [
 ]
 _MARKER_MEMBER = re.compile(r'"(bomFormat|spdxVersion|SchemaVersion|artifacts|matches|payloadType)"\s*:')
 _JSON_AFTER_TEXT = re.compile(r'^\{\s*"', re.MULTILINE)
-_CYCLONEDX_PROTOBUF = re.compile(rb"\n\x031\.\d[\x10\x1a\x22\x2a]")
+_PROTOBUF_OR_TURTLE = re.compile(rb"\n\x031\.\d[\x10\x1a\x22\x2a]|\s*@?(?i:prefix)\s.*spdx\.org/rdf/", re.DOTALL)
 _SIGNS = (
     '"bomFormat"',
     "cyclonedx.org/schema/",
@@ -105,7 +105,7 @@ def _is_old_tar_header(head: bytes) -> bool:
 
 def plainly_no_document(name: str, head: bytes) -> bool:
     """Whether neither the name nor the first decompressed bytes could be those of an SBOM or a report."""
-    if is_document_name(name) or _CYCLONEDX_PROTOBUF.match(head):
+    if is_document_name(name) or _PROTOBUF_OR_TURTLE.match(head):
         return False
     syntax = syntax_of(head)
     if syntax == "json":

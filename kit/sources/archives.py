@@ -146,7 +146,8 @@ class Archive:
         assert member.open
         try:
             with damage_as_error():
-                if isinstance(entry, Held) and member.size <= _LARGEST_ON_SPEC and self._kept < _KEPT_ON_SPEC:
+                small = member.size <= min(_LARGEST_ON_SPEC, self._limits.max_document_bytes)
+                if isinstance(entry, Held) and small and self._kept < _KEPT_ON_SPEC:
                     data = self._keep(entry, member)
                     if entry.fault:
                         raise entry.fault
@@ -160,7 +161,7 @@ class Archive:
         try:
             with damage_as_error():
                 self._limits.check("max_document_bytes", member.size)
-                data = member.open().read() if member.open else b""
+                data = member.open().read(member.size + 1) if member.open else b""
         except KitError as error:
             if is_retryable(error.code):
                 raise

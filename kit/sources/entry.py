@@ -21,7 +21,7 @@ class Entry(Struct, gc=False):
     def read(self, limits: Limits, limit: str) -> bytes:
         limits.check(limit, self.size)
         with self.open() as stream:
-            return stream.read()
+            return stream.read(self.size + 1)  # Without a size, zipfile would inflate all that a lying member holds.
 
 
 class InMemory(Entry, gc=False):
