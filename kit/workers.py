@@ -112,7 +112,6 @@ class Pool(Generic[Task, Result]):
         self._work, self._lost, self._size, self._budget = work, lost, size, budget
         self._queues: dict[Worker[Task, Result], deque[_Job]] = {}
         self._done: dict[int, Result] = {}
-        self._tried: set[int] = set()
 
     def map(self, tasks: Iterable[tuple[Task, int]]) -> Iterator[Result]:
         """Take tasks with their weights. Closing the iterator ends the workers."""
@@ -152,14 +151,18 @@ class Pool(Generic[Task, Result]):
                 self._done[self._queues[worker].popleft().number] = result
 
     def _replace(self, dead: Worker[Task, Result]) -> None:
-        dead.stop()
-        jobs = self._queues.pop(dead)
-        if jobs and jobs[0].number in self._tried:
-            job = jobs.popleft()
-            self._done[job.number] = self._lost(job.task)
-        elif jobs:
-            self._tried.add(jobs[0].number)
-        fresh = Worker(self._work)
-        self._queues[fresh] = jobs
+        """Any of a dead worker's tasks may have killed it, so each is tried again alone."""
+        jobs, fresh = self._queues[dead], self._renew(dead)
         for job in jobs:
-            fresh.give(job.task)
+            try:
+                self._done[job.number] = fresh.call(job.task)
+            except WorkerLost:
+                self._done[job.number] = self._lost(job.task)
+                fresh = self._renew(fresh)
+
+    def _renew(self, dead: Worker[Task, Result]) -> Worker[Task, Result]:
+        del self._queues[dead]
+        dead.stop()
+        fresh = Worker(self._work)
+        self._queues[fresh] = deque()
+        return fresh

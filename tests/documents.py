@@ -77,3 +77,13 @@ def syft(product="gateway", **changes):
         "descriptor": {"name": "syft", "version": "1.44.0"},
         "schema": {"version": "16.1.3", "url": "https://schemas.example/anchore/syft/schema-16.1.3.json"},
     } | changes
+
+
+def bulky(number, components=20, padding=0):
+    """A distinct document. Padding makes it large without making it slow to judge."""
+    listed = [
+        {"type": "library", "name": f"lib{n}", "version": f"{number}.{n}", "purl": f"pkg:npm/lib{n}@{number}.{n}"}
+        for n in range(components)
+    ]
+    notes = [{"name": "note", "value": "x" * padding}]
+    return cyclonedx(f"product-{number}", components=listed, dependencies=[], properties=notes)

@@ -3,8 +3,11 @@
 import base64
 import json
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -178,3 +181,23 @@ class Site:
         """The stored record of an accepted document."""
         [record] = self.json("show", result["diagnostics"]["inputHash"], schema="record").lines
         return record
+
+    def start(self, *arguments, prefix=(), **settings):
+        """A command that is still running, in a process group of its own."""
+        settings = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | settings
+        command = [*map(str, prefix), *COMMAND, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.folder, env=environment(), start_new_session=True, **settings)
+
+    def rows(self, query, *parameters):
+        with closing(sqlite3.connect(self.store)) as db, db:
+            return db.execute(query, parameters).fetchall()
+
+
+def finish(process):
+    stdout, stderr = process.communicate(timeout=120)
+    assert b"Traceback" not in (stderr or b""), stderr.decode()
+    return Run(process.returncode, stdout, stderr)
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")

@@ -1,0 +1,114 @@
+"""Judges stored arrivals again from their stored bytes: in their own store, or on their way into another."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kit import batch
+from kit.catalogue import Code
+from kit.errors import KitError, Stage
+from kit.judgement import Evidence
+from kit.pipeline import Rules
+from kit.policy import Policy
+from kit.sources.source import Found, Settled, Source, Unread
+from kit.store import reader
+from kit.store.database import Store
+from kit.verdict import Output, Provenance, Verdict
+
+
+class Standing(Output):
+    """As much of a verdict as `recheck` compares."""
+
+    code: Code | None
+    """The error, or null if the document is accepted."""
+    signers: list[str]
+
+    @classmethod
+    def of(cls, code: Code | None, provenance: Provenance | None) -> "Standing":
+        return cls(code, [signer.key_id for signer in provenance.signers] if provenance else [])
+
+
+class Change(Verdict, kw_only=True):
+    """A new verdict that differs from the stored one."""
+
+    previous: Standing
+
+
+class StoredSource(Struct, frozen=True):
+    """An arrival in a store, which the worker opens for itself."""
+
+    store: Path
+    evidence: Evidence
+    size: int
+    standing: Standing
+
+    @property
+    def input(self) -> str:
+        return self.evidence.input
+
+    def read(self, policy: Policy) -> Iterator[Found]:
+        with Store(self.store, retries=policy.retries) as store:
+            yield store.read(lambda db: reader.restore(db, self.evidence))
+
+
+def _stored(store: Store, where: str = "1") -> dict[bytes, list[StoredSource]]:
+    """Arrivals in the order of their names, by the policy that they were last judged under."""
+
+    def select(db: sqlite3.Connection) -> dict[bytes, list[StoredSource]]:
+        groups = defaultdict(list)
+        for policy, evidence, size, code, provenance in db.execute(
+            f"""SELECT policy, evidence, size, error_code, provenance FROM arrivals LEFT JOIN blobs USING (hash)
+            JOIN verdicts ON verdicts.id = verdict JOIN runs ON runs.id = run
+            WHERE evidence IS NOT NULL AND {where} ORDER BY input, arrivals.id"""
+        ):
+            standing = Standing.of(code and Code(code), provenance and reader.decoded(provenance, Provenance))
+            groups[policy].append(StoredSource(store.path, reader.decoded(evidence, Evidence), abs(size or 0), standing))
+        return groups
+
+    return store.read(select)
+
+
+class Recheck:
+    def __init__(self, store: Store, rules: Rules, *, keep_policies: bool, only_verified: bool = False) -> None:
+        """With `keep_policies` each arrival is judged under its last policy, so that only the root's changes show."""
+        self._store = store
+        groups = _stored(store, "error_code IS NULL AND provenance LIKE '%true%'" if only_verified else "1")
+        self._runs = [
+            (_under(reader.decoded(policy, Policy), rules) if keep_policies else rules, sources)
+            for policy, sources in groups.items()
+        ]
+        self.total = sum(map(len, groups.values()))
+
+    def run(self, jobs: int, on_progress: Callable[[int], None]) -> Iterator[Verdict]:
+        """Every arrival's new verdict. It is a `Change` if it differs."""
+        for rules, sources in self._runs:
+            with closing(batch.run(sources, rules, self._store, jobs, on_progress)) as judgements:
+                for source, judgement in zip(sources, judgements, strict=True):
+                    yield _compared(judgement.verdict, source.standing)
+
+
+def _under(policy: Policy, rules: Rules) -> Rules:
+    return Rules(replace(rules.basis, policy_hash=policy.hash()), replace(rules.authority, policy=policy))
+
+
+def _compared(verdict: Verdict, previous: Standing) -> Verdict:
+    code = verdict.error.code if verdict.error else None
+    now = Standing.of(code, verdict.result.output.provenance if verdict.result else None)
+    return verdict if now == previous else Change(verdict.input, verdict.result, verdict.error, previous=previous)
+
+
+def sources_of(other: Store) -> Sequence[Source]:
+    """All that another store holds, to be judged afresh. Files that it could not read stay blind spots."""
+    sources: list[Source] = [source for group in _stored(other).values() for source in group]
+    never_read = """evidence IS NULL AND NOT EXISTS
+        (SELECT 1 FROM arrivals AS later WHERE later.input = arrivals.input AND later.verdict > arrivals.verdict)"""
+    for arrival in other.read(lambda db: reader.arrivals(db, never_read)):
+        if error := arrival.verdict.error:
+            cause = KitError(error.code, error.message, remedy=error.remedy, stage=Stage.READ, **error.details)
+            sources.append(Settled(Unread(arrival.verdict.input, cause)))
+    return sorted(sources, key=lambda source: source.input)
