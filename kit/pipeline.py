@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kit import acceptance, compress, jsonio
 from kit.acceptance import Digest
@@ -18,6 +19,7 @@ from kit.formats.document import Document
 from kit.hashing import b3
 from kit.judgement import Blob, Headline, Judgement, Known, Normalized, evidence_of
 from kit.model import Record
+from kit.policy import Policy
 from kit.store import index
 from kit.trust.evidence import Authority, Signed
 from kit.trust.verify import Vouched, verify
@@ -36,6 +38,9 @@ class Rules(Struct, frozen=True):
     def reader(self) -> str:
         """Names all that reading a document depends on."""
         return f"{self.basis.kit_hash} {self.basis.policy_hash}"
+
+    def under(self, policy: Policy) -> "Rules":
+        return Rules(replace(self.basis, policy_hash=policy.hash()), replace(self.authority, policy=policy))
 
 
 def judge(arrival: Arrival, rules: Rules, known: Known | None = None) -> Judgement:

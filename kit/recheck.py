@@ -7,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from kit import batch
 from kit.catalogue import Code
@@ -31,6 +30,12 @@ class Standing(Output):
     @classmethod
     def of(cls, code: Code | None, provenance: Provenance | None) -> "Standing":
         return cls(code, [signer.key_id for signer in provenance.signers] if provenance else [])
+
+    @classmethod
+    def after(cls, verdict: Verdict) -> "Standing":
+        if verdict.result:
+            return cls.of(None, verdict.result.output.provenance)
+        return cls.of(verdict.error.code if verdict.error else None, None)
 
 
 class Change(Verdict, kw_only=True):
@@ -79,7 +84,7 @@ class Recheck:
         self._store = store
         groups = _stored(store, "error_code IS NULL AND provenance LIKE '%true%'" if only_verified else "1")
         self._runs = [
-            (_under(reader.decoded(policy, Policy), rules) if keep_policies else rules, sources)
+            (rules.under(reader.decoded(policy, Policy)) if keep_policies else rules, sources)
             for policy, sources in groups.items()
         ]
         self.total = sum(map(len, groups.values()))
@@ -92,14 +97,10 @@ class Recheck:
                     yield _compared(judgement.verdict, source.standing)
 
 
-def _under(policy: Policy, rules: Rules) -> Rules:
-    return Rules(replace(rules.basis, policy_hash=policy.hash()), replace(rules.authority, policy=policy))
-
-
 def _compared(verdict: Verdict, previous: Standing) -> Verdict:
-    code = verdict.error.code if verdict.error else None
-    now = Standing.of(code, verdict.result.output.provenance if verdict.result else None)
-    return verdict if now == previous else Change(verdict.input, verdict.result, verdict.error, previous=previous)
+    if Standing.after(verdict) == previous:
+        return verdict
+    return Change(verdict.input, verdict.result, verdict.error, previous=previous)
 
 
 def sources_of(other: Store) -> Sequence[Source]:

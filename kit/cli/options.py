@@ -1,6 +1,7 @@
 """What commands share: `--json`, environment variables, the kit's check, and the store's place."""
 
 import functools
+import os
 import re
 from collections.abc import Callable
 from datetime import datetime
@@ -76,8 +77,21 @@ DATE, HASH = _Date(), _Hash()
 PATH = click.Path(path_type=Path, readable=False)
 """Completes file names, and leaves every check to the code that opens the file and can name the cause."""
 
+
+def default_jobs() -> int:
+    """Beyond eight, workers wait for the one writer."""
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
+
+
 store_option = click.option(
     "--store", type=PATH, metavar="FILE", help=f"The store. Default: {STORE_NAME} in the working directory."
+)
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(1, 256),
+    default=default_jobs,
+    metavar="N",
+    help="Worker processes. Default: one for each core, up to 8.",
 )
 
 

@@ -1,0 +1,46 @@
+"""A batch as the user sees it: progress, a line for each file, and the summary."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+
+from kit import batch
+from kit.catalogue import exit_status
+from kit.cli.console import Console
+from kit.cli.progress import progress
+from kit.cli.summary import Tally
+from kit.judgement import Judgement
+from kit.pipeline import Rules
+from kit.sources.source import Source
+from kit.store.database import Store
+from kit.verdict import SummaryLine
+
+
+def judge_all(
+    console: Console,
+    sources: Sequence[Source],
+    rules: Rules,
+    store: Store | None,
+    jobs: int,
+    observe: Callable[[Judgement], None] = lambda judgement: None,
+) -> Tally:
+    tally = Tally()
+    with (
+        progress(console, "Ingesting", len(sources)) as advance,
+        closing(batch.run(sources, rules, store, jobs, advance)) as judgements,
+    ):
+        for judgement in judgements:
+            tally.add(judgement.verdict)
+            observe(judgement)
+            if console.json:
+                console.line(judgement.verdict)
+    return tally
+
+
+def conclude(console: Console, tally: Tally, rules: Rules, where: str) -> int:
+    """Print the summary, and give the exit status."""
+    if console.json:
+        console.line(SummaryLine(tally.summary))
+    else:
+        tally.show(console)
+        console.say(f"{where} Judged as of {rules.basis.as_of}.")
+    return exit_status(tally.codes())
