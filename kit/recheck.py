@@ -8,7 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from kit import batch
+from kit import batch, jsonio
+from kit.hashing import b3
 from kit.catalogue import Code
 from kit.errors import KitError, Stage
 from kit.judgement import Evidence
@@ -16,8 +17,10 @@ from kit.pipeline import Rules
 from kit.policy import Policy
 from kit.sources.source import Found, Settled, Source, Unread
 from kit.store import reader
-from kit.store.database import Store
+from kit.store.database import Store, set_setting, setting
 from kit.verdict import Output, Provenance, Verdict
+
+_REVOCATIONS = "revocations_applied"
 
 
 class Standing(Output):
@@ -69,10 +72,12 @@ def _stored(store: Store, where: str = "1") -> dict[bytes, list[StoredSource]]:
         for policy, evidence, size, code, provenance in db.execute(
             f"""SELECT policy, evidence, size, error_code, provenance FROM arrivals LEFT JOIN blobs USING (hash)
             JOIN verdicts ON verdicts.id = verdict JOIN runs ON runs.id = run
-            WHERE evidence IS NOT NULL AND {where} ORDER BY input, arrivals.id"""
+            WHERE evidence IS NOT NULL AND {where} ORDER BY input, verdict"""
         ):
             standing = Standing.of(code and Code(code), provenance and reader.decoded(provenance, Provenance))
-            groups[policy].append(StoredSource(store.path, reader.decoded(evidence, Evidence), abs(size or 0), standing))
+            groups[policy].append(
+                StoredSource(store.path, reader.decoded(evidence, Evidence), abs(size or 0), standing)
+            )
         return groups
 
     return store.read(select)
@@ -82,14 +87,14 @@ class Recheck:
     def __init__(self, store: Store, rules: Rules, *, keep_policies: bool, only_verified: bool = False) -> None:
         """With `keep_policies` each arrival is judged under its last policy, so that only the root's changes show."""
         self._store = store
-        groups = _stored(store, "error_code IS NULL AND provenance LIKE '%true%'" if only_verified else "1")
+        groups = _stored(store, "json_extract(CAST(provenance AS TEXT), '$.verified')" if only_verified else "1")
         self._runs = [
             (rules.under(reader.decoded(policy, Policy)) if keep_policies else rules, sources)
             for policy, sources in groups.items()
         ]
         self.total = sum(map(len, groups.values()))
 
-    def run(self, jobs: int, on_progress: Callable[[int], None]) -> Iterator[Verdict]:
+    def run(self, jobs: int, on_progress: Callable[[int], None] = lambda done: None) -> Iterator[Verdict]:
         """Every arrival's new verdict. It is a `Change` if it differs."""
         for rules, sources in self._runs:
             with closing(batch.run(sources, rules, self._store, jobs, on_progress)) as judgements:
@@ -101,6 +106,18 @@ def _compared(verdict: Verdict, previous: Standing) -> Verdict:
     if Standing.after(verdict) == previous:
         return verdict
     return Change(verdict.input, verdict.result, verdict.error, previous=previous)
+
+
+def apply_revocations(store: Store, rules: Rules, jobs: int) -> list[Change]:
+    """Recheck what is verified if the root revokes something new, so that no answer waits for `recheck` to be run."""
+    revoking = [entry for entry in rules.authority.root.content.entries if entry.revoked or entry.kind == "crl"]
+    mark = b3(jsonio.encode(revoking)).encode()
+    if not revoking or store.read(lambda db: setting(db, _REVOCATIONS)) == mark:
+        return []
+    verdicts = Recheck(store, rules, keep_policies=True, only_verified=True).run(jobs)
+    changes = [verdict for verdict in verdicts if isinstance(verdict, Change)]
+    store.write(lambda db: set_setting(db, _REVOCATIONS, mark))
+    return changes
 
 
 def sources_of(other: Store) -> Sequence[Source]:

@@ -10,6 +10,7 @@ from kit.cli.progress import progress
 from kit.cli.summary import Tally
 from kit.judgement import Judgement
 from kit.pipeline import Rules
+from kit.recheck import apply_revocations
 from kit.sources.source import Source
 from kit.store.database import Store
 from kit.verdict import SummaryLine
@@ -23,6 +24,8 @@ def judge_all(
     jobs: int,
     observe: Callable[[Judgement], None] = lambda judgement: None,
 ) -> Tally:
+    if store:
+        catch_up(console, store, rules, jobs)
     tally = Tally()
     with (
         progress(console, "Ingesting", len(sources)) as advance,
@@ -34,6 +37,12 @@ def judge_all(
             if console.json:
                 console.line(judgement.verdict)
     return tally
+
+
+def catch_up(console: Console, store: Store, rules: Rules, jobs: int) -> None:
+    for change in apply_revocations(store, rules, jobs):
+        if change.error:
+            console.say(f"Stored earlier and now {change.error.code} {change.error.category}: {change.input}", err=True)
 
 
 def conclude(console: Console, tally: Tally, rules: Rules, where: str) -> int:

@@ -99,7 +99,9 @@ def merge(console: Console, other: Path, store: Path | None, jobs: int, **option
     rules, database = load_rules(console, **options), store_path(store)
     with Store(other, retries=console.retries) as source:
         if database.exists() and database.samefile(other):
-            raise KitError(Code.USAGE_INVALID, "A store cannot be merged into itself.", remedy="Use `ingest-kit recheck`.")
+            raise KitError(
+                Code.USAGE_INVALID, "A store cannot be merged into itself.", remedy="Use `ingest-kit recheck`."
+            )
         sources = sources_of(source)
     with Store(database, create=True, retries=console.retries) as receiving:
         tally = judge_all(console, sources, rules, receiving, jobs)
