@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from kit import batch, jsonio
-from kit.hashing import b3
 from kit.catalogue import Code
 from kit.errors import KitError, Stage
+from kit.hashing import b3
 from kit.judgement import Evidence
 from kit.pipeline import Rules
 from kit.policy import Policy

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.documents import cyclonedx, spdx
-from tests.site import Site, dsse, new_key, public_pem, statement
+from tests.site import Site, dsse, new_key, statement
 
 SIGNING = "--root-key", "root.key", "--date", "2026-07-01"
 
