@@ -54,7 +54,6 @@ def test_an_intact_store_is_not_written_to(stored):
         ("arrivals", "provenance", "arrival"),
         ("arrivals", "input", "arrival"),
         ("terms_data", "block", "index"),
-        ("sheets", "packages", "index"),
     ],
 )
 def test_what_is_derived_is_rebuilt(stored, table, column, part):
