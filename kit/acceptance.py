@@ -62,7 +62,7 @@ def _weakness(record: Record) -> str | None:
         return "no_components"
     packages = [package for package in record.components if package.type != "file"]
     unidentified = [p for p in packages if not (p.purl or p.version or p.cpes or p.hashes)]
-    return "mostly_unidentified" if 2 * len(unidentified) > len(packages) else None
+    return "mostly_unidentified" if 4 * len(unidentified) > 3 * len(packages) else None
 
 
 def assess(facts: Digest, vouched: Vouched, policy: Policy, as_of: datetime) -> tuple[Provenance, list[Notice]]:

@@ -1,14 +1,16 @@
 """The one JSON reader and the one canonical writer."""
 
+import codecs
 import json
 import re
+from collections import deque
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
 from kit.errors import KitError, syntax_error
-from kit.limits import Limits
+from kit.limits import MIB, Limits
 
 Members = dict[str, Raw]
 """A JSON object whose syntax is checked and whose values are not yet decoded."""
@@ -25,12 +27,16 @@ def pointer_token(key: str | int) -> str:
 
 
 def to_utf8(data: bytes) -> bytes:
-    """Text in any Unicode encoding, as UTF-8 without a byte order mark."""
+    """Text in any Unicode encoding, as valid UTF-8 without a byte order mark."""
     encoding = json.detect_encoding(data)
     try:
-        return data if encoding == "utf-8" else data.decode(encoding).encode()
+        if encoding != "utf-8":
+            return data.decode(encoding).encode()
+        if not data.isascii():  # In pieces, since the whole as text takes up to four times the memory.
+            deque(codecs.iterdecode((data[at : at + MIB] for at in range(0, len(data), MIB)), encoding), maxlen=0)
     except UnicodeDecodeError as error:
         raise encoding_error(data, encoding) from error
+    return data
 
 
 def encoding_error(data: bytes, encoding: str = "utf-8") -> KitError:
@@ -70,8 +76,6 @@ def parse(text: bytes, limits: Limits) -> Members | list[Raw]:
         raise syntax_error("JSON", "A document must be an object or an array.", 1, 1) from error
     except msgspec.DecodeError as error:
         raise _syntax_error(text, error) from error
-    except UnicodeDecodeError as error:
-        raise encoding_error(text) from error
     except RecursionError:
         limits.check("max_depth", limits.max_depth + 1)
     _check_depth(text, limits)
@@ -109,7 +113,7 @@ def peek(value: Raw | None, kind: Any = str) -> Any:
     """A member's value if it has this type, else None. For telling formats apart, before validation."""
     try:
         return None if value is None else msgspec.json.decode(value, type=kind)
-    except (msgspec.ValidationError, UnicodeDecodeError):
+    except msgspec.DecodeError:
         return None
 
 

@@ -155,10 +155,7 @@ class _Passage:
         found = registry.identify(inner)
         adapter, out = found.adapter(), RecordBuilder(found.name, inner, self.policy.limits)
         self.context.adapter_version = adapter.ADAPTER_VERSION
-        try:
-            wire = adapter.validate(out)
-        except UnicodeDecodeError as error:
-            raise jsonio.encoding_error(bytes(inner.data)) from error
+        wire = adapter.validate(out)
         if self.policy.strict:
             from kit.formats import strict
 
