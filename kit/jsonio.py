@@ -27,16 +27,12 @@ def pointer_token(key: str | int) -> str:
 
 
 def to_utf8(data: bytes) -> bytes:
-    """Text in any Unicode encoding, as valid UTF-8 without a byte order mark."""
+    """Text in any Unicode encoding, as UTF-8 without a byte order mark."""
     encoding = json.detect_encoding(data)
     try:
-        if encoding != "utf-8":
-            return data.decode(encoding).encode()
-        if not data.isascii():  # In pieces, since the whole as text takes up to four times the memory.
-            deque(codecs.iterdecode((data[at : at + MIB] for at in range(0, len(data), MIB)), encoding), maxlen=0)
+        return data if encoding == "utf-8" else data.decode(encoding).encode()
     except UnicodeDecodeError as error:
         raise encoding_error(data, encoding) from error
-    return data
 
 
 def encoding_error(data: bytes, encoding: str = "utf-8") -> KitError:
@@ -71,7 +67,11 @@ _OFFSET = re.compile(r"\(byte (\d+)\)$")
 def parse(text: bytes, limits: Limits) -> Members | list[Raw]:
     """Check the syntax and nesting of a JSON object or array in UTF-8, and split its top level."""
     try:
+        if not text.isascii():  # In pieces, since the whole as text takes up to four times the memory.
+            deque(codecs.iterdecode((text[at : at + MIB] for at in range(0, len(text), MIB)), "utf-8"), maxlen=0)
         top = _top_level(text)
+    except UnicodeDecodeError as error:
+        raise encoding_error(text) from error
     except msgspec.ValidationError as error:
         raise syntax_error("JSON", "A document must be an object or an array.", 1, 1) from error
     except msgspec.DecodeError as error:
