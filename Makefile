@@ -2,10 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 KIT := $(BIN)/ingest-kit
+OUT ?= dist/kit
 
-.PHONY: ingest test lint generated bench lock
+.PHONY: ingest kit test test-kit test-platforms lint generated bench lock
 
-# The samples include two documents that must be rejected, so there status 3 is the right result.
+# The samples include documents that must be rejected, so there status 3 is the right result.
 ingest: .venv/run
 ifdef INPUT
 	@$(KIT) ingest "$(INPUT)" $(ARGS)
@@ -13,8 +14,18 @@ else
 	@$(KIT) ingest samples --trust-root trust-roots/demo --store samples.db $(ARGS); test $$? -eq 3
 endif
 
+kit: .venv/run
+	@$(KIT) build "$(OUT)" $(ARGS)
+
 test: .venv/dev
 	$(BIN)/pytest -q -n auto $(ARGS)
+
+# These download, build and install, so they are apart from the tests that need no network.
+test-kit: .venv/dev
+	$(BIN)/pytest -q -m builds $(ARGS)
+
+test-platforms: .venv/dev
+	$(BIN)/pytest -q -m platforms $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -32,8 +43,10 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --genera
 lock: .venv/dev
 	$(LOCK) -o requirements.lock
 	$(LOCK) --group dev -c requirements.lock -o requirements-dev.lock
+	$(BIN)/python -m tools.lock_runtime
 
 .venv/run: requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'
 	$(PYTHON) -m venv .venv
 	$(PIP) install --require-hashes -r requirements.lock
 	$(PIP) install --no-deps --editable .

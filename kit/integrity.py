@@ -1,16 +1,24 @@
-"""The kit's check of itself."""
+"""The kit's check of itself, and of another kit's folder."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 
-from kit import manifest
+from kit import manifest, media, selfcheck
 from kit.catalogue import Code
-from kit.errors import KitError, Stage, during, file_errors, printable_name
+from kit.errors import KitError, Stage, during, file_errors, printable_name, shown_path
 from kit.hashing import b3
+from kit.media import Media
+from kit.selfcheck import DamageError
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(selfcheck.PACKAGE)
+_DEFAULT_ROOT = "trust-roots/default"
+_HOME_VARIABLE = "INGEST_KIT_HOME"
+"""Set by the launcher."""
 
 
 class Kit(Struct, frozen=True):
@@ -21,39 +29,70 @@ class Kit(Struct, frozen=True):
     """The folder that holds `schemas/` and the lock file."""
     trust_root: Path
     """The root to use when none is named."""
-    policy: Path | None = None
-    """The policy file to use when none is named."""
-    home: Path | None = None
-    """The folder of a self-contained kit, which is never written to."""
+    media: Media | None = None
+    """The folder of a self-contained kit."""
+
+    @property
+    def home(self) -> Path | None:
+        """Never written to."""
+        return self.media.home if self.media else None
+
+    @property
+    def policy(self) -> Path | None:
+        """The policy file to use when none is named."""
+        return self.media.home / media.POLICY if self.media else None
 
 
 @cache
 def verify_kit() -> Kit:
-    """Hash the kit's files, and hold an installed package to the manifest made when it was built."""
-    with during(Stage.KIT), file_errors():
-        data = _PACKAGE / manifest.DATA
-        if not data.exists() and (_PACKAGE.parent / "tools" / "seal_wheel.py").exists():
-            listing = manifest.render(manifest.hash_files(manifest.checkout_files(_PACKAGE.parent)))
-            return Kit(b3(listing), False, _PACKAGE.parent, _PACKAGE.parent / "trust-roots" / "default")
-        files = manifest.files_under(_PACKAGE)
-        if files.pop(manifest.MANIFEST, None) is None:
-            raise _damaged("missing", manifest.MANIFEST)
-        listing = (_PACKAGE / manifest.MANIFEST).read_bytes()
-        require_same(manifest.parse(listing), manifest.hash_files(files))
-        return Kit(b3(listing), True, data, data / "trust-roots" / "default")
+    """Hash the kit's files, and hold an installed package or a self-contained kit to its manifest."""
+    with _verifying():
+        if selfcheck.IS_CHECKOUT:
+            listing = manifest.render(manifest.hash_files(package_files()))
+            return Kit(b3(listing), False, _PACKAGE.parent, _PACKAGE.parent / _DEFAULT_ROOT)
+        program, data = selfcheck.check_program(), _PACKAGE / manifest.DATA
+        if not selfcheck.IS_UNPACKED:
+            return Kit(b3(program.listing), True, data, data / _DEFAULT_ROOT)
+        if _HOME_VARIABLE not in os.environ:
+            raise KitError(Code.USAGE_INVALID, "A kit was started without its launcher.", remedy="Run the launcher.")
+        own = media.check_media(Path(os.environ[_HOME_VARIABLE]).resolve())
+        # The payload states these too, so that the host's SHA-256 of the payload also vouches for them.
+        if program.facts != media.facts(own.version, own.platform, own.root_pin, own.signature is not None):
+            raise DamageError("changed", media.MANIFEST)
+        return Kit(own.hash, True, data, own.trust_root, own)
 
 
-def require_same(expected: dict[str, str], found: dict[str, str]) -> None:
-    for name in sorted(expected.keys() | found.keys()):
-        if expected.get(name) != found.get(name):
-            raise _damaged("added" if name not in expected else "missing" if name not in found else "changed", name)
+def verify_other(home: Path) -> Media:
+    """Check another kit's folder, running nothing from it."""
+    with _verifying(shown_path(home)):
+        if not any((home / name).exists() for name in (media.MANIFEST, media.PAYLOAD)):
+            remedy = "Name a folder that `ingest-kit build` wrote."
+            raise KitError(Code.NOT_FOUND, "The folder holds no kit.", remedy=remedy, file=shown_path(home))
+        return media.check_media(home)
 
 
-def _damaged(problem: str, name: str) -> KitError:
+def package_files() -> dict[str, str]:
+    """The package's files under their installed names: the same from a checkout as from an installation."""
+    if selfcheck.IS_CHECKOUT:
+        return manifest.checkout_files(_PACKAGE.parent)
+    return {name: path for name, path in manifest.files_under(_PACKAGE).items() if name != manifest.MANIFEST}
+
+
+def damaged(problem: str, name: str) -> KitError:
     return KitError(
         Code.HASH_MISMATCH,
-        "A file of the kit was changed, removed or added after it was built.",
-        remedy="Do not use this copy. Install or copy the kit again from its source.",
-        problem=problem,
+        selfcheck.DAMAGED,
+        remedy=selfcheck.COPY_AGAIN,
+        stage=Stage.KIT,
         file=printable_name(name),
+        problem=problem,
     )
+
+
+@contextmanager
+def _verifying(name: str | None = None) -> Iterator[None]:
+    with during(Stage.KIT), file_errors(name):
+        try:
+            yield
+        except DamageError as damage:
+            raise damaged(damage.problem, damage.name) from None

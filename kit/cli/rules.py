@@ -15,7 +15,7 @@ from kit.integrity import verify_kit
 from kit.pipeline import Rules
 from kit.policy import Policy
 from kit.trust.evidence import Authority
-from kit.trust.root import load_root
+from kit.trust.root import TrustRoot, load_root
 from kit.trust.verify import check_authority
 
 trust_root_option = click.option(
@@ -48,6 +48,16 @@ def load_policy(path: Path | None) -> Policy:
         return parse_policy(path.read_bytes())
 
 
+def load_trust_root(folder: Path | None) -> TrustRoot:
+    """The root that was named, or else the kit's own."""
+    kit = verify_kit()
+    if folder or not kit.media:
+        return load_root(folder or kit.trust_root)
+    from kit.release.anchor import anchored_root
+
+    return anchored_root(kit.media)
+
+
 def load_rules(
     console: Console,
     *,
@@ -61,7 +71,7 @@ def load_rules(
     strict: bool = False,
 ) -> Rules:
     kit = check_kit(console)
-    _require_pinned(kit.hash, expect_kit_hash, "The kit is not the one that was expected.", Stage.KIT)
+    require_pinned(kit.hash, expect_kit_hash, Stage.KIT)
 
     written = load_policy(policy)
     signatures = replace(
@@ -72,18 +82,18 @@ def load_rules(
     in_force = replace(written, signatures=signatures, strict=written.strict or strict)
     console.basis, console.retries = replace(console.basis, policy_hash=in_force.hash()), in_force.retries
 
-    root = load_root(trust_root or kit.trust_root)
+    root = load_trust_root(trust_root)
     authority = Authority(
         root, in_force, as_of or datetime.fromisoformat(root.date), None if as_of else datetime.now(UTC)
     )
     console.basis = replace(console.basis, trust_root_hash=root.hash, as_of=rfc3339(authority.as_of))
-    message = "The trust root is not the one that was expected."
-    _require_pinned(root.hash, expect_trust_root_hash, message, Stage.TRUST_ROOT)
+    require_pinned(root.hash, expect_trust_root_hash, Stage.TRUST_ROOT)
     with during(Stage.TRUST_ROOT):
         check_authority(authority)
     return Rules(console.basis, authority)
 
 
-def _require_pinned(actual: str, expected: str | None, message: str, stage: Stage) -> None:
+def require_pinned(actual: str, expected: str | None, stage: Stage) -> None:
     if expected and actual != expected:
+        message = f"The {'kit' if stage is Stage.KIT else 'trust root'} is not the one that was expected."
         raise KitError(Code.HASH_MISMATCH, message, stage=stage, expected=expected, actual=actual)

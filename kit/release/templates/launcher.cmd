@@ -1,0 +1,96 @@
+@echo off
+rem Starts ingest-kit. README.txt says how to use it.
+rem
+rem The payload is unpacked once into the user's own folder. On every start this script checks the files that CPython
+rem loads first, and the names beside them. The program checks all the others.
+setlocal EnableExtensions DisableDelayedExpansion
+set "INGEST_KIT_HOME=%~dp0."
+set "OPENSSL_CONF=nul"
+set "PYTHONEXECUTABLE="
+set "__PYVENV_LAUNCHER__="
+set "tools=%SystemRoot%\System32"
+set "PATH=%tools%"
+set "NoDefaultCurrentDirectoryInExePath=1"
+set "first="
+set "second="
+set "json="
+for %%V in (1 t y true yes on) do if /i "%INGEST_KIT_JSON%"=="%%V" set "json=1"
+set "place=%LOCALAPPDATA%\ingest-kit-unpacked"
+if defined INGEST_KIT_CACHE set "place=%INGEST_KIT_CACHE%\ingest-kit-%USERNAME%"
+set "copy=%place%\@copy_name@"
+if "%~1"=="--remove-unpacked" goto remove
+
+:arguments
+if "%~1"=="--json" set "json=1"
+shift
+if not "%~1"=="" goto arguments
+
+set "first=Windows %PROCESSOR_ARCHITECTURE%"
+if defined PROCESSOR_ARCHITEW6432 set "first=Windows %PROCESSOR_ARCHITEW6432%"
+set "second=@needs@"
+if /i not "%first%"=="@host@" goto wrong_host
+set "second="
+set "first=certutil.exe"
+if not exist "%tools%\certutil.exe" goto no_tool
+if exist "%copy%\" goto unpacked
+
+set "first=tar.exe"
+if not exist "%tools%\tar.exe" goto no_tool
+set "first=@payload@"
+set "second=missing"
+if not exist "%INGEST_KIT_HOME%\@payload@" goto damaged
+
+rem Unpacks beside the copy's place and renames, so a run that starts at the same moment sees all of it or none.
+set "tries="
+:claim
+set "tries=%tries%x"
+if "%tries%"=="xxxxxxxxxx" goto no_place
+set "partial=%place%\partial.%RANDOM%%RANDOM%"
+if exist "%partial%\" goto claim
+mkdir "%partial%" 2>nul
+if errorlevel 1 goto claim
+mkdir "%partial%\@copy_name@" 2>nul
+copy /b "%INGEST_KIT_HOME%\@payload@" "%partial%\archive" >nul 2>nul
+if errorlevel 1 goto clean_up
+set "file=%partial%\archive"
+call :compare @payload_sha256@
+if not defined second goto extract
+rmdir /s /q "%partial%"
+goto damaged
+:extract
+tar.exe -xf "%partial%\archive" -C "%partial%\@copy_name@" 2>nul
+if errorlevel 1 goto clean_up
+if not exist "%copy%\" move "%partial%\@copy_name@" "%place%" <nul >nul 2>nul
+:clean_up
+rmdir /s /q "%partial%"
+if not exist "%copy%\" goto no_place
+
+:unpacked
+@checks@
+@known@
+for %%F in ("%copy%\bin\*") do if not defined known_%%~nxF set "second=added" & set "first=bin/%%~nxF"
+if exist "%copy%\pyvenv.cfg" set "second=added" & set "first=pyvenv.cfg"
+if defined second goto damaged_copy
+"%copy%\bin\python.exe" -I -S -B -X utf8 "%copy%\@start@" %*
+exit /b %ERRORLEVEL%
+
+:remove
+if exist "%place%\" rmdir /s /q "%place%"
+echo This user's unpacked copies are removed. The next start unpacks again.
+exit /b 0
+
+:check
+set "first=%~1"
+set "file=%copy%\%~2"
+shift
+shift
+
+rem Sets `second` to what is wrong with `file`, given the SHA-256 that it should have.
+:compare
+set "second=missing"
+if not exist "%file%" exit /b
+set "second=changed"
+for /f %%H in ('certutil.exe -hashfile "%file%" SHA256') do if "%%H"=="%~1" set "second="
+exit /b
+
+@failures@
