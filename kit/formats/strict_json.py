@@ -1,10 +1,10 @@
 """A document's faults against a JSON Schema, in our own words."""
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import islice, starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jsonschema_rs
 import msgspec
@@ -20,14 +20,16 @@ _LISTS = frozenset(
 )
 """The top-level arrays that grow with a product. Checking them in slices bounds memory and the library's errors."""
 _SLICE = 500
-_REPEATED = "An item occurs twice in this list."
+_NESTING = "components", "services"
+"""An item of these may hold a list of the same name and rules."""
+_LICENSE_ID = "SPDX licence id"
 _SENTENCES = {
     "enum": (FaultCode.FORMAT_INVALID, "The value is not one that this field allows."),
     "const": (FaultCode.FORMAT_INVALID, "The value is not the one that this field must have."),
     "pattern": (FaultCode.FORMAT_INVALID, "The text does not have the form that this field requires."),
     "anyOf": (FaultCode.CONSTRAINT_VIOLATED, "The value has none of the allowed forms."),
     "oneOf": (FaultCode.CONSTRAINT_VIOLATED, "The value does not have exactly one of the allowed forms."),
-    "uniqueItems": (FaultCode.CONSTRAINT_VIOLATED, _REPEATED),
+    "uniqueItems": (FaultCode.CONSTRAINT_VIOLATED, "An item occurs twice in this list."),
     "minLength": (FaultCode.CONSTRAINT_VIOLATED, "The text is too short."),
     "maxLength": (FaultCode.CONSTRAINT_VIOLATED, "The text is too long."),
     "minItems": (FaultCode.CONSTRAINT_VIOLATED, "The list has too few items."),
@@ -36,9 +38,10 @@ _SENTENCES = {
     "minimum": (FaultCode.CONSTRAINT_VIOLATED, "The number is too small."),
     "maximum": (FaultCode.CONSTRAINT_VIOLATED, "The number is too large."),
 }
+_MISSING = FaultCode.REQUIRED_MISSING, "A required field is missing."
 _OTHER = FaultCode.CONSTRAINT_VIOLATED, "The value breaks a rule of the schema."
 _TYPES = {"object": "an object", "array": "an array", "integer": "an integer", "null": "null"}
-_SPDX_3_CONTEXT = re.compile(r"https://spdx\.org/rdf/3\.0\.\d+/spdx-context\.jsonld")
+_SPDX_3_CONTEXT = r"^https://spdx\.org/rdf/3\.0\.\d+/spdx-context\.jsonld$"
 
 Place = tuple[str | int, ...]
 Found = tuple[Place, FaultCode, str]
@@ -50,13 +53,21 @@ def _load(path: Path) -> tuple[Any, jsonschema_rs.Validator]:
     schema = msgspec.json.decode(path.read_bytes())
     if context := schema["properties"].get("@context"):  # The one schema that we hold stands for every 3.0.x.
         context.clear()
-        context.update(type="string", pattern=f"^{_SPDX_3_CONTEXT.pattern}$")
+        context.update(type="string", pattern=_SPDX_3_CONTEXT)
+    licenses: set[str] = set()
 
     def beside(uri: str) -> Any:
-        return msgspec.json.decode(path.with_name(uri.rpartition("/")[2]).read_bytes())
+        referred = msgspec.json.decode(path.with_name(uri.rpartition("/")[2]).read_bytes())
+        if "enum" in referred:  # The licence list, of which each error would hold a copy.
+            licenses.update(referred.pop("enum"))
+            referred["format"] = _LICENSE_ID
+        return referred
 
+    partial = schema | {"required": []}  # So that it can also check one list alone.
     # Without a mask the library would print each failing value, however large, into a message that we do not use.
-    return schema, jsonschema_rs.validator_for(schema, validate_formats=True, retriever=beside, mask="value")
+    return schema, jsonschema_rs.validator_for(
+        partial, validate_formats=True, formats={_LICENSE_ID: licenses.__contains__}, retriever=beside, mask="value"
+    )
 
 
 def faults(members: Members, schema_path: Path) -> Iterator[Fault]:
@@ -64,35 +75,49 @@ def faults(members: Members, schema_path: Path) -> Iterator[Fault]:
     schema, validator = _load(schema_path)
     lists = {name: items for name in members if name in _LISTS and (items := jsonio.peek(members[name], list[Raw]))}
     frame: dict[str, Any] = {name: [] if name in lists else _decode(raw) for name, raw in members.items()}
-    for place, code, message in _check(validator, frame):
-        yield _fault(place, code, message)
+    missing: list[Found] = [((name,), *_MISSING) for name in schema["required"] if name not in members]
+    yield from starmap(_fault, sorted(missing + _check(validator, frame), key=_order))
     for name, items in lists.items():
         unique = schema["properties"].get(name, {}).get("uniqueItems", False)
-        yield from _list_faults(validator, frame, name, items, unique)
+        yield from starmap(_fault, _List(validator, name, unique).faults(map(_decode, items), (name,)))
 
 
-def _list_faults(
-    validator: jsonschema_rs.Validator, frame: dict[str, Any], name: str, items: list[Raw], unique: bool
-) -> Iterator[Fault]:
-    scalars = {key: value for key, value in frame.items() if isinstance(value, str) and len(value) < 200}
-    seen: set[bytes] = set()
-    for start in range(0, len(items), _SLICE):
-        values = list(map(_decode, items[start : start + _SLICE]))
-        found = [one for one in _check(validator, scalars | {name: values}, within=name) if len(one[0]) > 1]
-        for position, value in enumerate(values if unique else ()):
-            digest = blake3(jsonio.encode(value)).digest(16)
-            if digest in seen:
-                found.append(((name, position), FaultCode.CONSTRAINT_VIOLATED, _REPEATED))
-            seen.add(digest)
-        for (_, index, *rest), code, message in sorted(found, key=_order):
-            yield _fault((name, start + int(index), *rest), code, message)
+class _List(NamedTuple):
+    """Checks items as if they were all of a document's top-level list."""
+
+    validator: jsonschema_rs.Validator
+    name: str
+    unique: bool
+
+    def faults(self, items: Iterator[Any], at: Place) -> Iterator[Found]:
+        seen: set[bytes] = set()
+        start = 0
+        while values := list(islice(items, _SLICE)):
+            fit = self.validator.is_valid({self.name: values})
+            for index, value in enumerate(values, start):
+                if self.unique:
+                    digest = blake3(jsonio.encode(value)).digest(16)
+                    if digest in seen:
+                        yield (*at, index), *_SENTENCES["uniqueItems"]
+                    seen.add(digest)
+                if not fit:
+                    yield from self._item_faults(value, (*at, index))
+            start += len(values)
+
+    def _item_faults(self, value: Any, at: Place) -> Iterator[Found]:
+        nests = self.name in _NESTING and isinstance(value, dict) and isinstance(value.get(self.name), list)
+        alone = {self.name: [value | {self.name: []} if nests else value]}
+        for place, code, message in _check(self.validator, alone):
+            if place[:2] == (self.name, 0):
+                yield (*at, *place[2:]), code, message
+        if nests:
+            yield from self.faults(iter(value[self.name]), (*at, self.name))
 
 
-def _check(validator: jsonschema_rs.Validator, instance: dict[str, Any], within: str | None = None) -> list[Found]:
+def _check(validator: jsonschema_rs.Validator, instance: dict[str, Any]) -> list[Found]:
     if validator.is_valid(instance):
         return []
-    errors = [error for error in validator.iter_errors(instance) if not within or error.instance_path[:1] == [within]]
-    return sorted(set(_described(errors)), key=_order)
+    return sorted(set(_described(validator.iter_errors(instance))), key=_order)
 
 
 def _order(found: Found) -> tuple[Any, ...]:
@@ -110,7 +135,7 @@ def _described(errors: Iterable[jsonschema_rs.ValidationError]) -> Iterator[Foun
     for place, kind in placed:
         name, facts = kind.name, kind.as_dict() if kind.name not in ("anyOf", "oneOf") else {}
         if name == "required":
-            yield (*place, facts["property"]), FaultCode.REQUIRED_MISSING, "A required field is missing."
+            yield (*place, facts["property"]), *_MISSING
         elif name == "unevaluatedProperties" and place in failing:
             continue  # Once an object fails, all its fields count as unknown.
         elif name in ("additionalProperties", "unevaluatedProperties"):
@@ -120,7 +145,7 @@ def _described(errors: Iterable[jsonschema_rs.ValidationError]) -> Iterator[Foun
             expected = " or ".join(_TYPES.get(one, f"a {one}") for one in sorted(facts["types"]))
             yield place, FaultCode.TYPE_MISMATCH, f"Expected {expected}."
         elif name == "format":
-            yield place, FaultCode.FORMAT_INVALID, f"Expected text in the format {facts['format']}."
+            yield place, FaultCode.FORMAT_INVALID, f"Expected a valid {facts['format']}."
         elif branch := _intended(getattr(kind, "context", ()), len(place)):
             yield from _described(branch)
         else:

@@ -49,8 +49,9 @@ def faults(data: bytes, schema_path: Path, most: int) -> Iterator[Fault]:
     # Only a tree gives the places, but finding each takes time by the tree's size, so it ends soon after enough.
     root = etree.fromstring(text[:end], etree.XMLParser(recover=True, **_SAFE))
     schema.validate(root)
+    places = _Places(root)
     for error in cast(Any, schema.error_log):
-        yield _fault(root, error)
+        yield _fault(places, error)
 
 
 def _in_utf8(data: bytes) -> bytes:
@@ -81,31 +82,33 @@ class _Nothing:
         pass
 
 
-def _fault(root: Any, error: Any) -> Fault:
+def _fault(places: "_Places", error: Any) -> Fault:
     code, message = _SENTENCES.get(error.type_name.removeprefix("SCHEMAV_"), _OTHER)
     if ": Missing child element" in error.message[:300]:
         code, message = FaultCode.REQUIRED_MISSING, "A required child element is missing."
     attribute = _ATTRIBUTE.match(error.message)
-    path = _pointer(root, error.path or "") + (f"/@{attribute[1]}" if attribute else "")
+    path = places.pointer(error.path or "") + (f"/@{attribute[1]}" if attribute else "")
     return Fault(path, code, message, error.line or None)
 
 
-def _pointer(root: Any, xpath: str) -> str:
-    """Names from the root down, with a position from 0 after each that has namesakes."""
-    element, steps = root, []
-    for step in xpath.split("/")[2:]:
-        name, _, position = step.removesuffix("]").partition("[")
-        same = [child for child in element.iterchildren("*") if name in ("*", _prefixed(child))]
-        if not same:
-            break
-        element = same[int(position or 1) - 1]
-        steps.append(etree.QName(element).localname)
-        namesakes = [child for child in same if child.tag == element.tag]
-        if len(namesakes) > 1:
-            steps.append(str(namesakes.index(element)))
-    return "".join("/" + step for step in steps)
+class _Places:
+    """Turns XPaths into names from the root down, with a position from 0 after each that has namesakes."""
 
+    def __init__(self, root: Any) -> None:
+        self._root = root
+        self._children = cache(lambda parent, tag: list(parent.iterchildren(tag)))
 
-def _prefixed(element: Any) -> str:
-    name: str = etree.QName(element).localname
-    return f"{element.prefix}:{name}" if element.prefix else name
+    def pointer(self, xpath: str) -> str:
+        element, steps = self._root, []
+        for step in xpath.split("/")[2:]:
+            name, _, position = step.removesuffix("]").partition("[")
+            prefix, _, local = name.rpartition(":")
+            same = self._children(element, "*" if name == "*" else "{*}" + local)
+            same = same if name == "*" else [child for child in same if (child.prefix or "") == prefix]
+            if int(position or 1) > len(same):
+                break
+            parent, element = element, same[int(position or 1) - 1]
+            steps.append(etree.QName(element).localname)
+            if len(namesakes := self._children(parent, element.tag)) > 1:
+                steps.append(str(namesakes.index(element)))
+        return "".join("/" + step for step in steps)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
-from kit import compress
+from kit import compress, sniff
 from kit.errors import KitError
 from kit.limits import MIB, Limits
 from kit.retry import is_retryable
@@ -15,10 +15,11 @@ from kit.sources.containers import Member, damage_as_error, members, zip_members
 from kit.sources.entry import Entry, look
 from kit.sources.files import File, changed_error
 from kit.sources.leave_out import NOT_A_FILE, left_out_part
+from kit.sources.pairing import may_be_side_file
 from kit.sources.source import Passed
 from kit.sources.survey import Survey
 
-_KEPT_ON_SPEC = 32 * MIB
+_KEPT_ON_SPEC = 64 * MIB
 """What the first pass keeps, compressed, before it knows that it will be needed. The rest takes a second pass."""
 _LARGEST_ON_SPEC = 8 * MIB
 
@@ -116,8 +117,9 @@ class Archive:
 
     def read_side_file(self, entry: Entry) -> bytes:
         self._limits.check("max_side_file_bytes", entry.size)
-        if _is_missing(entry):  # Taking all of about its size keeps the passes few.
-            self.load(other for other in self.entries if other.size <= 2 * entry.size)
+        if _is_missing(entry):  # Taking all side files now saves a pass for each.
+            sides = [other for other in self.entries if may_be_side_file(other.input)]
+            self.load([entry, *(side for side in sides if side.size <= self._limits.max_side_file_bytes)])
         return entry.read(self._limits, "max_side_file_bytes")
 
     def load(self, entries: Iterable[Entry]) -> None:
@@ -146,8 +148,7 @@ class Archive:
         assert member.open
         try:
             with damage_as_error():
-                small = member.size <= min(_LARGEST_ON_SPEC, self._limits.max_document_bytes)
-                if isinstance(entry, Held) and small and self._kept < _KEPT_ON_SPEC:
+                if isinstance(entry, Held) and self._is_worth_keeping(entry):
                     data = self._keep(entry, member)
                     if entry.fault:
                         raise entry.fault
@@ -156,6 +157,11 @@ class Archive:
         except KitError as error:
             survey.unreadable(error)
             return True
+
+    def _is_worth_keeping(self, entry: Held) -> bool:
+        if self._kept >= _KEPT_ON_SPEC or entry.size > min(_LARGEST_ON_SPEC, self._limits.max_document_bytes):
+            return False
+        return sniff.is_document_name(entry.input) or may_be_side_file(entry.input)
 
     def _keep(self, entry: Held, member: Member) -> bytes:
         try:

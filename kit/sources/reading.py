@@ -1,7 +1,7 @@
 """Reads a file as what it turns out to be: a document, JSON Lines, an archive, or something to skip."""
 
 import io
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,22 @@ if TYPE_CHECKING:
     from kit.sources.archives import Archive
 
 _NO_DOCUMENT_INSIDE = "An archive with no SBOM or scan report in it."
+
+_SHARED_FROM_BYTES = 1 << 14
+_shared: deque[tuple[Entry, SideFile]] = deque(maxlen=4)
+"""The large side files last read. Reading a checksum list for each file that it covers would take quadratic time."""
+
+
+def _side_file(entry: Entry, limits: Limits) -> SideFile:
+    limits.check("max_side_file_bytes", entry.size)
+    is_shared = entry.size >= _SHARED_FROM_BYTES and not isinstance(entry, InMemory)
+    for known, side_file in tuple(_shared) if is_shared else ():
+        if known == entry:
+            return side_file
+    side_file = SideFile(entry.input, entry.read(limits, "max_side_file_bytes"))
+    if is_shared:
+        _shared.append((entry, side_file))
+    return side_file
 
 
 class Place(Struct, frozen=True):
@@ -95,7 +111,7 @@ class FileSource(Struct, frozen=True, gc=False):
         return [*lines.split(arrival, limits)]
 
     def _arrival(self, file: Entry, limits: Limits) -> Arrival:
-        sides = tuple(SideFile(side.input, side.read(limits, "max_side_file_bytes")) for side in self.side_files)
+        sides = tuple(_side_file(side, limits) for side in self.side_files)
         return Arrival(self.input, file.read(limits, "max_document_bytes"), sides, self.place.carrier)
 
     def _skipped(self, reason: str) -> list[Arrival | Source]:

@@ -110,13 +110,11 @@ class _Walk:
     def files(self, folder: str, named: list[File]) -> Iterator[Source]:
         """Files named on the command line take their side files from their folder."""
         try:
-            beside = self.patiently(named[0].input, partial(_files_in, folder))
+            beside, rest = self.patiently(named[0].input, partial(self._beside, folder))
         except KitError as error:  # They may have signatures, which must not go unchecked.
             return (Settled(Unread(file.input, error)) for file in named)
         names = {file.input for file in named}
-        others = (file for file in beside if file.input not in names)
-        kept = (file for file in others if not reason_to_leave_out(file.input, self._exclude))
-        listing = sort_out([*named, *kept], (), self._read_side_file)
+        listing = sort_out([*named, *(file for file in beside if file.input not in names)], rest, self._read_side_file)
         return sources_of(listing.only(named), Place(self._exclude, named=True))
 
     def _gives_verdict(self, source: Source) -> bool:
@@ -163,10 +161,17 @@ class _Walk:
                     passed.append(Passed(name, NOT_A_FILE))
         return files, passed, folders
 
-
-def _files_in(folder: str) -> list[File]:
-    with os.scandir(folder) as entries:
-        return [_file(printable_name(entry.name), folder, entry) for entry in entries if os.path.isfile(entry)]
+    def _beside(self, folder: str) -> tuple[list[File], list[Passed]]:
+        """A folder's files, and what else is in it. Links are followed, as a named one is."""
+        files, rest = [], []
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                name = printable_name(entry.name)
+                if reason_to_leave_out(name, self._exclude) or not os.path.isfile(entry):
+                    rest.append(Passed(name, NOT_A_FILE))
+                else:
+                    files.append(_file(name, folder, entry))
+        return files, rest
 
 
 def _file(name: str, folder: str, entry: os.DirEntry[str]) -> File:

@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 import os
 import socket
 import threading
@@ -6,7 +7,7 @@ import threading
 import pytest
 
 from tests.documents import cyclonedx
-from tests.inputs.packing import SBOM, in_memory, on_disk, told, zipped
+from tests.inputs.packing import SBOM, in_memory, on_disk, tgz, told, zipped
 
 
 def test_clutter_links_and_pipes_get_a_line_and_fail_nothing(site):
@@ -154,3 +155,55 @@ def test_an_upload_gives_what_a_folder_gives(site):
 
     assert in_memory(files) == on_disk(site.drop)
     assert told(in_memory(files))["manual.pdf.sig"] == "skipped"
+
+
+def checksum_list(files):
+    return "".join(f"{hashlib.sha256(content).hexdigest()}  {name}\n" for name, content in files.items())
+
+
+@pytest.mark.parametrize(
+    ("files", "lines"),
+    [
+        pytest.param(
+            {"a.pdf": b"%PDF", "b.zip": zipped({"README": ""})}, ["SHA256SUMS", "a.pdf", "b.zip"], id="unused"
+        ),
+        pytest.param({"a.pdf": b"%PDF", "b.zip": zipped({"b.json": SBOM})}, ["a.pdf", "b.zip!/b.json"], id="archive"),
+        pytest.param({"a.pdf": b"%PDF", "b.json": SBOM}, ["a.pdf", "b.json"], id="document"),
+    ],
+)
+def test_a_checksum_list_has_a_line_only_if_no_record_names_it(site, files, lines):
+    files = files | {"SHA256SUMS": checksum_list(files)}
+    for name, content in files.items():
+        site.write(name, content)
+
+    assert sorted(one.input for one in on_disk(site.drop)) == lines
+    if "b.json" in files:
+        assert sorted(one.input for one in in_memory({"d": zipped(files)})) == [f"d!/{name}" for name in lines]
+
+
+def test_a_named_file_is_held_to_its_folders_checksum_list(site):
+    files = {"a.json": SBOM, "sub/b.json": SBOM}
+    site.write("SHA256SUMS", checksum_list(files))
+    site.write("sub/b.json", SBOM)
+    site.write("a.json", SBOM + b" ")
+
+    assert site.ingest(path="drop/a.json").outcomes == {"a.json": "E2007"}
+    assert site.ingest("drop/SHA256SUMS", path="drop/a.json").outcomes == {"a.json": "E2007"}
+
+
+def test_a_long_checksum_list_is_read_once_for_all_its_files(site):
+    files = {f"{number}.json": SBOM for number in range(300)}
+    site.write("d.tgz", tgz(files | {"SHA256SUMS": checksum_list(files)}))
+
+    found = on_disk(site.drop)
+
+    assert (len(found), len({id(one.side_files[0].data) for one in found})) == (300, 1)
+
+
+def test_an_archives_signature_vouches_for_its_members_and_is_never_ignored(site):
+    key = site.trust()
+    for name in "good.zip", "changed.zip":
+        site.write(name, zipped({"a.json": SBOM}), signed_by=key)
+    site.write("changed.zip", zipped({"a.json": SBOM + b" "}))
+
+    assert site.ingest().outcomes == {"changed.zip!/a.json": "E2003", "good.zip!/a.json": "verified"}

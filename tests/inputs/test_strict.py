@@ -75,8 +75,25 @@ def test_these_pass(content):
             cyclonedx(components=[LIBRARY | {"name": str(number % 1200)} for number in range(1201)]),
             ("/components/1200", "constraint_violated"),
         ),
+        (
+            cyclonedx(components=[LIBRARY | {"components": [LIBRARY, LIBRARY | {"components": [LIBRARY] * 2}]}]),
+            ("/components/0/components/1/components/1", "constraint_violated"),
+        ),
+        (
+            xml(GOOD + GOOD.replace("library", "toy"))
+            .replace("xmlns", "xmlns:c")
+            .replace("</", "</c:")
+            .replace("<b", "<c:b")
+            .replace("<co", "<c:co")
+            .replace("<n", "<c:n"),
+            ("/components/component/1/@type", "format_invalid"),
+        ),
         (statement(cyclonedx(extra=1)), ("/predicate/extra", "unknown_field")),
         (spdx(packages=[{"SPDXID": "SPDXRef-a", "name": "a"}]), ("/packages/0/downloadLocation", "required_missing")),
+        (
+            {name: value for name, value in spdx().items() if name != "dataLicense"},
+            ("/dataLicense", "required_missing"),
+        ),
         (yaml.dump(spdx(extra=1)), ("/extra", "unknown_field")),
         (spdx3(extra=1), ("/@graph/1/extra", "unknown_field")),
         (spdx3(summary=1), ("/@graph/1/summary", "type_mismatch")),
