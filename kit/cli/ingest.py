@@ -1,23 +1,39 @@
 """`ingest`: the main job."""
 
+from collections.abc import Callable
 from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from kit import batch
 from kit.catalogue import Code, exit_status
+from kit.cli.bundle_options import contents_options
 from kit.cli.console import Console
-from kit.cli.log import logging_to
-from kit.cli.options import PATH, command, store_label, store_option, store_path
+from kit.cli.log import STANDARD_ERROR, logging_to
+from kit.cli.options import PATH, STORE_NAME, command, store_label, store_option, store_path
+from kit.cli.overwriting import refuse_overwriting
 from kit.cli.progress import progress
 from kit.cli.rules import load_rules, rules_options
 from kit.cli.summary import Tally
 from kit.errors import KitError
+from kit.pipeline import Rules
 from kit.sources.walk import discover
 from kit.store.database import Store
-from kit.verdict import SummaryLine
+from kit.verdict import Failure, Result, SummaryLine
+
+if TYPE_CHECKING:
+    from kit.cli.bundling import Bundling
+
+
+class _Job(NamedTuple):
+    paths: tuple[str, ...]
+    exclude: tuple[str, ...]
+    store: Path | None
+    outputs: list[Path]
+    workers: int | None
+    dry_run: bool
 
 
 @command("ingest", checks_kit_itself=True)
@@ -27,7 +43,9 @@ from kit.verdict import SummaryLine
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Skip matching files and folders. May be repeated.")
 @click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Worker processes. Default: one for each core.")
 @click.option("--dry-run", is_flag=True, help="Give the verdicts, and store nothing.")
-@click.option("--log", type=PATH, metavar="FILE", help="Write a JSON log, which holds no file names.")
+@click.option("--log", type=PATH, metavar="FILE", help="Write a JSON log without file names. - is standard error.")
+@click.option("--bundle", type=PATH, metavar="FILE.zip", help="Write a support bundle, which may leave the site.")
+@contents_options
 def ingest(
     console: Console,
     paths: tuple[str, ...],
@@ -36,39 +54,71 @@ def ingest(
     jobs: int | None,
     dry_run: bool,
     log: Path | None,
+    bundle: Path | None,
+    deny_word: tuple[str, ...],
+    include_names: bool,
+    include_inputs: bool,
     **options: Any,
 ) -> int:
     """Validate, verify, normalize and store the SBOMs and scan reports in each PATH."""
-    tally, database = Tally(), store_path(store)
-    with logging_to(log, console) as write_log:
-        rules = load_rules(console, **options)
-        policy = rules.authority.policy
-        own_files = [str(path) for path in (database, f"{database}-journal", log) if path]
-        sources = discover(paths, exclude, own_files, policy.limits)
-        if not sources:
-            raise _nothing_found()
-        with (
-            nullcontext() if dry_run else Store(database, create=True, retries=policy.retries) as opened,
-            progress(console, "Ingesting", len(sources)) as advance,
-            closing(batch.run(sources, rules, opened, jobs or batch.default_jobs(), advance)) as judgements,
-        ):
-            for judgement in judgements:
-                verdict = judgement.verdict
-                tally.add(verdict)
-                if outcome := verdict.result or verdict.error:
-                    write_log(outcome)
-                if console.json:
-                    console.line(verdict)
-        totals = tally.summary
-        if not (totals.accepted or totals.accepted_with_warnings or totals.rejected):
-            raise _nothing_found(skipped=totals.skipped)
+    named = {"--log": None if log == STANDARD_ERROR else log, "--bundle": bundle}
+    outputs = {option: path for option, path in named.items() if path}
+    if outputs:
+        inputs = filter(None, [*paths, options["policy"], options["trust_root"]])
+        refuse_overwriting(outputs, store or Path(STORE_NAME), inputs)
+    support = None
+    if bundle:
+        from kit.cli.bundling import Bundling, Request
+        from kit.support.contents import Includes
+
+        includes = Includes(names=include_names, inputs=include_inputs)
+        support = Bundling(console, Request(bundle, store or Path(STORE_NAME), deny_word, includes), options)
+    job = _Job(paths, exclude, store, list(outputs.values()), jobs, dry_run)
+    try:
+        with logging_to(log, console) as write_log:
+            rules = load_rules(console, **options)
+            tally = _run(console, job, rules, write_log, support)
+    except BaseException as raised:
+        if support:
+            support.abort(raised)
+        raise
     if console.json:
-        console.line(SummaryLine(totals))
+        console.line(SummaryLine(tally.summary))
     else:
         tally.show(console)
         kept = "Dry run: nothing was stored." if dry_run else f"Stored in {store_label(store)}."
         console.say(f"{kept} Judged as of {rules.basis.as_of}.")
-    return exit_status(tally.codes())
+    return exit_status([*tally.codes(), *(support.finish() if support else ())])
+
+
+def _run(
+    console: Console, job: _Job, rules: Rules, write_log: Callable[[Result | Failure], None], support: "Bundling | None"
+) -> Tally:
+    if support:
+        support.begin(rules)
+    tally, database, policy = Tally(), store_path(job.store), rules.authority.policy
+    own_files = [str(path) for path in (database, f"{database}-journal", *job.outputs)]
+    sources = discover(job.paths, job.exclude, own_files, policy.limits, policy.retries)
+    if not sources:
+        raise _nothing_found()
+    with (
+        nullcontext() if job.dry_run else Store(database, create=True, retries=policy.retries) as opened,
+        progress(console, "Ingesting", len(sources)) as advance,
+        closing(batch.run(sources, rules, opened, job.workers or batch.default_jobs(), advance)) as judgements,
+    ):
+        for judgement in judgements:
+            verdict = judgement.verdict
+            tally.add(verdict)
+            if outcome := verdict.result or verdict.error:
+                write_log(outcome)
+            if console.json:
+                console.line(verdict)
+            if support:
+                support.add(judgement, opened)
+    totals = tally.summary
+    if not (totals.accepted or totals.accepted_with_warnings or totals.rejected):
+        raise _nothing_found(skipped=totals.skipped)
+    return tally
 
 
 def _nothing_found(**details: Any) -> KitError:

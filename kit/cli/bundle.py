@@ -1,0 +1,163 @@
+"""`bundle`: makes, shows and replays support bundles."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from kit.cli.bundle_options import contents_options
+from kit.cli.bundling import Request, Written, announce, outline_of
+from kit.cli.console import Console, Styled, counted
+from kit.cli.options import PATH, command, store_option, store_path
+from kit.cli.rules import trust_root_option
+from kit.hashing import Hash, b3
+from kit.integrity import verify_kit
+from kit.store.database import Store
+from kit.support import stored
+from kit.support.archive import read_bundle, require_nothing_hidden
+from kit.support.collector import Collector
+from kit.support.contents import Includes
+from kit.support.replay import Replayed, replay
+from kit.support.summary import described, disclosure
+from kit.trust.root import load_root
+from kit.verdict import Output
+
+
+class WrittenLine(Output):
+    bundle: Written
+
+
+class Shown(Output):
+    name: str
+    size: int
+    hash: Hash
+    text: str | None
+    """Null for an included input that is not UTF-8 text."""
+
+
+class ShownLine(Output):
+    file: Shown
+
+
+class Checked(Output):
+    files: int
+    includes: Includes
+
+
+class CheckedLine(Output):
+    summary: Checked
+
+
+class ReplayLine(Output):
+    replay: Replayed
+
+
+class ReplayTotals(Output):
+    reproduced: int
+    fixed: int
+    different: int
+    not_replayable: int
+
+
+class ReplayTotalsLine(Output):
+    summary: ReplayTotals
+
+
+SCHEMAS = {"bundle-output": (WrittenLine, ShownLine, CheckedLine, ReplayLine, ReplayTotalsLine)}
+_COLORS = {"reproduced": "yellow", "fixed": "green", "different": "red", "not_replayable": None}
+_bundle_argument = click.argument("file", type=PATH, metavar="FILE.zip")
+
+
+@click.group()
+def bundle() -> None:
+    """Make, read and replay support bundles."""
+
+
+@command("create", bundle)
+@click.argument("identifiers", nargs=-1, metavar="[ID]...")
+@click.option("--output", type=PATH, required=True, metavar="FILE.zip", help="The bundle to write.")
+@store_option
+@trust_root_option
+@contents_options
+def create(
+    console: Console,
+    identifiers: tuple[str, ...],
+    output: Path,
+    store: Path | None,
+    trust_root: Path | None,
+    deny_word: tuple[str, ...],
+    include_names: bool,
+    include_inputs: bool,
+) -> None:
+    """Write a bundle for the store's last run, or for the documents with these trace IDs."""
+    request = Request(output, store_path(store), deny_word, Includes(names=include_names, inputs=include_inputs))
+    with Store(request.store) as opened:
+        run = opened.read(lambda db: stored.chosen(db, identifiers) if identifiers else stored.last_run(db))
+        root = run.root or outline_of(trust_root, run.basis.trust_root_hash)
+        collector = Collector(run.basis, run.policy, root, request.includes, chosen=bool(identifiers))
+        for verdict, evidence in run.verdicts:
+            collector.add(verdict, evidence, stored.blobs_in(opened))
+    written = request.write(collector, finished=run.finished)
+    if console.json:
+        console.line(WrittenLine(written))
+    else:
+        announce(console, written)
+
+
+@command("show", bundle)
+@_bundle_argument
+def show(console: Console, file: Path) -> None:
+    """Check a bundle against its manifest and schemas, and print every file in it."""
+    opened = read_bundle(file)
+    require_nothing_hidden(opened)
+    for name, content in opened.files.items():
+        shown = Shown(name, len(content), b3(content), _as_text(content))
+        if console.json:
+            console.line(ShownLine(shown))
+            continue
+        console.say(Styled(f"===== {name} ({counted(shown.size, 'byte')}) =====", bold=True))
+        for line in [f"Not UTF-8 text: {shown.hash}"] if shown.text is None else shown.text.split("\n"):
+            console.say(line.removesuffix("\r").expandtabs())
+    if console.json:
+        console.line(CheckedLine(Checked(len(opened.files), opened.run.includes)))
+        return
+    console.say(
+        Styled(f"That is all: {len(opened.files):,} files, which match the manifest and their schemas.", bold=True)
+    )
+    for statement in disclosure(opened.run.includes):
+        console.say(statement.strip("*"))
+
+
+def _as_text(content: bytes) -> str | None:
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+@command("replay", bundle)
+@_bundle_argument
+@trust_root_option
+def replay_bundle(console: Console, file: Path, trust_root: Path | None) -> None:
+    """Judge a bundle's reproducers again, and say whether each failure is still there."""
+    opened, totals = read_bundle(file), Counter[str]()
+    for replayed in replay(opened, load_root(trust_root or verify_kit().trust_root)):
+        totals[replayed.status] += 1
+        if console.json:
+            console.line(ReplayLine(replayed))
+            continue
+        status = Styled(f"{replayed.status.replace('_', ' '):<14}", _COLORS[replayed.status])
+        console.say(f"{replayed.trace_id}  {replayed.code}  ", status, "  ", _remark(replayed))
+    if console.json:
+        console.line(ReplayTotalsLine(ReplayTotals(*(totals[status] for status in ReplayTotals.__struct_fields__))))
+        return
+    console.say(", ".join(f"{totals[status]:,} {status.replace('_', ' ')}" for status in _COLORS))
+    is_same = opened.run.basis.kit_hash == console.basis.kit_hash
+    maker = "this same kit" if is_same else f"another kit, version {opened.run.basis.kit_version}"
+    console.say(f"The bundle was made by {maker}.")
+
+
+def _remark(replayed: Replayed) -> str:
+    now = replayed.now
+    change = f"now {now.code} {described(now.place)}" if now and replayed.status == "different" else None
+    return "  ".join(filter(None, (described(replayed.place), change, replayed.ran, replayed.reason)))

@@ -1,0 +1,1 @@
+"""Support bundles: only what is known to be safe, and enough of it to reproduce a failure."""

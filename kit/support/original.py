@@ -1,0 +1,75 @@
+"""A failed document's own bytes, read only if they are needed. Nothing here leaves the site as it is."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import msgspec
+
+from kit import compress, jsonio, sniff
+from kit.envelope import open_envelope
+from kit.errors import KitError
+from kit.formats import document, registry, wrappers
+from kit.formats.document import Document
+from kit.judgement import Evidence
+from kit.limits import Limits
+from kit.support import tree
+from kit.support.redaction import anonymous_name
+
+Blobs = Callable[[str], bytes]
+"""Gives the bytes that have this hash."""
+
+
+class Original:
+    def __init__(self, evidence: Evidence, blobs: Blobs, limits: Limits) -> None:
+        self.evidence = evidence
+        self.name = anonymous_name(evidence.input)
+        self.blobs = blobs
+        self.limits = limits
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.blobs(self.evidence.hash)
+
+    @cached_property
+    def layers(self) -> list[bytes]:
+        return layers(self.data, self.limits)
+
+    @property
+    def text(self) -> bytes:
+        return self.layers[0] if self.layers else b""
+
+    def format(self) -> str | None:
+        """For JSON its format, where it has a format's marks. Otherwise its syntax."""
+        syntax = sniff.syntax_of(self.text[:1024]) or sniff.syntax_of(self.text)
+        if syntax != "json":
+            return syntax
+        try:
+            return registry.identify(wrappers.unwrap(_top_level(self.text), self.limits)).name
+        except (KitError, ValueError, RecursionError):
+            return syntax
+
+    def is_position(self, tokens: list[str]) -> bool:
+        return tree.is_position(self._tree, tokens)
+
+    @cached_property
+    def _tree(self) -> tree.Node | None:
+        return tree.parse(self.name, self.text)
+
+
+def _top_level(text: bytes) -> Document:
+    """Faster than `document.parse`, as it skips the checks that the pipeline has made already."""
+    text = jsonio.to_utf8(text)
+    return Document("json", text, msgspec.json.decode(text, type=jsonio.Members))
+
+
+def layers(data: bytes, limits: Limits) -> list[bytes]:
+    """An envelope's payload, then the decompressed file: each is a document by itself."""
+    texts: list[bytes] = []
+    try:
+        texts.append(compress.decompress(data, limits))
+        if b'"payloadType"' in texts[0] or b'"base64Signature"' in texts[0] or b"\0" in texts[0][:4]:
+            envelope = open_envelope(document.parse(".json", texts[0], limits).members, limits)
+            texts[:0] = [envelope.payload] if envelope else []
+    except (KitError, ValueError):
+        pass
+    return texts

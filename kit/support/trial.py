@@ -1,0 +1,61 @@
+"""Asks the pipeline whether a candidate still fails as the original did."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from kit import pipeline
+from kit.arrival import Arrival
+from kit.limits import MIB
+from kit.pipeline import Rules
+from kit.support.symptoms import Observed, Spot, observe
+from kit.support.vocabulary import Vocabulary
+
+T = TypeVar("T")
+_MAX_CHECKS = 5000
+_MAX_PASSES = 40
+"""Over the original's bytes. Both bound the work by a count, since a time limit would make bundles differ."""
+
+
+class ExhaustedError(Exception):
+    """The search for a reproducer has used up its share of work."""
+
+
+class Trial:
+    def __init__(self, original: Observed, name: str, size: int, rules: Rules, words: Vocabulary) -> None:
+        self.original = original
+        self.name = name
+        self.words = words
+        self.tolerant = False
+        """Lets a candidate have further faults and other details than the original, where nothing better is found."""
+        self._rules = rules
+        self._checks_left, self._bytes_left = _MAX_CHECKS, _MAX_PASSES * size + 16 * MIB
+
+    def spot(self, candidate: bytes) -> Spot | None:
+        """Where the candidate shows the original's symptom, if it does."""
+        self._checks_left -= 1
+        self._bytes_left -= len(candidate)
+        if self._checks_left < 0 or self._bytes_left < 0:
+            raise ExhaustedError
+        seen = observe(pipeline.verdict_for(Arrival(self.name, candidate), self._rules), self.words)
+        return next((observed.spot for observed in seen if self._matches(observed)), None)
+
+    def _matches(self, observed: Observed) -> bool:
+        wanted = self.original.symptom
+        if self.tolerant:
+            return observed.symptom._replace(details=wanted.details) == wanted
+        return observed.symptom == wanted and observed.faults <= self.original.faults
+
+
+def needed(items: Sequence[T], holds: Callable[[list[T]], bool]) -> list[T]:
+    """The items without which `holds` fails, found by halving. Later ones go first, so that the first fault stays."""
+    kept: list[T] = []
+    pending = [(0, len(items))] if items else []
+    while pending:
+        start, end = pending.pop()
+        if holds([*items[:start], *kept]):
+            continue
+        if end - start == 1:
+            kept.insert(0, items[start])
+        else:
+            pending += [(start, (start + end) // 2), ((start + end) // 2, end)]
+    return kept
