@@ -17,7 +17,7 @@ _SUFFIX = re.compile(
     re.IGNORECASE,
 )
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_CLEAR_SIGNED = b"-----BEGIN PGP SIGNED MESSAGE-----"
+CLEAR_SIGNED = b"-----BEGIN PGP SIGNED MESSAGE-----"
 
 
 class Side(NamedTuple):
@@ -38,4 +38,4 @@ def as_text(data: bytes) -> bytes:
 
 
 def is_clear_signed(data: bytes) -> bool:
-    return _CLEAR_SIGNED in as_text(data[:4096])
+    return CLEAR_SIGNED in as_text(data[:4096])

@@ -27,10 +27,6 @@ class Pairing(Struct, frozen=True):
     """A line for each side file that covers nothing here, and for each absent file that one names."""
 
 
-def may_be_side_file(name: str) -> bool:
-    return side_of(name) is not None or checksums.is_list_name(name)
-
-
 def pair(names: Collection[str], read: Callable[[str], bytes]) -> Pairing:
     """Sort files, named by their input paths. `read` gives a small file's bytes, and raises `KitError`."""
     return _Sorter(set(names), read).sort()
@@ -55,7 +51,7 @@ class _Sorter:
         attached: dict[str, list[str]] = {name: [] for name in sorted(self.documents | self.lists)}
         for side, covered in self.covers.items():
             for name in covered:
-                if name in attached and not (side in self.lists and name in self.lists):
+                if name in attached and name != side and not (side in self.lists and name in self.lists):
                     attached[name].append(side)
         documents = {
             name: tuple(sorted({*sides, *(own for side in sides if side in self.lists for own in attached[side])}))
@@ -113,28 +109,29 @@ class _Sorter:
             return
         text = as_text(self._peek(name))
         statements = _statements(text)
-        if not statements:
-            over_a_file = statements is not None and _OVER_A_FILE.search(text)
-            if over_a_file or (present and (signable or _PACKED.search(covered))) or not text.lstrip().startswith(b"{"):
-                self.covers[name] = [covered]
-            else:
-                self.documents.add(name)
+        if statements:
+            self._envelopes(name, covered, statements)
             return
-        folder = name[: name.rfind("/") + 1]
-        subjects = {folder + subject.file_name for one in statements if one for subject in one.subject if subject.name}
-        if any(one is None or _DOCUMENT_PREDICATE.search(one.predicate_type) for one in statements):
+        over_a_file = statements is not None and bool(_OVER_A_FILE.search(text))
+        could_be_document = sniff.is_document_name(name) or text.lstrip()[:1] in (b"{", b"")
+        if could_be_document and not (over_a_file or (present and signable)):
             self.documents.add(name)
-            if present and covered in subjects and sniff.is_document_name(covered):
+        if name not in self.documents or (present and statements is None):
+            self.covers[name] = [covered]
+
+    def _envelopes(self, name: str, covered: str, found: list[Statement | None]) -> None:
+        statements, folder = [one for one in found if one], name[: name.rfind("/") + 1]
+        subjects = {folder + subject.file_name for one in statements for subject in one.subject if subject.name}
+        beside_a_document = covered in self.names and _is_signable(covered)
+        if len(statements) < len(found) or any(_DOCUMENT_PREDICATE.search(one.predicate_type) for one in statements):
+            self.documents.add(name)
+            if beside_a_document and (covered in subjects or not statements):
                 self.covers[name] = [covered]
-        elif present or covered in subjects or all(one and _PROVENANCE.match(one.predicate_type) for one in statements):
-            named = {subject for subject in subjects if subject in self.names}
-            self.covers[name] = sorted({covered, *named} if present else named or {covered})
-            if (
-                not signable
-                and not named
-                and not all(one and _PROVENANCE.match(one.predicate_type) for one in statements)
-            ):
-                self.documents.add(name)
+            return
+        # cosign's default predicate type says nothing, and may hold an SBOM.
+        only_vouches = all(_PROVENANCE.match(one.predicate_type) for one in statements)
+        if only_vouches or beside_a_document or (covered in subjects and _is_signable(covered)):
+            self.covers[name] = sorted((subjects | {covered}) & self.names) or [covered]
         else:
             self.documents.add(name)
 
@@ -156,7 +153,7 @@ class _Sorter:
                 for name in absent:
                     self.lines.setdefault(name, Passed(name, "A checksum list names it, but it is absent and no SBOM."))
             if side not in used and side not in self.documents and not missing:
-                self.lines.setdefault(side, Passed(side, "A key, or a side file of no SBOM that is here."))
+                self.lines.setdefault(side, Passed(side, "A key or side file that covers no SBOM here."))
 
 
 def _is_signable(name: str) -> bool:

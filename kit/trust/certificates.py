@@ -94,8 +94,12 @@ def _vouch(scheme: str, leaf: Certificate, presented: Sequence[Certificate], key
         return KitError(Code.KEY_REVOKED, message, keyId=key_id, identity=identity)
     if keyring.named(key_id, "key", "ca"):
         return keyring.claim_of(scheme, key_id)
-    if any(map(_is_weak, chain[:-1] or [one for one in presented if one.issuer != one.subject])):
-        return KitError(Code.ALG_UNSUPPORTED, "A certificate uses a weak or unsupported algorithm.", keyId=key_id)
+    # The library builds no chain through a signature that names no digest, which Ed25519 authorities make.
+    issued = chain[:-1] or [one for one in presented if one.issuer != one.subject]
+    if any(_is_weak(one) or not (chain or one.signature_hash_algorithm) for one in issued):
+        message = "A certificate uses a weak algorithm, or was issued with an Ed25519 key."
+        remedy = "Ask for a chain in ECDSA or RSA with SHA-256 or better, or add a sound signing certificate itself."
+        return KitError(Code.ALG_UNSUPPORTED, message, remedy=remedy, keyId=key_id)
     if not chain:
         if any(extension.oid in (_FULCIO_ISSUER, _FULCIO_ISSUER_V2) for extension in leaf.extensions):
             return unread_scheme("keyless signature outside a Sigstore bundle")

@@ -19,11 +19,12 @@ def added(present: Sequence[Entry], new: Sequence[Entry], not_after: str | None,
     by_id: dict[str, list[Entry]] = {}
     for entry in present:
         by_id.setdefault(entry.id, []).append(entry)
+    barred = {entry.id for entry in present if entry.revoked}
+    if all(entry.id in barred and not entry.revoked for entry in new):
+        message, remedy = "This key was revoked, and stays so.", "Ask the vendor for a new key."
+        raise KitError(Code.KEY_REVOKED, message, remedy=remedy, keyId=new[0].id, file=new[0].name)
     for entry in new:
         same = by_id.get(entry.id, [])
-        if any(old.revoked for old in same):
-            message, remedy = "This key was revoked, and stays so.", "Leave it out, and ask the vendor for a new key."
-            raise KitError(Code.KEY_REVOKED, message, remedy=remedy, keyId=entry.id, file=entry.name)
         group = [*(old for old in same if not _supersedes(entry, old)), _merged(entry, same)]
         if entry.kind != "crl":
             before = same[0] if same else entry
@@ -31,8 +32,8 @@ def added(present: Sequence[Entry], new: Sequence[Entry], not_after: str | None,
             group = [replace(member, not_after=ends, scopes=globs) for member in group]
         by_id[entry.id] = group
     entries = [entry for group in by_id.values() for entry in group]
-    listed = certificates.listed_ids(entries)
-    return [replace(entry, revoked=True) if entry.id in listed else entry for entry in entries]
+    barred |= certificates.listed_ids(entries)
+    return [replace(entry, revoked=True) if entry.id in barred else entry for entry in entries]
 
 
 def _supersedes(new: Entry, old: Entry) -> bool:
@@ -83,5 +84,5 @@ def _named(key: str, present: Sequence[Entry]) -> list[Entry]:
 
 
 def _absent(key: str) -> list[Entry]:
-    remedy = "Give a public key file, or an id that `ingest-kit trust list` shows."
+    remedy = "Give a public key or certificate file, or an id that `ingest-kit trust list` shows."
     raise KitError(Code.NOT_FOUND, "The trust root holds no such key.", remedy=remedy, key=key)

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any, TypeVar, cast
 
 from kit.catalogue import Code
+from kit.dates import rfc3339
 from kit.errors import KitError
 from kit.limits import Limits
 from kit.trust import keys, scopes
@@ -81,7 +82,9 @@ class Keyring:
 
     def claim_of(self, scheme: str, key_id: str) -> Claim:
         """The claim of a key that the root itself holds. Of a renewed certificate, the longest-lived counts."""
-        entry = max(self.named(key_id, "key", "ca"), key=lambda entry: entry.valid_until or "~")
+        held = self.named(key_id, "key", "ca")
+        begun = [entry for entry in held if not entry.valid_from or entry.valid_from <= rfc3339(self.as_of)]
+        entry = max(begun or held, key=lambda entry: entry.valid_until or "~")
         return Claim(scheme, entry, entry.id, entry.identity)
 
     def _candidates(self, ways: int, hints: Iterable[str], path: str, folder: str) -> Iterator[tuple[Entry, int]]:

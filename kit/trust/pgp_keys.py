@@ -1,6 +1,7 @@
 """OpenPGP keys: what the packets that Sequoia parsed say of a key and its subkeys."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -56,10 +57,7 @@ def packets(data: bytes) -> list[Packet]:
 
 
 def holds_secrets(data: bytes) -> bool:
-    try:
-        return any(cert.has_secret_keys for cert in Cert.split_bytes(data))
-    except RuntimeError:
-        return False
+    return any(packet.tag in (Tag.SecretKey, Tag.SecretSubkey) for packet in packets(data))
 
 
 def entries(name: str, data: bytes) -> list[Entry]:
@@ -88,13 +86,15 @@ def load(material: tuple[str, ...]) -> Key:
 def _entry(name: str, cert: Cert) -> Entry:
     primary, *subkeys = _parts(cert)
     user_ids = [packet.user_id for packet in packets(bytes(cert)) if packet.tag == Tag.UserID]
+    with suppress(RuntimeError):
+        user_ids = [str(user_id) for user_id in cert.user_ids]
     return Entry(
         kind="openpgp",
         name=name,
         id=primary.fingerprint,
         algorithm=primary.algorithm,
         weak=primary.weak,
-        identity=str(cert.user_ids[0]) if not primary.weak and cert.user_ids else next(iter(user_ids), None),
+        identity=next(iter(user_ids), None),
         valid_from=primary.starts,
         valid_until=primary.ends,
         revoked=primary.revoked,
@@ -126,17 +126,14 @@ def _part(cert: Cert, key: Packet, signatures: list[Packet]) -> Part:
     weak = key.key_algorithm in _RETIRED or (bool(bindings) and all(map(has_weak_digest, bindings)))
     if key.key_algorithm in _RSA:
         # The library does not give the size. The modulus is nearly all of the packet's body.
-        bits = (len(key.body) - 13) // 8 * 64
+        bits = round((len(key.body) - 13) / 16) * 128
         algorithm, weak = f"rsa-{bits}", weak or bits < 2048
+    lifetime = bindings[-1].key_validity_period if bindings else None
+    ends = key.key_created + lifetime if lifetime else None
+    revoked = any(signature.signature_type == SignatureType.SubkeyRevocation for signature in signatures)
     if key.fingerprint == cert.fingerprint:
         revoked = cert.is_revoked
-        try:
+        with suppress(RuntimeError):  # The library answers only for a key that it accepts by the host's clock.
             ends = cert.expiration
-        except RuntimeError:  # The library's policy refuses the key.
-            ends, weak = None, True
-    else:
-        revoked = any(signature.signature_type == SignatureType.SubkeyRevocation for signature in signatures)
-        lifetime = bindings[-1].key_validity_period if bindings else None
-        ends = key.key_created + lifetime if lifetime else None
     bound = instant(bindings[0].signature_created) if bindings else None
     return Part(key.fingerprint, key.key_id, algorithm, weak, revoked, instant(key.key_created), instant(ends), bound)

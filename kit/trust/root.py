@@ -191,31 +191,33 @@ def load_root(folder: Path) -> TrustRoot:
     """Read a root's folder and verify every version in it."""
     lineage: list[str] = []
     before: Header | None = None
-    paths = root_files(folder)
-    for version, path in enumerate(paths, 1):
+    for version, path in enumerate(root_files(folder), 1):
         with during(Stage.TRUST_ROOT), file_errors(path.name):
             if path.name != file_name(version):
                 remedy = "Copy the whole folder again: each version is vouched for by the one before."
                 message = "A version of the trust root is missing."
                 raise KitError(Code.HASH_MISMATCH, message, remedy=remedy, file=file_name(version))
-            header, signed = _verified(path, Content if path is paths[-1] else Header, before)
+            header, signed = _verified(path, before)
             if (header.version, header.previous) != (version, lineage[-1] if lineage else None):
                 message = "This version of the trust root does not follow from the one before."
                 raise KitError(Code.HASH_MISMATCH, message, file=path.name)
         before = header
         lineage.append(b3(signed))
-    assert isinstance(before, Content)
-    return TrustRoot(before, tuple(lineage))
+    try:
+        return TrustRoot(msgspec.json.decode(signed, type=Content), tuple(lineage))
+    except ValueError:
+        message = "The trust root's entries are not in a form that this kit reads."
+        raise KitError(Code.HASH_MISMATCH, message, stage=Stage.TRUST_ROOT, file=path.name) from None
 
 
-def _verified(path: Path, shape: type[Header], before: Header | None) -> tuple[Header, bytes]:
+def _verified(path: Path, before: Header | None) -> tuple[Header, bytes]:
     data = path.read_bytes()
     cause = "Its line ends were converted. " if b"\r\n" in data[:4] else ""
     damaged = KitError(Code.HASH_MISMATCH, f"{cause}The trust root was changed after it was signed.", file=path.name)
     try:
         frame = msgspec.json.decode(data, type=_Frame)
         signed = bytes(frame.signed)
-        header = msgspec.json.decode(signed, type=shape)
+        header = msgspec.json.decode(signed, type=Header)
         message = keys.Message(pre_authentication_encoding(PAYLOAD_TYPE, signed))
         own = header.signers(message, frame.signatures)
         before = before or header

@@ -54,7 +54,7 @@ def verify(signed: Signed, authority: Authority) -> Vouched:
     carrier, paths = signed.arrival.carrier, [path]
     while carrier:
         paths.append(carrier.input)
-        carried, carrier_failures = _weigh(_of_carrier(carrier, keyring), paths, authority, keyring)
+        carried, carrier_failures = _weigh(_of_carrier(carrier, len(paths), keyring), paths, authority, keyring)
         if not carried:
             _raise_gravest(carrier_failures, rules.allow_untrusted)
         signers, failures, carrier = carried | signers, failures + carrier_failures, carrier.carrier
@@ -73,9 +73,9 @@ def verify(signed: Signed, authority: Authority) -> Vouched:
     return Vouched([], failures[0].code.category if failures else "unsigned")
 
 
-def _of_carrier(carrier: Arrival, keyring: Keyring) -> list[Outcome]:
-    content = carrier.data, carrier.side_files
-    return keyring.once(("carrier", carrier.input), content, lambda: schemes.outcomes(Signed(carrier), keyring))
+def _of_carrier(carrier: Arrival, depth: int, keyring: Keyring) -> list[Outcome]:
+    """Members come one archive after another, so only the latest at each depth is held on to."""
+    return keyring.once(("carrier", depth), carrier, lambda: schemes.outcomes(Signed(carrier), keyring))
 
 
 def _weigh(

@@ -25,8 +25,8 @@ class Scheme(Protocol):
 # A raw signature may start with any byte, so each start is too long to occur by chance, or its scheme falls back.
 _STARTS = re.compile(
     rb"(?P<openpgp>\s*-----BEGIN PGP |(?:\x88.|\x89..|\x8a....|\xc2.{1,5})[\x03\x04\x06][\x00\x01\x05])"
-    rb'|(?P<jws>\s*(?:eyJ[\w-]+\.|\{\s*"(?:protected|signatures"\s*:\s*\[\s*\{\s*"protected)"))'
-    rb'|(?P<bundle>\s*\{\s*"\w{3,}"\s*:)',
+    rb'|(?P<jws>\s*(?:eyJ(?:[\w-]+\.|[\w-]{200})|\{\s*"(?:protected|signatures"\s*:\s*\[\s*\{\s*"protected)"))'
+    rb'|(?P<bundle>\s*\{\s*"[\w@$]{3,}"\s*:)',
     re.DOTALL,
 )
 _UNREAD = {
@@ -57,11 +57,15 @@ def outcomes(signed: Signed, keyring: Keyring) -> list[Outcome]:
     if lists := [side for side in document.side_files if _is_list(side)]:
         from kit.trust.schemes import checksum_list
 
+        names = sorted((document.input, *(listing.name for listing in lists)), key=len, reverse=True)
+        beside: dict[str, tuple[SideFile, ...]] = dict.fromkeys(names, ())
+        for side in document.side_files:
+            if not _is_list(side):
+                beside[next((name for name in names if side.name.startswith(name)), document.input)] += (side,)
         for listing in lists:
-            found += _of_file(listing, checksum_list.check(listing, document, keyring))
-        of_lists = tuple(f"{listing.name}." for listing in lists)
-        own = tuple(side for side in document.side_files if side not in lists and not side.name.startswith(of_lists))
-        document = Arrival(document.input, document.data, own)
+            as_arrival = Arrival(listing.name, listing.data, beside[listing.name])
+            found += _of_file(listing, checksum_list.check(as_arrival, document, keyring))
+        document = Arrival(document.input, document.data, beside[document.input])
     return found + signatures_beside(document, keyring)
 
 

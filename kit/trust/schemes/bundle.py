@@ -31,7 +31,7 @@ def check(side: SideFile, document: Arrival, keyring: Keyring) -> Iterator[Outco
         yield undecodable()
         return
     if content.attestations:
-        yield from dsse.check_subject(side, content.attestations, document)
+        yield from dsse.check_subject(content.attestations, document)
     for bundle in content.over_the_file:
         yield from _message_signature(bundle, document, keyring)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kit import checksums
-from kit.arrival import Arrival, SideFile
+from kit.arrival import Arrival
 from kit.catalogue import Code
 from kit.checksums import Checksum
 from kit.errors import KitError
@@ -25,9 +25,9 @@ class _List(NamedTuple):
     outcomes: list[Outcome]
 
 
-def check(side: SideFile, document: Arrival, keyring: Keyring) -> list[Outcome]:
-    beside = tuple(other for other in document.side_files if _is_signature_of(other, side))
-    listing = keyring.once(("list", side.name), (side.data, beside), lambda: _read(side, beside, keyring))
+def check(file: Arrival, document: Arrival, keyring: Keyring) -> list[Outcome]:
+    """`file` is the list, with its own signatures as side files."""
+    listing = keyring.once(("list", file.input), file, lambda: _read(file, keyring))
     stated, signed = listing.stated.get(document.input, []), listing.signed.get(document.input, [])
     failures: list[Outcome] = [outcome for outcome in listing.outcomes if isinstance(outcome, KitError)]
     if not listing.stated:
@@ -45,19 +45,15 @@ def vouched_by(matching: Sequence[Checksum], outcomes: list[Outcome]) -> list[Ou
     return outcomes
 
 
-def _is_signature_of(other: SideFile, listing: SideFile) -> bool:
-    return other.name.startswith(f"{listing.name}.") and bool(side_of(other.name)) and not is_clear_signed(other.data)
-
-
-def _read(side: SideFile, beside: tuple[SideFile, ...], keyring: Keyring) -> _List:
-    named = side_of(side.name)
-    name = named.covers if named else side.name
-    stated = signed = checksums.parse(name, side.data)
-    outcomes = signatures_beside(Arrival(side.name, side.data, beside), keyring)
-    if is_clear_signed(side.data):
+def _read(file: Arrival, keyring: Keyring) -> _List:
+    named = side_of(file.input)
+    name = named.covers if named else file.input
+    stated = signed = checksums.parse(name, file.data)
+    outcomes = signatures_beside(file, keyring)
+    if is_clear_signed(file.data):
         from kit.trust.schemes import openpgp
 
-        text, inside = openpgp.check_inline(side.data, keyring)
+        text, inside = openpgp.check_inline(file.data, keyring)
         outcomes, signed = outcomes + inside, stated if text is None else checksums.parse(name, text)
     labelled = [replace(one, scheme=f"checksums+{one.scheme}") if isinstance(one, Claim) else one for one in outcomes]
     return _List(stated, signed, labelled)

@@ -33,10 +33,12 @@ def bare(
     presented: Sequence[bytes] = (),
 ) -> Outcome:
     """The outcome of a signature that names neither digest nor padding."""
-    if not signature or not _is_plausible(signature):
+    if not signature:
         return undecodable()
     outcome = identify(scheme, keys.attempts(signature, message), hints, presented, path, keyring)
     if isinstance(outcome, KitError) and outcome.code in (Code.KEY_UNKNOWN, Code.SIGNATURE_INVALID):
+        if not _is_plausible(signature):
+            return undecodable()
         weak = identify(scheme, [keys.weak_attempt(signature, message)], hints, presented, path, keyring)
         if isinstance(weak, Claim):
             return KitError(Code.ALG_UNSUPPORTED, algorithm="sha1", keyId=weak.key_id)
@@ -60,9 +62,9 @@ def identify(
 
 
 def _is_plausible(signature: bytes) -> bool:
-    """Whether it has the size of Ed25519, joined ECDSA or RSA, or is ECDSA in DER."""
-    if len(signature) in (64, 96, 132) or (len(signature) % 16 == 0 and 128 <= len(signature) <= 2048):
-        return True
+    """Whether it has the usual size of Ed25519, joined ECDSA or RSA, or is ECDSA in DER."""
+    if len(signature) in (64, 96, 132) or (len(signature) % 128 == 0 and len(signature) <= 2048):
+        return not signature.isascii()
     try:
         decode_dss_signature(signature)
     except ValueError:

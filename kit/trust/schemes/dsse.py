@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kit import checksums
-from kit.arrival import Arrival, SideFile
+from kit.arrival import Arrival
 from kit.catalogue import Code
 from kit.checksums import Checksum
 from kit.envelope import Envelope, decode_base64, statement_in
 from kit.errors import KitError
-from kit.sidefiles import side_of
 from kit.trust.evidence import Outcome
 from kit.trust.keyring import Keyring
 from kit.trust.keys import Message
@@ -36,23 +35,23 @@ def check_envelope(envelope: Envelope, path: str, keyring: Keyring) -> Iterator[
         presented = [*material.presented, *([entry.cert.encode()] if entry.cert else [])]
         signature = decode_base64(entry.sig.encode())
         outcome = bare(material.scheme, signature, message, path, keyring, hints=hints, presented=presented)
-        yield from material.settle(outcome, None, keyring)
+        yield from material.settle(outcome, envelope, keyring)
 
 
 def attestation(envelope: Envelope, path: str, keyring: Keyring) -> Attestation:
     statement, subjects = statement_in(envelope), dict[str, list[Checksum]]()
+    if statement is None:  # The payload may be a copy of the document.
+        subjects[""] = [Checksum("sha256", Message(envelope.payload).digest("sha256").hex())]
     for subject in statement.subject if statement else ():
         known = [Checksum(name, value.lower()) for name, value in subject.digest.items() if name in _ALGORITHMS]
         subjects.setdefault(subject.file_name, []).extend(known)
     return Attestation(subjects, list(check_envelope(envelope, path, keyring)))
 
 
-def check_subject(side: SideFile, attestations: Sequence[Attestation], document: Arrival) -> list[Outcome]:
+def check_subject(attestations: Sequence[Attestation], document: Arrival) -> list[Outcome]:
     """A subject of the document's name must match. One of another name may, since files get renamed."""
-    name, named = document.input.rpartition("/")[2], side_of(side.name)
+    name = document.input.rpartition("/")[2]
     by_name = any(name in one.subjects for one in attestations)
-    if not by_name and named and named.covers != document.input:
-        return []
     found: list[Outcome] = []
     message, about_it = Message(document.data), False
     for subjects, outcomes in attestations:

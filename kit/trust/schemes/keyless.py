@@ -9,8 +9,10 @@ from cryptography import x509
 
 from kit import jsonio
 from kit.catalogue import Code
+from kit.envelope import Envelope
 from kit.errors import KitError
 from kit.jsonio import Members
+from kit.trust.certificates import MALFORMED
 from kit.trust.evidence import Claim, Outcome, undecodable, unread_scheme
 from kit.trust.keyring import Keyring
 from kit.trust.root import Entry
@@ -36,14 +38,16 @@ def verifier_for(trusted_root: bytes) -> "Verifier":
         raise ValueError("no Sigstore root") from error
 
 
-def check_bundle(bundle: Members, leaf: bytes, artifact: bytes | None, keyring: Keyring) -> Iterator[Outcome]:
-    """The signature is known to match the certificate. `artifact` is None for an envelope."""
-    certificate = x509.load_der_x509_certificate(leaf)
+def check_bundle(bundle: Members, leaf: bytes, content: bytes | Envelope, keyring: Keyring) -> Iterator[Outcome]:
+    """Sigstore judges the certificate at the time that its log or timestamp proves."""
+    try:
+        certificate = x509.load_der_x509_certificate(leaf)
+        extensions = [extension.value for extension in certificate.extensions]
+    except MALFORMED:
+        yield undecodable()
+        return
     names = [
-        str(name.value)
-        for extension in certificate.extensions
-        if isinstance(extension.value, x509.SubjectAlternativeName)
-        for name in extension.value
+        str(name.value) for value in extensions if isinstance(value, x509.SubjectAlternativeName) for name in value
     ]
     entries = [entry for entry in keyring.of_kind("sigstore") if _names(certificate, entry)]
     if not entries:
@@ -54,7 +58,7 @@ def check_bundle(bundle: Members, leaf: bytes, artifact: bytes | None, keyring: 
             identity=names[0][:512] if names else None,
         )
     for entry in entries:
-        yield _verify(bundle, artifact, entry)
+        yield _verify(bundle, content, entry)
 
 
 def _names(certificate: x509.Certificate, entry: Entry) -> bool:
@@ -68,7 +72,7 @@ def _names(certificate: x509.Certificate, entry: Entry) -> bool:
     return True
 
 
-def _verify(members: Members, artifact: bytes | None, entry: Entry) -> Outcome:
+def _verify(members: Members, content: bytes | Envelope, entry: Entry) -> Outcome:
     from sigstore.errors import CertValidationError
     from sigstore.models import Bundle
     from sigstore.verify.policy import Identity
@@ -82,10 +86,10 @@ def _verify(members: Members, artifact: bytes | None, entry: Entry) -> Outcome:
     if bundle.log_entry._inner.kind_version.kind not in _LOG_KINDS:
         return unread_scheme("Sigstore bundle with an in-toto log entry")
     try:
-        if artifact is None:
-            verifier.verify_dsse(bundle, policy)
-        else:
-            verifier.verify_artifact(artifact, bundle, policy)
+        if isinstance(content, bytes):
+            verifier.verify_artifact(content, bundle, policy)
+        elif verifier.verify_dsse(bundle, policy) != (content.payload_type, content.payload):
+            return undecodable()  # Two readers of one envelope must have seen the same payload.
     except CertValidationError:
         message = "The Sigstore root in the trust root did not issue the certificate, or not for the time of signing."
         return KitError(Code.KEY_UNKNOWN, message, remedy="Add a current trusted_root.json.", identity=entry.identity)

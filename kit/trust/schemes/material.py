@@ -6,7 +6,8 @@ import msgspec
 from msgspec import Raw, Struct
 
 from kit import jsonio
-from kit.envelope import decode_base64
+from kit.catalogue import Code
+from kit.envelope import Envelope, decode_base64
 from kit.errors import KitError
 from kit.jsonio import Members
 from kit.trust.evidence import Claim, Outcome, undecodable
@@ -39,13 +40,13 @@ class Material(Struct, frozen=True):
     logged: Members | None = None
     """The bundle, if it has a certificate and a log entry."""
 
-    def settle(self, outcome: Outcome, artifact: bytes | None, keyring: Keyring) -> Iterable[Outcome]:
+    def settle(self, outcome: Outcome, content: bytes | Envelope, keyring: Keyring) -> Iterable[Outcome]:
         """Where the root's keys and authorities say only that the certificate is a keyless one, Sigstore decides."""
-        if not self.logged or isinstance(outcome, Claim) or "scheme" not in outcome.details:
+        if not self.logged or isinstance(outcome, Claim) or outcome.code is not Code.NOT_IMPLEMENTED:
             return [outcome]
         from kit.trust.schemes import keyless
 
-        return keyless.check_bundle(self.logged, self.presented[0], artifact, keyring)
+        return keyless.check_bundle(self.logged, self.presented[0], content, keyring)
 
 
 def material_of(bundle: Members | None) -> Material | KitError:

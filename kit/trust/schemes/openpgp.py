@@ -7,19 +7,22 @@ from functools import partial
 
 import pysequoia
 from pysequoia import Cert, Sig
-from pysequoia.packet import Packet, SignatureType, Tag
+from pysequoia.packet import Packet, SignatureType
 
 from kit.arrival import Arrival, SideFile
 from kit.catalogue import Code
+from kit.envelope import decode_base64
 from kit.errors import KitError
-from kit.sidefiles import as_text, is_clear_signed
+from kit.sidefiles import CLEAR_SIGNED, as_text, is_clear_signed
 from kit.trust import pgp_keys
-from kit.trust.evidence import Claim, Outcome, Period, undecodable, unread_scheme
+from kit.trust.evidence import Claim, Outcome, Period, restated, undecodable, unread_scheme
 from kit.trust.keyring import Keyring
 from kit.trust.pgp_keys import Part, instant
 from kit.trust.schemes import detached
 
-_ARMOR = re.compile(rb"^-----BEGIN PGP SIGNATURE-----.*?(?:-----END PGP SIGNATURE-----|\Z)", re.DOTALL | re.MULTILINE)
+_ARMOR = re.compile(rb"^-----BEGIN PGP SIGNATURE-----(.*?)(?:-----END PGP SIGNATURE-----|\Z)", re.DOTALL | re.MULTILINE)
+_NOT_BASE64 = re.compile(rb"^[ \t]*(=|[\w-]+:).*", re.MULTILINE)
+"""An armor's header lines and its checksum."""
 _Holds = Callable[[Packet, Cert, Part], bool]
 
 
@@ -28,24 +31,22 @@ def check(side: SideFile, document: Arrival, keyring: Keyring) -> Iterable[Outco
     if is_clear_signed(side.data) or text.startswith(b"-----BEGIN PGP MESSAGE"):
         return [unread_scheme("OpenPGP message that holds its own copy of the document")]
     armored = text.startswith(b"-----")
-    signatures = _armored(text) if armored else _signatures(side.data)
+    signatures = _armored(text, keyring) if armored else _signatures(side.data, keyring)
     if not signatures:
         return [undecodable()] if armored else detached.check(side, document, keyring)
-    keyring.limits.check("max_signatures", len(signatures))
     return [_outcome(signature, partial(_holds_detached, document.data), keyring) for signature in signatures]
 
 
 def check_inline(data: bytes, keyring: Keyring) -> tuple[bytes | None, list[Outcome]]:
     """The text of a clear-signed message as far as a signature covers it, and each signature's outcome."""
-    message, texts = as_text(data), []
+    message, texts = b"".join(as_text(data).partition(CLEAR_SIGNED)[1:]), []
 
     def holds(_signature: Packet, cert: Cert, part: Part) -> bool:
         verified = pysequoia.verify(bytes=message, store=lambda _ids: [cert])
         texts.append(verified.bytes)
         return any(valid.signing_key == part.fingerprint for valid in verified.valid_sigs)
 
-    signatures = _armored(message)
-    keyring.limits.check("max_signatures", len(signatures))
+    signatures = _armored(message, keyring)
     # The library answers for a key, not a packet, so a forged second packet could lend its dates to a real one.
     if not signatures or len({_issuer(signature) for signature in signatures}) < len(signatures):
         return None, [undecodable()]
@@ -53,18 +54,25 @@ def check_inline(data: bytes, keyring: Keyring) -> tuple[bytes | None, list[Outc
     return texts[0] if texts else None, outcomes
 
 
-def _armored(text: bytes) -> list[Packet]:
-    blocks = [_signatures(block) for block in _ARMOR.findall(text)]
-    return [signature for block in blocks for signature in block] if all(blocks) else []
+def _armored(text: bytes, keyring: Keyring) -> list[Packet]:
+    blocks = [decode_base64(_NOT_BASE64.sub(b"", block)) or b"" for block in _ARMOR.findall(text)]
+    return _signatures(b"".join(blocks), keyring) if all(blocks) else []
 
 
-def _signatures(data: bytes) -> list[Packet]:
-    found = pgp_keys.packets(data)
-    try:
-        sound = all(one.tag == Tag.Signature and one.hash_algorithm and one.signature_type for one in found)
-    except (RuntimeError, ValueError):  # A number that the library has no name for.
-        return []
-    return found if sound else []
+def _signatures(data: bytes, keyring: Keyring) -> list[Packet]:
+    """Empty unless all packets are signatures. One at a time, since parsing them all would inflate a compressed one."""
+    found: list[Packet] = []
+    while data:
+        try:
+            [packet] = pgp_keys.packets(bytes(Sig.from_bytes(data)))
+            if not (packet.hash_algorithm and packet.signature_type):
+                return []
+            data = data[data.index(packet.body) + len(packet.body) :]
+        except (RuntimeError, ValueError):
+            return []
+        found.append(packet)
+        keyring.limits.check("max_signatures", len(found))
+    return found
 
 
 def _issuer(signature: Packet) -> str:
@@ -98,7 +106,7 @@ def _outcome(signature: Packet, holds: _Holds, keyring: Keyring) -> Outcome:
         sound = False
     refusal = None if sound else _cause(made, parts[0], part)
     if refusal and refusal.code is Code.SIGNATURE_INVALID and not entry.revoked:
-        return KitError(Code.SIGNATURE_INVALID, keyId=entry.id, keyName=entry.name)
+        return restated(refusal, keyId=entry.id, keyName=entry.name)
     return Claim("openpgp", entry, entry.id, entry.identity, (Period(part.starts, part.ends), made), refusal)
 
 
@@ -120,5 +128,5 @@ def _cause(made: Period, primary: Part, part: Part) -> KitError:
     if any(key.bound and key.bound > created for key in (primary, part)):
         message = "The document was changed, or signed before the key's oldest self-signature in the trust root."
         remedy = "Ask the vendor to sign it again, or add the copy of the key from before its expiry was extended."
-        return KitError(Code.KEY_UNKNOWN, message, remedy=remedy)
+        return KitError(Code.SIGNATURE_INVALID, message, remedy=remedy)
     return KitError(Code.SIGNATURE_INVALID)

@@ -1,0 +1,78 @@
+import pytest
+
+from kit.catalogue import Code
+from kit.errors import KitError
+from kit.sources.pairing import pair
+from kit.sources.source import Unread
+from tests.documents import cyclonedx
+from tests.site import as_bytes, dsse, new_key, statement
+from tests.trust import vendors
+
+KEY = new_key()
+HOLDS_SBOM = as_bytes(vendors.sigstore_bundle(vendors.hint(KEY), dsseEnvelope=dsse(statement(cyclonedx()), KEY)))
+OVER_A_FILE = as_bytes(vendors.sigstore_bundle(vendors.hint(KEY), messageSignature=vendors.message_signature(KEY, b"")))
+PROVENANCE = vendors.provenance(KEY, {"app.tar.gz": b""})
+
+
+def sort(files):
+    pairing = pair(files, files.__getitem__)
+    return pairing.documents, {
+        line.input: line.error.code if isinstance(line, Unread) else "skipped" for line in pairing.leftovers
+    }
+
+
+@pytest.mark.parametrize(
+    "suffix",
+    [".sig", ".SIG", ".asc", ".jws", ".alice.sig", "-keyless.sig", ".pem", ".chain.pem", ".cosign.bundle", ".sha256"],
+)
+def test_a_side_file_finds_its_document_or_reports_it_missing(suffix):
+    side = {f"a/app.json{suffix}": b"data"}
+
+    assert sort({"a/app.json": b"{}"} | side) == ({"a/app.json": tuple(side)}, {})
+    assert sort(side) == ({}, {"a/app.json": "E4002"})
+
+
+def test_a_signature_of_the_compressed_file_is_not_the_plain_ones():
+    assert sort({"app.json": b"{}", "app.json.gz.sig": b""}) == ({"app.json": ()}, {"app.json.gz": "E4002"})
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("app.tar.gz.sig", b""),
+        ("app.tar.gz.sigstore.json", OVER_A_FILE),
+        ("app.tar.gz.intoto.jsonl", PROVENANCE),
+        ("vendor.pub.pem", b""),
+        ("SHA256SUMS.asc", b""),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_side_file_of_no_sbom_is_skipped(name, content):
+    assert sort({name: content}) == ({}, {name: "skipped"})
+
+
+@pytest.mark.parametrize("beside", [{}, {"app.tar.gz": b""}, {"app.cdx": b"{}"}], ids=["alone", "product", "SBOM"])
+@pytest.mark.parametrize("name", ["app.tar.gz.sigstore.json", "app.cdx.sigstore.json"])
+def test_a_bundle_that_holds_an_sbom_is_a_document(name, beside):
+    assert sort({name: HOLDS_SBOM} | beside) == (dict.fromkeys([name, *beside], ()), {})
+
+
+@pytest.mark.parametrize("content", [HOLDS_SBOM[:200], b"", b"garbage", as_bytes(cyclonedx())], ids=len)
+def test_other_json_named_like_a_bundle_is_left_for_the_pipeline_to_judge(content):
+    assert sort({"app.bundle.json": content}) == ({"app.bundle.json": ()}, {})
+
+
+def test_a_file_that_cannot_be_read_is_never_skipped():
+    def refuse(name):
+        raise KitError(Code.LIMIT_EXCEEDED)
+
+    pairing = pair(["app.tar.gz.sigstore.json", "a.json", "a.json.sha256", "SHA256SUMS"], refuse)
+
+    assert pairing.documents == {"a.json": ("a.json.sha256",), "app.tar.gz.sigstore.json": ()}
+    assert [(line.input, line.error.code) for line in pairing.leftovers] == [("SHA256SUMS", "E4004")]
+
+
+def test_checksums_of_side_files_change_nothing():
+    files = {"a.json": b"{}", "a.json.asc": b"", "a.json.asc.md5": b"0" * 32}
+
+    assert sort(files) == ({"a.json": ("a.json.asc",)}, {"a.json.asc.md5": "skipped"})
