@@ -1,5 +1,6 @@
 """`trust`: makes, shows and changes a trust root."""
 
+import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import click
 
-import kit
+from kit import media
 from kit.admission import remember
 from kit.catalogue import Code
 from kit.cli.console import Console, Styled, counted
@@ -147,6 +148,7 @@ def rotate(
     **options: Any,
 ) -> None:
     """Replace the root keys. The old and the new ones both sign the new version."""
+    _require_outside_kits(new_root_key)
     officers = edit.Officers(new_root_key, threshold, ask_passphrase)
     _report(console, edit.rotate(folder, officers, _signed_with(**options)), [])
 
@@ -185,9 +187,21 @@ def reset(console: Console, folder: Path, store: Path | None) -> None:
 
 
 def _signed_with(root_key: Sequence[Path], date: datetime | None, expires: datetime | None) -> edit.Signing:
+    _require_outside_kits(root_key)
     dated = rfc3339(date or datetime.now(UTC).replace(hour=0, minute=0, second=0))
-    kit_folders = list(filter(None, (verify_kit().home, Path(kit.__file__).parent)))
-    return edit.Signing(root_key, dated, rfc3339(expires) if expires else None, kit_folders)
+    return edit.Signing(root_key, dated, rfc3339(expires) if expires else None)
+
+
+def _require_outside_kits(key_files: Sequence[Path]) -> None:
+    package = Path(os.path.realpath(media.__file__)).parent
+    for file in key_files:
+        for above in Path(os.path.realpath(file)).parents:
+            if above == package or all(os.path.exists(above / name) for name in (media.MANIFEST, media.PAYLOAD)):
+                message, remedy = (
+                    "A root key must not lie inside a kit, which is handed out.",
+                    "Keep it somewhere else.",
+                )
+                raise KitError(Code.USAGE_INVALID, message, remedy=remedy, file=shown_path(file))
 
 
 def _status(entry: Entry, date: str) -> str:

@@ -27,6 +27,10 @@ class Pairing(Struct, frozen=True):
     """A line for each side file that covers nothing here, and for each absent file that one names."""
 
 
+def may_be_side_file(name: str) -> bool:
+    return side_of(name) is not None or checksums.is_list_name(name)
+
+
 def pair(names: Collection[str], read: Callable[[str], bytes]) -> Pairing:
     """Sort files, named by their input paths. `read` gives a small file's bytes, and raises `KitError`."""
     return _Sorter(set(names), read).sort()

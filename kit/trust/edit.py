@@ -34,8 +34,6 @@ class Signing(Struct, frozen=True):
     date: str
     expires: str | None = None
     """None keeps that of the version before."""
-    kit_folders: Sequence[Path] = ()
-    """Folders that travel, so that no root key may lie in them."""
 
 
 class Officers(Struct, frozen=True):
@@ -51,7 +49,7 @@ def init(folder: Path, officers: Officers, signing: Signing, purpose: Purpose = 
         raise KitError(Code.STATE_CONFLICT, "The folder holds a trust root already.", remedy="Choose another folder.")
     _require_unexpired(signing.date, signing.expires)
     threshold = officers.threshold or 1
-    members, signers = _appoint(folder, officers, threshold, signing)
+    members, signers = _appoint(folder, officers, threshold)
     with file_errors(shown_path(folder), writing=True):
         folder.mkdir(parents=True, exist_ok=True)
     content = Content(FORMAT, purpose, 1, None, signing.date, signing.expires, threshold, members, ())
@@ -67,13 +65,13 @@ def amend(folder: Path, signing: Signing, change: Callable[[Sequence[Entry]], Se
 def rotate(folder: Path, officers: Officers, signing: Signing) -> TrustRoot:
     content, old_signers = _successor(folder, signing)
     threshold = officers.threshold or content.threshold
-    members, new_signers = _appoint(folder, officers, threshold, signing)
+    members, new_signers = _appoint(folder, officers, threshold)
     return _publish(folder, replace(content, threshold=threshold, root_keys=members), [*old_signers, *new_signers])
 
 
 def _successor(folder: Path, signing: Signing) -> tuple[Content, list[PrivateKey]]:
     root = load_root(folder)
-    _require_apart(signing.key_files, folder, signing)
+    _require_apart(signing.key_files, folder)
     expires = signing.expires or root.content.expires
     _require_unexpired(signing.date, expires)
     content = replace(
@@ -82,10 +80,8 @@ def _successor(folder: Path, signing: Signing) -> tuple[Content, list[PrivateKey
     return content, root_keys.load_signers(root.content, signing.key_files)
 
 
-def _appoint(
-    folder: Path, officers: Officers, threshold: int, signing: Signing
-) -> tuple[tuple[RootKey, ...], list[PrivateKey]]:
-    _require_apart(officers.key_files, folder, signing)
+def _appoint(folder: Path, officers: Officers, threshold: int) -> tuple[tuple[RootKey, ...], list[PrivateKey]]:
+    _require_apart(officers.key_files, folder)
     if threshold > len(set(officers.key_files)):
         message, remedy = "The threshold is above the number of root keys.", "Name more keys, or lower `--threshold`."
         raise KitError(Code.USAGE_INVALID, message, remedy=remedy, threshold=threshold)
@@ -100,12 +96,10 @@ def _appoint(
     return tuple(members.values()), list(signers.values())
 
 
-def _require_apart(key_files: Sequence[Path], folder: Path, signing: Signing) -> None:
+def _require_apart(key_files: Sequence[Path], folder: Path) -> None:
     for file in key_files:
-        if any(
-            Path(os.path.realpath(file)).is_relative_to(os.path.realpath(f)) for f in (folder, *signing.kit_folders)
-        ):
-            message = "A root key must not lie inside the trust root's folder or a kit, since those are handed out."
+        if Path(os.path.realpath(file)).is_relative_to(os.path.realpath(folder)):
+            message = "A root key must not lie inside the trust root's folder, which is handed out."
             raise KitError(Code.USAGE_INVALID, message, remedy="Keep the key somewhere else.", file=shown_path(file))
 
 

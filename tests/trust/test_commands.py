@@ -6,6 +6,7 @@ import stat
 
 import pytest
 
+from kit import media
 from kit.trust.root import root_files
 from tests.documents import cyclonedx
 from tests.site import ROOT, new_key, public_pem, validator
@@ -55,7 +56,7 @@ def test_a_root_key_never_lands_in_what_is_handed_out(site, place):
     site.root.mkdir()
     (site.folder / "link").symlink_to("root")
     (site.folder / "kit").mkdir()
-    for name in KIT_FILES:
+    for name in media.MANIFEST, media.PAYLOAD:
         (site.folder / "kit" / name).touch()
 
     assert site.json("trust", "init", "root", "--root-key", f"{place}/root.key").error["code"] == "E4001"

@@ -46,7 +46,10 @@ def test_every_signed_case(tmp_path, date, options):
 
 def test_an_old_root_does_not_accept_what_has_expired_since(tmp_path):
     site = site_trusting(tmp_path, [*(SIGNED / "keys").iterdir(), *(SIGNED / "crl").iterdir()], "2023-07-01")
-    expired, revoked = ("pgp-key-expired", "pgp-subkey-expired", "x509-leaf-expired"), ("pgp-key-revoked", "x509-leaf-revoked")
+    expired, revoked = (
+        ("pgp-key-expired", "pgp-subkey-expired", "x509-leaf-expired"),
+        ("pgp-key-revoked", "x509-leaf-revoked"),
+    )
 
     guarded, dated = case_outcomes(site), case_outcomes(site, "--as-of", "2023-07-01")
 

@@ -18,7 +18,9 @@ from tests.trust.vendors import DER, PEM, Holder, Pgp, public_der
 
 def write_version(folder, content, signers):
     signed = signed_part(content)
-    (folder / f"root-{content.version:04}.json").write_bytes(render(signed, root_keys.sign(signers, PAYLOAD_TYPE, signed)))
+    (folder / f"root-{content.version:04}.json").write_bytes(
+        render(signed, root_keys.sign(signers, PAYLOAD_TYPE, signed))
+    )
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,9 @@ def test_any_changed_added_or_lost_byte_is_noticed(versions, data):
     path = data.draw(st.sampled_from(versions))
     original = path.read_bytes()
     at = data.draw(st.integers(0, len(original) - 1))
-    patch = data.draw((st.binary(max_size=2) | st.just(original[at : at + 1] + b" ")).filter(original[at : at + 1].__ne__))
+    patch = data.draw(
+        (st.binary(max_size=2) | st.just(original[at : at + 1] + b" ")).filter(original[at : at + 1].__ne__)
+    )
     path.write_bytes(original[:at] + patch + original[at + 1 :])
     try:
         with pytest.raises(KitError, match="E2007"):
@@ -72,7 +76,9 @@ def test_a_rotation_needs_a_threshold_of_old_and_new_keys(desk, signers, holds):
     old, new = (tuple(root_keys.describe(held[name].public_key()) for name in names) for names in ("ABC", "xy"))
     first = replace(desk.root.content, threshold=2, root_keys=old)
     write_version(folder, first, [held["A"], held["B"]])
-    write_version(folder, replace(first, version=2, previous=load_root(folder).hash, root_keys=new), map(held.get, signers))
+    write_version(
+        folder, replace(first, version=2, previous=load_root(folder).hash, root_keys=new), map(held.get, signers)
+    )
 
     if holds:
         assert load_root(folder).content.root_keys == new

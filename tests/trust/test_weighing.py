@@ -123,7 +123,10 @@ def test_the_root_is_searched_once_for_a_vendor_not_once_for_a_document(desk, mo
     desk.add(b"".join(map(public_pem, held)))
     files = {}
     for number in range(100):
-        files |= {f"{number % 2}/{number}.json": BOM, f"{number % 2}/{number}.json.sig": sign(held[-1 - number % 2], BOM)}
+        files |= {
+            f"{number % 2}/{number}.json": BOM,
+            f"{number % 2}/{number}.json.sig": sign(held[-1 - number % 2], BOM),
+        }
     checks = counted(monkeypatch, keys, "_passes")
 
     assert set(desk.outcomes(files).values()) == {"verified"}
