@@ -1,0 +1,1 @@
+"""Sends accepted documents on, and knows afterwards which of them arrived."""
