@@ -1,0 +1,1 @@
+"""The intake service: the pipeline and the store behind HTTP."""

@@ -1,0 +1,169 @@
+"""The endpoints."""
+
+import re
+import sqlite3
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from copy import copy
+from functools import partial
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from kit import jsonio
+from kit.catalogue import Code
+from kit.errors import KitError, classify
+from kit.hashing import PREFIX
+from kit.pipeline import Rules
+from kit.query.answer import MatchLine, SummaryLine
+from kit.query.find import find
+from kit.server import openapi
+from kit.server.answers import JSON_LINES, answer, batch_answer, error_answer, json_lines
+from kit.server.gate import Gate, Slot
+from kit.server.judges import Judges
+from kit.server.keeper import Keeper
+from kit.server.openapi import FindParameters, Health
+from kit.server.uploads import Upload, UploadKind, current
+from kit.store import reader
+from kit.store.database import Store
+from kit.verdict import Failure, Result, Verdict, failure
+
+Handler = Callable[[Request], Awaitable[Response]]
+_HASH = re.compile("(?:b3:)?([0-9a-f]{64})", re.IGNORECASE)
+
+
+class Service:
+    def __init__(
+        self, rules: Rules, gate: Gate, judges: Judges, keeper: Keeper, log: Callable[[Result | Failure], None]
+    ) -> None:
+        self._rules, self._gate, self._judges, self._keeper, self._write_log = rules, gate, judges, keeper, log
+
+    def app(self) -> Starlette:
+        routes = [
+            Route("/v1/documents/{inputHash}", self._guarded(self._document), methods=["GET", "PUT"]),
+            Route("/v1/archives/{inputHash}", self._guarded(partial(self._several, "archive")), methods=["PUT"]),
+            Route("/v1/ingest", self._guarded(partial(self._several, "batch")), methods=["POST"]),
+            Route("/v1/find", self._guarded(self._find)),
+            Route("/health", self._answering(self._health)),
+            Route("/openapi.json", self._answering(self._description)),
+        ]
+        app = Starlette(routes=routes, exception_handlers={HTTPException: self._no_route})
+        app.router.redirect_slashes = False
+        return app
+
+    def _answering(self, handler: Handler) -> Handler:
+        async def answering(request: Request) -> Response:
+            try:
+                return await handler(request)
+            except Exception as raised:
+                error = classify(raised)
+                return self._refusal(error, error.details.get("actual") or _hash_in(request))
+
+        return answering
+
+    def _guarded(self, handler: Callable[[Request, Slot], Awaitable[Response]]) -> Handler:
+        async def guarded(request: Request) -> Response:
+            with self._gate.admit(request) as slot:
+                return await handler(request, slot)
+
+        return self._answering(guarded)
+
+    async def _no_route(self, request: Request, error: Exception) -> Response:
+        remedy = "GET /openapi.json lists the endpoints."
+        if isinstance(error, HTTPException) and error.status_code == 405:
+            refused = KitError(Code.USAGE_INVALID, "The endpoint does not take this method.", remedy=remedy)
+            response = self._refusal(refused, status=405)
+            response.headers["Allow"] = ", ".join(sorted((error.headers or {})["Allow"].split(", ")))
+            return response
+        return self._refusal(KitError(Code.NOT_FOUND, "There is no such endpoint.", remedy=remedy))
+
+    def _refusal(self, error: KitError, input_hash: str | None = None, status: int | None = None) -> Response:
+        described = failure(error, self._rules.basis, self._rules.authority.policy.retries, input_hash=input_hash)
+        self._log(described)
+        return error_answer(described, status)
+
+    def _log(self, outcome: Result | Failure) -> None:
+        with suppress(KitError):  # The answer must tell what became of the request, whatever becomes of the log.
+            self._write_log(outcome)
+
+    async def _take(self, kind: UploadKind, request: Request, slot: Slot) -> tuple[list[Verdict], bool]:
+        """The verdicts, which are durable by then, and whether the first document was known."""
+        input_hash = _hash_in(request)
+        if kind != "batch" and not input_hash:
+            remedy = "Write the document's BLAKE3 hash there, as b3: and 64 hex digits."
+            raise KitError(Code.USAGE_INVALID, "The address holds no input hash.", remedy=remedy)
+        body = await self._gate.body(request, slot)
+        upload = Upload(
+            kind, request.headers.get("content-type", ""), body, input_hash, request.query_params.get("name")
+        )
+        judgements = await self._judges.judge(upload)
+        known = await self._keeper.save(judgements, more_coming=self._judges.have_backlog)
+        verdicts = [judgement.verdict for judgement in judgements]
+        for verdict in verdicts:
+            if outcome := verdict.result or verdict.error:
+                self._log(outcome)
+        return verdicts, known
+
+    async def _document(self, request: Request, slot: Slot) -> Response:
+        if request.method != "PUT":
+            return await self._keeper.read(partial(_stored_document, request.path_params["inputHash"]))
+        [verdict], known = await self._take("document", request, slot)
+        if verdict.error:
+            return error_answer(verdict.error)
+        return answer(json_lines([verdict]), _hash_in(request), 200 if known else 201)
+
+    async def _several(self, kind: UploadKind, request: Request, slot: Slot) -> Response:
+        verdicts, _ = await self._take(kind, request, slot)
+        return batch_answer(verdicts)
+
+    async def _find(self, request: Request, slot: Slot) -> Response:
+        try:
+            query = msgspec.convert(dict(request.query_params), FindParameters, strict=False).query()
+        except msgspec.ValidationError as error:
+            raise KitError(
+                Code.USAGE_INVALID,
+                "A parameter is missing, unknown or not valid.",
+                remedy="Ask like /v1/find?term=log4j-core&version=%3C2.17. GET /openapi.json lists the parameters.",
+            ) from error
+
+        def search(store: Store) -> Response:
+            found = find(store, query)
+            return answer(
+                json_lines([*map(MatchLine, found.matches), SummaryLine(found.summary)]), None, 200, JSON_LINES
+            )
+
+        return await self._keeper.read(search)
+
+    async def _health(self, request: Request) -> Response:
+        """Fails when no upload can succeed until the service is started again."""
+        self._gate.require_open()
+        current(self._rules)
+        if self._keeper.conflict:
+            raise copy(self._keeper.conflict)
+        return answer(json_lines([Health("ok")]))
+
+    async def _description(self, request: Request) -> Response:
+        return answer(openapi.description())
+
+
+def _hash_in(request: Request) -> str | None:
+    found = _HASH.fullmatch(request.path_params.get("inputHash", ""))
+    return PREFIX + found[1].lower() if found else None
+
+
+def _stored_document(identifier: str, store: Store) -> Response:
+    """The normalized record, with the `input` and `result` of its best-attested arrival in front."""
+
+    def read(db: sqlite3.Connection) -> tuple[str, bytes, list[reader.StoredArrival]]:
+        input_hash = reader.resolve(db, identifier)
+        record = reader.record_bytes(db, input_hash)
+        return input_hash, record, reader.arrivals(db, "hash = ? AND error_code IS NULL", [input_hash])
+
+    input_hash, record, arrivals = store.read(read)
+    verdicts = [arrival.verdict for arrival in arrivals]
+    best = next((v for v in verdicts if v.result and v.result.output.provenance.verified), verdicts[0])
+    return answer(b"".join([jsonio.encode(best)[:-1], b",", memoryview(record)[1:], b"\n"]), input_hash)
