@@ -97,7 +97,7 @@ def export(console: Console, identifier: str, format_name: str, destination: str
             if format_name == "spdx-json" and record.findings and not console.json:
                 console.say("SPDX 2.3 cannot hold findings. The other formats keep them.", err=True)
     if target:
-        output.write_all({path: [data] for path, data in files.items()}, place)
+        output.write_all(files, place)
     described = [
         ExportedFile(shown_path(p), len(data), b3(data), None if target else data) for p, data in files.items()
     ]

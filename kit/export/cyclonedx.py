@@ -7,7 +7,7 @@ from kit import __version__, jsonio
 from kit.export import os_packages
 from kit.export.fields import HASH_NAMES, Json, stated
 from kit.export.identity import Refs, document_uuid
-from kit.export.license_list import is_official_expression, listed_ids
+from kit.export.license_list import all_of, is_official_expression, listed_ids
 from kit.model import Component, Finding, Record, Target
 
 _MAX_VERSION_LENGTH = 1024
@@ -41,12 +41,16 @@ _JUSTIFICATIONS = {
 
 def render(record: Record, input_hash: str) -> bytes:
     refs = Refs(record, lambda package: package.ref or package.purl or package.name or "component")
-    arranged = os_packages.Arrangement(record.components)
+    listed, parts = list(record.components), list[Component]()
+    for extra in record.extra_components:  # A report that is no inventory has all its packages here.
+        (parts if record.inventory or extra.type == os_packages.SYSTEM else listed).append(extra)
+    arranged = os_packages.Arrangement(listed)
     components = [_component(package, refs.add(package)) for package in arranged.packages]
     ids = [component["bom-ref"] for component in components]
     for twin in arranged.twins:
         components[twin].setdefault("properties", []).append({"name": "aquasecurity:trivy:PkgID", "value": ids[twin]})
-    subject = _subject(record, refs)
+    product = record.subject or (Component(name=input_hash, purl=None, version=None) if parts else None)
+    subject = _subject(product, parts, refs) if product else None
     graph = dict(refs.dependencies())
     for system in (ids[position] for position in arranged.systems):
         graph[system] = sorted({*graph.get(system, ()), *(ids[position] for position in arranged.held)})
@@ -89,13 +93,10 @@ def _metadata(record: Record, input_hash: str, subject: Json | None) -> Json:
     )
 
 
-def _subject(record: Record, refs: Refs) -> Json | None:
+def _subject(product: Component, parts: list[Component], refs: Refs) -> Json:
     """The product, with the packages that are not counted as its parts."""
-    if not record.subject and not record.extra_components:
-        return None
-    product = record.subject or Component(name="", purl=None, version=None)
     subject = _component(product, refs.add(product), is_subject=True)
-    return subject | stated({"components": [_component(part, refs.add(part)) for part in record.extra_components]})
+    return subject | stated({"components": [_component(part, refs.add(part)) for part in parts]})
 
 
 def _version(text: str | None) -> str | None:
@@ -135,9 +136,9 @@ def _component(package: Component, ref: str, *, is_subject: bool = False) -> Jso
 
 @lru_cache(maxsize=4096)
 def _licenses(texts: tuple[str, ...]) -> list[Json]:
-    """An expression must stand alone. Beside others it becomes a name, since joining them would guess AND or OR."""
-    if len(texts) == 1 and texts[0] not in listed_ids() and is_official_expression(texts[0]):
-        return [{"expression": texts[0]}]
+    """An expression must stand alone, so beside free text it becomes a name."""
+    if not listed_ids().issuperset(texts) and all(map(is_official_expression, texts)):
+        return [{"expression": all_of(texts)}]
     return [{"license": {"id" if text in listed_ids() else "name": text}} for text in texts]
 
 

@@ -1,6 +1,7 @@
 """The SPDX licence list. Reading accepts any id, but the official formats allow only those on the list."""
 
 import re
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -15,6 +16,10 @@ _OWN_ID = re.compile(r"LicenseRef-[A-Za-z0-9.-]+")
 def listed_ids() -> frozenset[str]:
     schema = files("cyclonedx.schema._res").joinpath("spdx.SNAPSHOT.schema.json").read_bytes()
     return frozenset(msgspec.json.decode(schema)["enum"])
+
+
+def all_of(terms: Sequence[str]) -> str:
+    return " AND ".join(f"({term})" if " OR " in term and len(terms) > 1 else term for term in terms)
 
 
 def is_own_id(name: str) -> bool:

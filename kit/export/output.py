@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from secrets import token_hex
@@ -38,31 +38,31 @@ def _holds(path: Path, data: bytes) -> bool:
     return path.stat().st_size == len(data) and path.read_bytes() == data
 
 
-def write_all(files: Mapping[Path, Iterable[bytes]], store: Path) -> None:
+def write_all(files: Mapping[Path, bytes], store: Path) -> None:
     """Each file is written under a passing name, and none takes its own until all are on the disk."""
     for path in files:
         refuse_store(path, store)
     with ExitStack() as clean_up:
         staged = {}
-        for path, parts in files.items():
+        for path, data in files.items():
             with file_errors(shown_path(path), writing=True):
                 if os.path.exists(path) and not stat.S_ISREG(os.stat(path).st_mode):  # A pipe or a device.
                     with open(path, "wb") as stream:
-                        stream.writelines(parts)
+                        stream.write(data)
                 else:
-                    staged[path] = _stage(Path(os.path.realpath(path)), parts, clean_up)
+                    staged[path] = _stage(Path(os.path.realpath(path)), data, clean_up)
         for path, passing in reversed(staged.items()):  # The document last: once it is there, so are its side files.
             with file_errors(shown_path(path), writing=True):
                 os.replace(passing, os.path.realpath(path))
 
 
-def _stage(path: Path, parts: Iterable[bytes], clean_up: ExitStack) -> Path:
+def _stage(path: Path, data: bytes, clean_up: ExitStack) -> Path:
     passing = path.with_name(f".ingest-kit-{token_hex(8)}.part")
     clean_up.callback(_discard, passing)
     with open(passing, "xb") as file:
         with suppress(OSError):  # A file that is replaced stays as private as it was, where the disk has modes.
             shutil.copymode(path, passing)
-        file.writelines(parts)
+        file.write(data)
         file.flush()
         os.fsync(file.fileno())
     return passing

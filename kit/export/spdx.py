@@ -7,7 +7,7 @@ from kit import __version__, jsonio, licenses
 from kit.export import os_packages
 from kit.export.fields import HASH_NAMES, Json, stated
 from kit.export.identity import Refs, UniqueNames, document_uuid
-from kit.export.license_list import is_official_expression, is_own_id
+from kit.export.license_list import all_of, is_official_expression, is_own_id
 from kit.model import Component, Record
 
 _DOCUMENT = "SPDXRef-DOCUMENT"
@@ -75,7 +75,7 @@ def _listed(record: Record) -> tuple[list[Component], dict[tuple[str, str | None
         is_alias = extra == Component(name=extra.name, purl=extra.purl, version=extra.version)
         if is_alias and extra.purl and (extra.name, extra.version) in with_purl:
             other_purls.setdefault((extra.name, extra.version), []).append(extra.purl)
-        else:
+        elif extra.type != os_packages.SYSTEM:
             packages.append(extra)
     return packages, other_purls
 
@@ -107,6 +107,8 @@ def _remarks(record: Record, input_hash: str, *, subject_is_listed: bool) -> Ite
     yield f"Exported from the {record.format} document {input_hash}."
     if (subject := record.subject) and not subject_is_listed:
         yield "Product: " + " ".join(filter(None, [subject.name, subject.version, subject.purl, *subject.hashes]))
+    for system in (extra for extra in record.extra_components if extra.type == os_packages.SYSTEM):
+        yield "Operating system: " + " ".join(filter(None, [system.name, system.version]))
     if not record.inventory:
         yield "The source is no inventory, so the list of packages is incomplete."
     if record.partial:
@@ -131,11 +133,7 @@ class _LicenseNames:
                 self._defined[self._spelled[text]] = text
 
     def expression(self, texts: tuple[str, ...]) -> str:
-        """A list does not say AND or OR. AND is the reading that claims no choice that may not exist."""
-        parts = [self._spelled[text] for text in texts]
-        if len(parts) == 1:
-            return parts[0]
-        return " AND ".join(f"({part})" if " " in part else part for part in parts) or _UNKNOWN
+        return all_of([self._spelled[text] for text in texts]) or _UNKNOWN
 
     def definitions(self) -> list[Json]:
         return [{"licenseId": name, "name": text, "extractedText": text} for name, text in self._defined.items()]

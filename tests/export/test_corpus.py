@@ -2,10 +2,12 @@
 
 import csv
 import io
+from collections import Counter
 
 import pytest
 
-from kit.export import os_packages, table
+from kit.export import table
+from kit.licenses import all_terms
 from tests.export.checks import WRITERS, faults, identities, missed_by, require, stored_records
 from tests.site import SHARED, Site, needs_shared
 
@@ -29,6 +31,18 @@ def exports(request, records, tmp_path_factory):
     return request.param, site
 
 
+def uncounted(record):
+    return [package for package in record.extra_components if package.type != "operating-system"]
+
+
+def facts(packages):
+    return Counter((p.name, p.version, p.purl, all_terms(p.licenses)) for p in packages)
+
+
+def ratings(record):
+    return {(f.id, f.aliases, f.severity, f.score, f.status) for f in record.findings}
+
+
 def test_exports_pass_the_official_schema(exports):
     format_name, site = exports
     assert {path.name: found for path in site.drop.iterdir() if (found := faults(format_name, path.read_bytes()))} == {}
@@ -40,23 +54,24 @@ def test_exports_ingest_back_to_the_same_components(records, exports):
     again = stored_records(site.store)
     for name, (_, record) in records.items():
         back = again[f"{name}.json"][1]
-        added = identities(back.components) - identities(record.components) - identities([os_packages.STAND_IN])
-        assert not identities(record.components) - identities(back.components), name
-        assert not identities(record.extra_components) - identities(back.packages()), name
-        if format_name == "spdx-json":
-            assert not added - identities(record.extra_components), name
-        else:
+        assert facts(back.components) >= facts(record.components), name
+        assert identities(back.packages()) >= identities(uncounted(record)), name
+        added = identities(back.components) - identities(record.components)
+        if record.inventory and format_name == "cyclonedx-json":
             assert not added, name
-            assert {finding.id for finding in back.findings} == {finding.id for finding in record.findings}, name
-            assert back.inventory == record.inventory or not record.findings, name
+        assert added <= identities(uncounted(record)), name
+        if format_name == "cyclonedx-json":
+            assert ratings(back) == ratings(record), name
 
 
 @pytest.mark.parametrize("program", ["syft", "trivy"])
 def test_scanners_read_every_package(records, exports, program):
     require(program)
-    one_of_each = {(record.format, bool(record.components)): name for name, (_, record) in sorted(records.items())}
+    one_of_each = {record.format: name for name, (_, record) in sorted(records.items())}
     for name in one_of_each.values():
-        assert missed_by(program, exports[1].drop / f"{name}.json", records[name][1].components) == set(), name
+        record = records[name][1]
+        wanted = record.components if record.inventory else record.components + record.extra_components
+        assert missed_by(program, exports[1].drop / f"{name}.json", wanted) == set(), name
 
 
 def test_csv_has_a_row_for_each_component_and_names_each_finding(records):

@@ -106,7 +106,7 @@ def test_an_operating_system_is_added_only_to_mixed_packages_without_one(format_
         (["LicenseRef-x"], [{"expression": "LicenseRef-x"}], "LicenseRef-x"),
         (
             ["0BSD", "MIT OR ISC"],
-            [{"license": {"id": "0BSD"}}, {"license": {"name": "MIT OR ISC"}}],
+            [{"expression": "0BSD AND (MIT OR ISC)"}],
             "0BSD AND (MIT OR ISC)",
         ),
         (
