@@ -1,0 +1,48 @@
+"""`report`: one HTML file about everything in the store."""
+
+from pathlib import Path
+
+import click
+
+from kit.cli.console import Console, counted
+from kit.cli.options import PATH, command, store_option, store_path
+from kit.errors import shown_path
+from kit.export import output
+from kit.hashing import Hash, b3
+from kit.report import page, verdicts
+from kit.report.survey import survey
+from kit.store.database import Store
+from kit.verdict import Output, Summary
+
+
+class Written(Output):
+    name: str
+    size: int
+    hash: Hash
+    summary: Summary
+
+
+class ReportLine(Output):
+    report: Written
+
+
+SCHEMAS = {"report-output": ReportLine}
+
+
+@command("report")
+@click.option("-o", "--output", "destination", type=PATH, required=True, metavar="FILE.html", help="Where to write.")
+@store_option
+def report(console: Console, destination: Path, store: Path | None) -> None:
+    """Write one HTML page about the store, which works with no network."""
+    place = store_path(store)
+    output.refuse_store(destination, place)  # Before the long part.
+    with Store(place) as opened:
+        found = survey(opened)
+    content = page.render(found)
+    output.write_all({destination: content}, place)
+    written = Written(shown_path(destination), len(content), b3(content), found.summary)
+    if console.json:
+        console.line(ReportLine(written))
+    else:
+        console.say(f"Wrote {written.name} ({counted(written.size, 'byte')}): {verdicts.headline(found)}.")
+        console.say(f"Its hash is {written.hash}")

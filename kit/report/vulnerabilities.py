@@ -1,0 +1,85 @@
+"""Each vulnerability that any document names, with what VEX statements say about it. `find` decides alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import get_args
+
+from kit.model import Component, Finding, Record, Severity, Target
+from kit.query.answer import CLEARING, Statement
+from kit.query.excerpts import Heading
+from kit.query.holdings import Holding
+from kit.query.vex import Statements, as_statement, is_statement
+
+SEVERITIES: Sequence[Severity] = get_args(Severity)
+"""Worst first."""
+
+
+@dataclass
+class Vulnerability:
+    id: str
+    rank: int = len(SEVERITIES) - 1
+    """Of the worst severity that any document gives it."""
+    aliases: set[str] = field(default_factory=set)
+    packages: set[str] = field(default_factory=set)
+    fixes: set[str] = field(default_factory=set)
+    marks: set[str] = field(default_factory=set)
+    """What statements say, by whom, and whether they are signed."""
+    documents: set[int] = field(default_factory=set)
+    open_in: set[int] = field(default_factory=set)
+    overruled: bool = False
+
+    @property
+    def state(self) -> str:
+        return "open" if self.open_in else "overruled" if self.overruled else "statement"
+
+
+class Vulnerabilities:
+    def __init__(self, statements: Statements) -> None:
+        self._statements = statements
+        self._by_id: dict[str, Vulnerability] = {}
+
+    def add(self, document: int, holding: Holding, record: Record) -> None:
+        heading = Heading(record.author, record.created, record.inventory, record.subject)
+        listed = {(p.ref, p.name, p.version): p for p in reversed(record.packages()) if p.ref}
+        for finding in record.findings:
+            target = finding.component or Target()
+            package = listed.get((target.ref or "", target.name or "", target.version), target)
+            name = _best_known_name(finding)
+            entry = self._by_id.get(name) or self._by_id.setdefault(name, Vulnerability(name))
+            entry.rank = min(entry.rank, SEVERITIES.index(finding.severity))
+            entry.aliases.update({finding.id, *finding.aliases} - {name})
+            entry.packages.update(filter(None, [_label(package) or _label(finding.product)]))
+            entry.fixes.update(filter(None, [finding.fixed_version]))
+            entry.documents.add(document)
+            if is_statement(finding, heading):
+                statements, cleared = [as_statement(finding, holding, heading)], finding.status in CLEARING
+            else:
+                statements = self._statements.about(finding, package, holding, heading.subject)
+                cleared = any(statement.decides and statement.status in CLEARING for statement in statements)
+                entry.overruled |= cleared
+            entry.marks.update(map(_mark, statements), ["suppressed in the scanner"] if finding.suppressed else [])
+            if not cleared:
+                entry.open_in.add(document)
+
+    def ranked(self) -> list[Vulnerability]:
+        """Open ones first, then by severity, then by how many documents they are open in."""
+        return sorted(self._by_id.values(), key=lambda v: (not v.open_in, v.rank, -len(v.open_in), v.id))
+
+
+def _best_known_name(finding: Finding) -> str:
+    """Its CVE, unless it is an advisory about several."""
+    cves = {name.upper() for name in (finding.id, *finding.aliases) if name.upper().startswith("CVE-")}
+    return cves.pop() if len(cves) == 1 else finding.id
+
+
+def _label(package: Component | Target | None) -> str | None:
+    if not package:
+        return None
+    return " ".join(filter(None, [package.name, package.version])) if package.name else package.purl
+
+
+def _mark(statement: Statement) -> str:
+    signers = ", ".join(signer.name for signer in statement.provenance.signers)
+    origin = f"signed by {signers}" if signers else "unsigned"
+    author = f", says {statement.author}" if statement.author else ""
+    return f"{statement.status.replace('_', ' ')}{author} ({origin})"
