@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
+NO_ASSERTION = frozenset({"", "NOASSERTION", "NONE"})
+"""How SPDX says that it states no value."""
 _TOKEN = re.compile(r"[()]|[^\s()]+")
 _ID = re.compile(r"(DocumentRef-[A-Za-z0-9.-]+:)?[A-Za-z0-9.-]+\+?")
 _OPERATORS = ("AND", "OR", "WITH")
@@ -61,7 +63,14 @@ def terms(text: str) -> tuple[str, ...]:
 
 def all_terms(texts: Iterable[str | None]) -> tuple[str, ...]:
     """The distinct terms of several texts, in order, without those that only say that there is none."""
-    return tuple(sorted({term for text in texts if text for term in terms(text)} - {"", "NOASSERTION", "NONE"}))
+    return tuple(sorted({term for text in texts if text for term in terms(text)} - NO_ASSERTION))
+
+
+@lru_cache(maxsize=4096)
+def checked(expressions: tuple[str | None, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """All the terms, and those of them that break the grammar."""
+    kept = all_terms(expressions)
+    return kept, tuple(text for text in kept if not is_expression(text))
 
 
 def ids_in(text: str) -> list[str]:

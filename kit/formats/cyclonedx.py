@@ -1,6 +1,7 @@
 """CycloneDX: the shape that we rely on, and its mapping."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import Annotated
 from urllib.parse import unquote
@@ -8,7 +9,7 @@ from urllib.parse import unquote
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from kit import jsonio, model
+from kit import jsonio, licenses, model
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder
 from kit.formats.versions import Versions
@@ -35,13 +36,12 @@ class Named(_Wire):
     version: str | None = None
 
 
-class License(_Wire):
+class License(Struct, frozen=True, gc=False):
     id: str | None = None
     name: str | None = None
-    url: str | None = None
 
 
-class LicenseChoice(_Wire):
+class LicenseChoice(Struct, frozen=True, gc=False):
     license: License | None = None
     expression: str | None = None
 
@@ -159,6 +159,8 @@ def validate(out: RecordBuilder) -> Bom:
 def normalize(bom: Bom, out: RecordBuilder) -> None:
     _metadata(bom.metadata or Metadata(), out)
     _components(bom.components or [], "/components", out.components, out)
+    if not (bom.dependencies or bom.vulnerabilities):
+        return
     packages = out.by_ref()
     _dependencies(bom.dependencies or [], {*packages, *_service_refs(bom.services)}, out)
     for index, vulnerability in enumerate(bom.vulnerabilities or ()):
@@ -174,7 +176,9 @@ def _metadata(metadata: Metadata, out: RecordBuilder) -> None:
     parties = *metadata.authors, metadata.manufacturer, metadata.supplier, metadata.manufacture
     out.author = next((party.name for party in parties if party and party.name), None)
     if subject := metadata.component:
-        out.subject = _component(subject, "/metadata/component", out)
+        if subject.name or subject.purl or subject.ref:
+            out.subject = _component(subject, "/metadata/component", out)
+            out.subject.name = subject.name or subject.purl or subject.ref or ""
         if not subject.name:
             out.unmapped("/metadata/component/name", "name_missing", "")
         _components(subject.components or [], "/metadata/component/components", out.extra_components, out)
@@ -208,17 +212,18 @@ def _component(entry: Component, at: str, out: RecordBuilder) -> model.Component
 
 
 def _licenses(choices: tuple[LicenseChoice, ...], at: str, out: RecordBuilder) -> tuple[str, ...]:
-    expressions, names = [], []
-    for choice in choices:
-        stated = choice.license
-        if stated is None:
-            expressions.append(choice.expression)
-        elif stated.id:
-            expressions.append(stated.id)
-        elif name := stated.name or stated.url:  # Free text by the specification.
-            names.append(name.strip())
-    checked = out.licenses(tuple(expressions), at, "/licenses")
-    return tuple(sorted({*checked, *names})) if names else checked
+    kept, invalid = _checked_licenses(choices)
+    for text in invalid:
+        out.unmapped(f"{at}/licenses", "license_invalid", text)
+    return kept
+
+
+@lru_cache(maxsize=4096)
+def _checked_licenses(choices: tuple[LicenseChoice, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    stated = [choice.license for choice in choices if choice.license]
+    kept, invalid = licenses.checked((*(choice.expression for choice in choices), *(entry.id for entry in stated)))
+    names = [entry.name for entry in stated if not entry.id]  # Free text by the specification.
+    return licenses.all_terms((*kept, *names)), (*invalid, "") if None in names else invalid
 
 
 def _service_refs(services: Sequence[Service]) -> Iterator[str]:
@@ -233,7 +238,7 @@ def _dependencies(entries: list[Dependency], known: set[str], out: RecordBuilder
             out.depends(entry.ref, entry.depends_on)
         if entry.ref not in known:
             out.unmapped(f"/dependencies/{index}/ref", "ref_dangling", entry.ref or "")
-        if not known.issuperset(entry.depends_on):
+        if entry.depends_on and not known.issuperset(entry.depends_on):
             for position, ref in enumerate(entry.depends_on):
                 if ref not in known:
                     out.unmapped(f"/dependencies/{index}/dependsOn/{position}", "ref_dangling", ref)

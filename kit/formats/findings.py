@@ -100,6 +100,11 @@ def scan_failed() -> KitError:
     )
 
 
+def best_digest(digests: Sequence[str]) -> str | None:
+    """The digest that stands for the version of something that has none, as it does for an image."""
+    return min(digests, key=lambda digest: (not digest.startswith("sha256:"), digest), default=None)
+
+
 class _Subject(Struct):
     name: str | None = None
     uri: str | None = None
@@ -110,9 +115,10 @@ def attested(out: RecordBuilder) -> list[Target]:
     """What the attestation around the document is about, if there is one."""
     targets = []
     for subject in jsonio.peek(out.document.attested, list[_Subject]) or ():
-        digest = next((f"{algorithm}:{value}" for algorithm, value in sorted(subject.digest.items())), None)
-        named = purl_target(subject.name or "", digest) or purl_target(subject.uri or "", digest)
-        targets.append(named or Target(name=subject.name or subject.uri, ref=digest))
+        named = purl_target(subject.name or "") or purl_target(subject.uri or "")
+        digest = best_digest([f"{algorithm}:{value}".lower() for algorithm, value in subject.digest.items()])
+        whole = named or Target(name=subject.name or subject.uri)
+        targets.append(replace(whole, version=whole.version or digest))
     return targets
 
 

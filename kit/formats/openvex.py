@@ -110,10 +110,10 @@ def _targets(entries: Sequence[str | Component], at: str, out: RecordBuilder) ->
 
 def _target(entry: str | Component, at: str, out: RecordBuilder) -> model.Target:
     entry = Component(entry) if isinstance(entry, str) else entry
-    for text in entry.identifiers.get("purl"), entry.id:
-        if text and (named := findings.purl_target(text, None if text == entry.id else entry.id)):
-            return named
-        if text and text.startswith("pkg:"):
+    digest = findings.best_digest(out.hashes(entry.hashes.items(), at, "/hashes")) if entry.hashes else None
+    for text in filter(None, (entry.identifiers.get("purl"), entry.id)):
+        if named := findings.purl_target(text, None if text == entry.id else entry.id):
+            return replace(named, version=digest) if digest and not named.version else named
+        if text.startswith("pkg:"):
             out.unmapped(at, "purl_invalid", text)
-    other_names = [*sorted(entry.identifiers.values()), *out.hashes(entry.hashes.items(), at, "/hashes")]
-    return model.Target(ref=entry.id or next(iter(other_names), None))
+    return model.Target(ref=entry.id or min(entry.identifiers.values(), default=None), version=digest)

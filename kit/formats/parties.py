@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from kit.formats.builder import NO_ASSERTION
+from kit.licenses import NO_ASSERTION
 from kit.model import Tool
 
 _KIND = re.compile(r"\s*(organi[sz]ation|person|tool)\s*:", re.IGNORECASE)

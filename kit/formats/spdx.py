@@ -6,9 +6,10 @@ from operator import attrgetter
 from msgspec import Struct, field
 
 from kit import model
-from kit.formats.builder import NO_ASSERTION, RecordBuilder
+from kit.formats.builder import RecordBuilder
 from kit.formats.parties import party, tool
 from kit.formats.versions import Versions
+from kit.licenses import NO_ASSERTION
 from kit.wire import Essential
 
 ADAPTER_VERSION = "1"
@@ -96,8 +97,8 @@ def normalize(sbom: Sbom, out: RecordBuilder) -> None:
     _name_licenses(sbom.has_extracted_licensing_infos, out.components)
     packages = out.by_ref()
     described = _relationships(sbom, packages, out) & packages.keys()
-    if len(described) == 1:
-        out.subject = packages[described.pop()]
+    if len(described) == 1 and (only := packages[described.pop()]).name:
+        out.subject = only
     elif sbom.name:
         out.subject = model.Component(name=sbom.name, purl=None, ref=sbom.id, version=None)
 

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from kit import model
 from kit.formats import findings
-from kit.formats.builder import NO_ASSERTION, RecordBuilder
+from kit.formats.builder import RecordBuilder
 from kit.formats.parties import party, tool
 from kit.formats.spdx3_graph import Element, Graph, Links, Serialization, is_nothing, last_part
 from kit.formats.versions import Versions
-from kit.licenses import all_terms
+from kit.licenses import NO_ASSERTION, all_terms
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(3, 0), current=(3, 0), newest=(3, 0))

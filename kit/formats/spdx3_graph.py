@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from kit.formats.builder import NO_ASSERTION, RecordBuilder
+from kit.formats.builder import RecordBuilder
+from kit.licenses import NO_ASSERTION
 
 _NOTHING = re.compile(r"(NoAssertion|None)(Element|License)?$|NOASSERTION$|\bNONE$")
 

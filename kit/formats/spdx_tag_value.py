@@ -22,7 +22,7 @@ _LINE = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 """A tag with a text block or a value, or a line that is neither a tag nor a comment."""
-_DOCUMENT_FIELDS = {"spdxversion": "spdxVersion", "documentname": "name"}
+_RELATIONSHIP_MEMBERS = "spdxElementId", "relationshipType", "relatedSpdxElement"
 _PACKAGE_FIELDS = {
     "packageversion": "versionInfo",
     "packagesupplier": "supplier",
@@ -37,7 +37,7 @@ _CUT_SHORT = "The text ends too early: the file was cut short."
 def validate(out: RecordBuilder) -> spdx.Sbom:
     data = jsonio.to_utf8(bytes(out.document.data))
     text = data.decode() if b"\n" in data else data.decode().replace("\r", "\n")
-    members = members_of(_as_json(text, out))
+    members = members_of(_Reader(out).read(text))
     spdx.VERSIONS.check_member(members.get("spdxVersion"), "/spdxVersion", out, prefix="SPDX-")
     return out.decode(spdx.Sbom, members)
 
@@ -65,55 +65,82 @@ def _pairs(text: str, out: RecordBuilder) -> Iterator[tuple[str, str]]:
             out.unmapped("", "line_unread", stray.strip())
 
 
-def _as_json(text: str, out: RecordBuilder) -> Json:
-    packages: list[Json] = []
-    files: list[Json] = []
-    extracted: list[Json] = []
-    relationships: list[Json] = []
-    creation: Json = {"creators": []}
-    document: Json = {"creationInfo": creation, "hasExtractedLicensingInfos": extracted}
-    element = document  # What the next SPDXID names.
-    package: Json | None = None
+class _Reader:
+    """Tags belong to the package, file or licence that was last opened."""
 
-    def owner(member: str = "") -> Json:
-        """The open package. A field that comes before any, or a second time, shows that a PackageName was lost."""
-        nonlocal package
-        if package is None or member in package:
-            packages.append(package := {})
-        return package
+    def __init__(self, out: RecordBuilder) -> None:
+        self.out = out
+        self.packages: list[Json] = []
+        self.files: list[Json] = []
+        self.licenses: list[Json] = []
+        self.relationships: list[Json] = []
+        self.creation: Json = {"creators": []}
+        self.document: Json = {}
+        self.element = self.document
+        """What the next SPDXID names."""
+        self.unnamed: Json | None = None
+        """An element that began with its SPDXID. Syft leaves out the tag of an empty name."""
 
-    for tag, value in _pairs(text, out):
-        if tag == "externalref":
-            _, kind, locator = [*value.split(None, 2), None, None, None][:3]
-            owner().setdefault("externalRefs", []).append({"referenceType": kind, "referenceLocator": locator})
-        elif member := _PACKAGE_FIELDS.get(tag):
-            if (package or {}).get(member) != value:
-                owner(member)[member] = value
-        elif tag == "relationship":
-            names = "spdxElementId", "relationshipType", "relatedSpdxElement"
-            relationships.append(dict(zip(names, value.split(), strict=False)))
-        elif tag == "spdxid":
-            element.setdefault("SPDXID", value)
-        elif tag == "packagename":
-            packages.append(element := {"name": value})
-            package = element
-        elif tag == "packagechecksum":
-            algorithm, colon, digest = value.partition(":")
-            owner().setdefault("checksums", []).append(
-                {"algorithm": algorithm, "checksumValue": digest if colon else None}
-            )
-        elif tag in ("filename", "snippetspdxid"):
-            files.append(element := {} if tag == "filename" else {"SPDXID": value})
-        elif tag == "licenseid":
-            extracted.append({"licenseId": value})
-        elif tag == "licensename" and extracted:
-            extracted[-1]["name"] = value
-        elif tag == "creator":
-            creation["creators"].append(value)
-        elif tag == "created":
-            creation["created"] = value
-        elif member := _DOCUMENT_FIELDS.get(tag):
-            document.setdefault(member, value)
-    if element is package and "SPDXID" not in element and not text.endswith("\n") and "SPDXID" in document:
-        raise _fault(_CUT_SHORT, text, len(text))
-    return document | {"packages": packages, "files": files, "relationships": relationships}
+    def read(self, text: str) -> Json:
+        for tag, value in _pairs(text, self.out):
+            if tag == "externalref":
+                _, kind, locator = [*value.split(None, 2), None, None, None][:3]
+                self._package().setdefault("externalRefs", []).append(
+                    {"referenceType": kind, "referenceLocator": locator}
+                )
+            elif member := _PACKAGE_FIELDS.get(tag):
+                if self._package().setdefault(member, value) != value:
+                    self.out.unmapped(f"/packages/{len(self.packages) - 1}/{member}", "stated_twice", value)
+            elif tag == "relationship":
+                self.relationships.append(dict(zip(_RELATIONSHIP_MEMBERS, value.split(), strict=False)))
+            elif tag == "packagechecksum":
+                algorithm, _, digest = value.partition(":")
+                self._package().setdefault("checksums", []).append(
+                    {"algorithm": algorithm, "checksumValue": digest or None}
+                )
+            else:
+                self._structure(tag, value)
+        is_package = bool(self.packages) and self.element is self.packages[-1]
+        if is_package and "SPDXID" not in self.element and not text.endswith("\n"):
+            raise _fault(_CUT_SHORT, text, len(text))
+        return self.document | {
+            "creationInfo": self.creation,
+            "files": self.files,
+            "hasExtractedLicensingInfos": self.licenses,
+            "packages": self.packages,
+            "relationships": self.relationships,
+        }
+
+    def _structure(self, tag: str, value: str) -> None:
+        match tag:
+            case "spdxid":
+                if self.element.setdefault("SPDXID", value) != value:
+                    self.element = self.unnamed = {"SPDXID": value}
+            case "packagename":
+                self._open({"name": value}, self.packages)
+            case "filename":
+                self._open({}, self.files)
+            case "snippetspdxid":
+                self._open({"SPDXID": value}, self.files)
+            case "licenseid":
+                self.licenses.append({"licenseId": value})
+            case "licensename" if self.licenses:
+                self.licenses[-1]["name"] = value
+            case "creator":
+                self.creation["creators"].append(value)
+            case "created":
+                self.creation["created"] = value
+            case "spdxversion":
+                self.document.setdefault("spdxVersion", value)
+            case "documentname":
+                self.document.setdefault("name", value)
+
+    def _open(self, element: Json, among: list[Json]) -> None:
+        among.append(element)
+        self.element, self.unnamed = element, None
+
+    def _package(self) -> Json:
+        if self.unnamed or not self.packages:
+            self.out.unmapped(f"/packages/{len(self.packages)}/name", "name_missing", "")
+            self._open({"name": ""} | (self.unnamed or {}), self.packages)
+        return self.packages[-1]

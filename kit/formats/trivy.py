@@ -251,9 +251,9 @@ def _findings(result: Result, path: str, listed: list[model.Component], out: Rec
     for index, entry in enumerate(result.vulnerabilities or ()):
         finding = located(entry, f"{path}/Vulnerabilities/{index}")
         # `Status` is the advisory's: its "fixed" says that a fix exists, and not that this package has it.
-        if entry.status in ("not_affected", "under_investigation"):
-            finding = findings.stated_by_scanner(finding, findings.VEX_STATUSES[entry.status], out)
-        out.add_finding(finding)
+        out.add_finding(
+            findings.stated_by_scanner(finding, "not_affected" if entry.status == "not_affected" else None, out)
+        )
     for index, modified in enumerate(result.experimental_modified_findings):
         if modified.type == "vulnerability" and modified.finding:
             at = f"{path}/ExperimentalModifiedFindings/{index}/Finding"
