@@ -258,5 +258,7 @@ WRITERS = {
 }
 
 if __name__ == "__main__":
-    format_name, count, file = sys.argv[1:]
-    Path(file).write_bytes(WRITERS[format_name].write(packages(int(count))).encode())
+    writer, folder = WRITERS[sys.argv[1]], Path(sys.argv[2])
+    folder.mkdir(parents=True)
+    for count in sys.argv[3:]:
+        (folder / f"{count}.{writer.suffix}").write_bytes(writer.write(packages(int(count))).encode())

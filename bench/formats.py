@@ -1,7 +1,8 @@
 """each format, small and large, beside the peers that read it"""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from bench.format_inputs import WRITERS
@@ -9,7 +10,9 @@ from bench.harness import Bench, Command, Row, Timing, lib4sbom, median, syft, t
 
 SMALL, LARGE = 300, 30_000
 """Packages in a document."""
+SMALL_FILES = 40
 _SBOMS = {"cyclonedx-json", "spdx-json", "spdx-tag-value"}
+Commands = Sequence[Command | None]
 
 
 def _trivy_convert(file: Path) -> Command | None:
@@ -17,47 +20,51 @@ def _trivy_convert(file: Path) -> Command | None:
     return command and [*command[: command.index("sbom")], "convert", file, "--format", "json"]
 
 
-PEERS: list[tuple[str, Callable[[Path], Command | None], set[str]]] = [
-    ("syft", syft, {*_SBOMS, "cyclonedx-xml", "syft-json"}),
-    ("trivy", trivy, _SBOMS),
-    ("trivy", _trivy_convert, {"trivy-json"}),
-    ("lib4sbom", lib4sbom, {*_SBOMS, "cyclonedx-xml", "spdx-yaml", "spdx3-json"}),
+PEERS: list[tuple[str, Callable[[list[Path]], Commands], set[str]]] = [
+    ("syft", lambda files: list(map(syft, files)), {*_SBOMS, "cyclonedx-xml", "syft-json"}),
+    ("trivy", lambda files: list(map(trivy, files)), _SBOMS),
+    ("trivy", lambda files: list(map(_trivy_convert, files)), {"trivy-json"}),
+    ("lib4sbom", lambda files: [lib4sbom(*files)], {*_SBOMS, "cyclonedx-xml", "spdx-yaml", "spdx3-json"}),
 ]
 
 
 def rows(bench: Bench) -> Iterator[Row]:
+    """Every program gets one process. Files differ in their number of packages, so none is stored only once."""
+    yield from _compare(
+        bench, "cyclonedx-json", "one small file, mostly start-up", _folder(bench, "cyclonedx-json", [SMALL])
+    )
     for name in WRITERS:
-        small, quarter, large = (_input(bench, name, n) for n in (SMALL, bench.scaled(LARGE) // 4, bench.scaled(LARGE)))
-        ours = {file: median(lambda file=file: bench.ingest(file)) for file in (small, quarter, large)}
-        yield Row(f"{name}, small: {_megabytes(small):.2f} MB", f"{ours[small].seconds:.2f} s")
-        yield from _against_peers(name, small, ours[small], runs=3)
-        measured = f"{ours[large].seconds:.2f} s, {ours[large].peak_bytes / 1e6:.0f} MB"
-        growth = ours[large].seconds / ours[quarter].seconds
-        yield Row(f"{name}, large: {_megabytes(large):.1f} MB", measured, growth, "of a quarter's time: at most 4")
-        yield from _against_peers(name, large, ours[large], runs=1)
+        small = _folder(bench, name, range(SMALL, SMALL + bench.scaled(SMALL_FILES)))
+        yield from _compare(bench, name, f"{bench.scaled(SMALL_FILES)} small files", small)
+        quarter = _ours(bench, _folder(bench, name, [bench.scaled(LARGE // 4)]))
+        yield from _compare(bench, name, "one large file", _folder(bench, name, [bench.scaled(LARGE)]), quarter)
 
 
-def _input(bench: Bench, name: str, count: int) -> Path:
-    file = bench.work / f"format-{count}.{WRITERS[name].suffix}"
-    if not file.exists():
+def _folder(bench: Bench, name: str, counts: Sequence[int]) -> Path:
+    folder = bench.work / f"{name}-{counts[0]}x{len(counts)}"
+    if not folder.exists():
         # In a process of its own: a child's peak memory starts from its parent's.
-        timed([sys.executable, "-m", "bench.format_inputs", name, count, file])
-    return file
+        timed([sys.executable, "-m", "bench.format_inputs", name, folder, *counts])
+    return folder
 
 
-def _megabytes(file: Path) -> float:
-    return file.stat().st_size / 1e6
+def _ours(bench: Bench, folder: Path) -> Timing:
+    return median(partial(bench.ingest, folder, "--jobs", 1))
 
 
-def _against_peers(name: str, file: Path, ours: Timing, runs: int) -> Iterator[Row]:
-    for peer, command_for, formats in PEERS:
-        if name not in formats:
-            continue
-        if not (command := command_for(file)):
-            yield Row(f"  against {peer}", "not installed")
-            continue
-        theirs = median(lambda command=command: timed(command, check=False), runs)
-        if theirs.status:
-            yield Row(f"  against {peer}", "could not read it")
-        else:
-            yield Row(f"  against {peer}", f"{theirs.seconds:.2f} s", theirs.seconds / ours.seconds, "must 1")
+def _compare(bench: Bench, name: str, what: str, folder: Path, quarter: Timing | None = None) -> Iterator[Row]:
+    files, ours = sorted(folder.iterdir()), _ours(bench, folder)
+    label = f"{name}, {what}, {sum(file.stat().st_size for file in files) / 1e6:.1f} MB"
+    growth = (ours.seconds / quarter.seconds, "the time for a quarter of it; at most 4") if quarter else ()
+    yield Row(label, f"{ours.seconds:.2f} s, {ours.peak_bytes / 1e6:.0f} MB", *growth)
+    for peer, commands_for, formats in PEERS:
+        if name in formats:
+            yield _against(peer, commands_for(files), ours)
+
+
+def _against(peer: str, commands: Commands, ours: Timing) -> Row:
+    timings = [timed(command, check=False) for command in commands if command]
+    if not timings or any(timing.status for timing in timings):
+        return Row(f"  against {peer}", "could not read it" if timings else "not installed")
+    seconds = sum(timing.seconds for timing in timings)
+    return Row(f"  against {peer}", f"{seconds:.2f} s", seconds / ours.seconds, "must 1")
