@@ -12,7 +12,7 @@ from kit.errors import KitError, syntax_error
 from kit.limits import Limits
 
 _CHUNK_BYTES = 1 << 18
-_LEGACY_ENCODING = re.compile(rb"""<\?xml[^>]{1,200}?encoding\s*=\s*["'](?!utf|ucs|unicode)""", re.IGNORECASE)
+_LEGACY_ENCODING = re.compile(rb"""\s*<\?xml[^>]{1,200}?encoding\s*=\s*["'](?!utf|ucs|unicode)""", re.IGNORECASE)
 _CUT_SHORT = "The text ends too early: the file was cut short."
 _CAUSES = {
     expat.errors.codes[problem]: cause
@@ -37,10 +37,10 @@ class _Text:
     """What the parser is given. A shell that saves output as UTF-16 leaves the declaration as it was."""
 
     def __init__(self, data: bytes) -> None:
-        text = jsonio.to_utf8(data)
+        self.encoding = None if _LEGACY_ENCODING.match(data) else "utf-8"
+        text = jsonio.to_utf8(data) if self.encoding else data
         self.body = text.lstrip()
         self.skipped_lines = text.count(b"\n", 0, len(text) - len(self.body))
-        self.encoding = None if text is data and _LEGACY_ENCODING.match(self.body) else "utf-8"
 
     def fault(self, message: str, line: int, offset: int) -> KitError:
         return syntax_error("XML", message, line + self.skipped_lines, offset + 1)

@@ -33,6 +33,8 @@ def load(data: bytes, limits: Limits = _DEFAULT_LIMITS, *, as_text: bool = False
         message = "This byte is not valid in YAML. Save the file as UTF-8 text."
         raise syntax_error("YAML", message, *jsonio.position(text, error.position)) from error
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in (error.problem or ""):  # The scanner reads ahead, and has a limit of its own.
+            limits.check("max_depth", limits.max_depth + 1)
         cut_short = "end of stream" in (error.problem or "")
         message = "The text ends too early: the file was cut short." if cut_short else "The text is not valid here."
         raise _fault(message, error.problem_mark) from error

@@ -13,11 +13,12 @@ from kit.catalogue import Code
 from kit.dates import parse_instant, rfc3339
 from kit.errors import KitError
 from kit.formats.document import Document
-from kit.limits import Limits
+from kit.limits import MIB, Limits
 from kit.model import Component, Dependency, Finding, Record, Tool, Unmapped
 
 T = TypeVar("T")
 _HEX_DIGITS = b"0123456789abcdef"
+_REPEATED_FLOOR, _REPEATED_GROWTH = 64 * MIB, 20
 
 
 class RecordBuilder:
@@ -40,7 +41,7 @@ class RecordBuilder:
         self.may_hold_secrets = False
         """Set for a report that quotes its environment: a malformed object or array of it is not kept."""
         self._findings: dict[tuple[str, bytes], Finding] = {}
-        self._findings_size = 0
+        self._repeated = 0
         self._numbers: dict[str, str] = {}
         self._edges: defaultdict[str, list[str]] = defaultdict(list)
         self._unmapped: list[Unmapped] = []
@@ -113,12 +114,20 @@ class RecordBuilder:
 
     def add_finding(self, finding: Finding) -> None:
         encoded = jsonio.encode(finding)
-        # A statement is repeated for each of its products, so a small file could otherwise fill the memory.
-        self._findings_size += len(encoded)
-        if self._findings_size > (maximum := self.limits.max_decompressed_bytes):
-            message = "The findings are larger than the limit once each is given its component."
-            raise KitError(Code.LIMIT_EXCEEDED, message, limit="maxDecompressedBytes", maximum=maximum)
+        self.count_repeated(len(encoded))
         self._findings[finding.id, encoded] = finding
+
+    def count_repeated(self, size: int) -> None:
+        """Count bytes of the record that the document states once and refers to. They could fill the memory."""
+        self._repeated += size
+        if self._repeated > _REPEATED_FLOOR and self._repeated > _REPEATED_GROWTH * len(self.document.data):
+            raise KitError(
+                Code.LIMIT_EXCEEDED,
+                "The document's references stand for far more text than it holds.",
+                remedy="Ask the producer to split it into several documents.",
+                limit="repeatedText",
+                maximum=max(_REPEATED_FLOOR, _REPEATED_GROWTH * len(self.document.data)),
+            )
 
     def lists_unaffected_packages(self) -> bool:
         """VEX, and a report of vulnerable packages, list only those that their findings are about."""

@@ -105,7 +105,7 @@ class Reference(_Wire):
 
 class Rating(_Wire):
     severity: str | None = None
-    score: float | None = None
+    score: findings.Score = None
     method: str | None = None
 
 
@@ -140,6 +140,7 @@ class Bom(_Wire):
 
     bom_format: Annotated[str, Meta(pattern=r"^\s*[Cc][Yy][Cc][Ll][Oo][Nn][Ee][Dd][Xx]\s*$")]
     spec_version: str | float
+    serial_number: str | None = None
     metadata: Metadata | None = None
     components: Essential[list[Component] | None] = None
     services: tuple[Service, ...] = ()
@@ -163,7 +164,11 @@ def normalize(bom: Bom, out: RecordBuilder) -> None:
         return
     packages = out.by_ref()
     _dependencies(bom.dependencies or [], {*packages, *_service_refs(bom.services)}, out)
+    own_link = f"urn:cdx:{(bom.serial_number or '').removeprefix('urn:uuid:')}/"
     for index, vulnerability in enumerate(bom.vulnerabilities or ()):
+        for affected in vulnerability.affects:
+            if affected.ref.startswith(own_link) and (local := unquote(affected.ref.partition("#")[2])) in packages:
+                affected.ref = local
         _vulnerability(vulnerability, f"/vulnerabilities/{index}", packages, out)
     if bom.vulnerabilities:
         out.inventory = out.lists_unaffected_packages()
@@ -251,11 +256,11 @@ def _vulnerability(entry: Vulnerability, at: str, packages: dict[str, model.Comp
         return
     analysis = entry.analysis or Analysis()
     stated_on = out.instant(analysis.last_updated or analysis.first_issued, f"{at}/analysis")
-    scores = [rating.score for rating in entry.ratings if rating.method != "CVSSv2"]
+    scores = [(rating.method, findings.number(rating.score, f"{at}/ratings", out)) for rating in entry.ratings]
     finding = findings.rated(
         ids,
         [findings.severity(rating.severity, f"{at}/ratings", out) for rating in entry.ratings],
-        findings.highest(scores, [rating.score for rating in entry.ratings]),
+        findings.newest_highest((method == "CVSSv2", score) for method, score in scores),
     )
     status = findings.status(analysis.state, f"{at}/analysis/state", out, _STATUSES)
     product = findings.target(out.subject) if out.subject else None
@@ -289,10 +294,10 @@ def _by_version(
 def _target(ref: str, at: str, packages: dict[str, model.Component], out: RecordBuilder) -> model.Target | None:
     if not ref:
         return None
-    is_link = ref.startswith("urn:cdx:")  # To a component of another document, or of this one.
+    if ref in packages:
+        return findings.target(packages[ref])
+    is_link = ref.startswith("urn:cdx:")  # To a component of another document.
     local = ref.partition("#")[2] if is_link else ref
-    if package := packages.get(ref) or packages.get(local) or packages.get(unquote(local)):
-        return findings.target(package)
     named = findings.purl_target(local, ref) or findings.purl_target(unquote(local), ref)
     if not named and not is_link:
         out.unmapped(at, "ref_dangling", ref)

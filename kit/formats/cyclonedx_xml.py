@@ -1,6 +1,5 @@
 """CycloneDX XML, rewritten as its JSON form, whose validation and mapping it shares. Pointers name that form."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -18,7 +17,6 @@ __all__ = ["ADAPTER_VERSION", "normalize", "validate"]
 Json = dict[str, Any]
 _VULNERABILITY_EXTENSION = "{http://cyclonedx.org/schema/ext/vulnerability/1.0}"
 _DEPENDENCY_EXTENSION = "{http://cyclonedx.org/schema/ext/dependency-graph/1.0}"
-_is_decimal = re.compile(r"\d{1,9}(\.\d*)?").fullmatch
 
 
 def validate(out: RecordBuilder) -> cyclonedx.Bom:
@@ -170,5 +168,4 @@ def _vulnerability(element: Element) -> Json:
 
 def _rating(element: Element) -> Json:
     rating = _texts(element)
-    score = rating.get("score") or next(map(_text, _items(element, "score", "base")), "")
-    return rating | {"score": float(score) if _is_decimal(score) else score or None}
+    return rating | {"score": rating.get("score") or next(map(_text, _items(element, "score", "base")), None)}

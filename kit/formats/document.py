@@ -16,7 +16,7 @@ from kit.sniff import Syntax
 
 _SUFFIXES: dict[str, Syntax] = {"json": "json", "jsonl": "json", "xml": "xml", "yaml": "yaml", "yml": "yaml"}
 _SUFFIX = re.compile(r"\.(\w+?)(\.(gz|bz2|xz|zstd?))?(#\d+)?$")
-_SPDX_TAG = re.compile(rb"^[ \t]*(PackageName|DocumentName|PackageVersion)[ \t]*:", re.MULTILINE | re.IGNORECASE)
+_SPDX_TAG = re.compile(rb"^(PackageName|DocumentName|PackageVersion)[ \t]*:", re.MULTILINE | re.IGNORECASE)
 _XML_DOCUMENT = re.compile(rb"<\?xml\b|<(\w+:)?bom\b")
 
 
@@ -62,10 +62,10 @@ def _unclear_syntax(name: str, data: bytes, sniffed: Syntax | None) -> Syntax:
     if known := unread.name_by_start(data[: sniff.HEAD_BYTES]):
         raise unread.not_read(known)
     if data and not data.strip(b"\0"):
-        raise syntax_error("text", "The file holds only zero bytes: it was not written out in full.", 1, 1)
+        raise _no_text("The file holds only zero bytes: it was not written out in full.")
     head = data[: sniff.HEAD_BYTES].decode(json.detect_encoding(data), errors="replace").encode()
     if not head.strip() and len(data) <= sniff.HEAD_BYTES:
-        raise syntax_error("text", "The file is empty.", 1, 1)
+        raise _no_text("The file is empty.")
     if _SPDX_TAG.search(head):
         return "tag-value"
     if sniffed:
@@ -75,10 +75,16 @@ def _unclear_syntax(name: str, data: bytes, sniffed: Syntax | None) -> Syntax:
     suffix = _SUFFIX.search(name.lower())
     named = _SUFFIXES.get(suffix[1]) if suffix else None
     if named and b"\0" in head:
-        raise syntax_error("text", "The file is binary data, not text.", *jsonio.position(head, head.index(b"\0")))
+        raise _no_text("The file is binary data, not text.", *jsonio.position(head, head.index(b"\0")))
     if named or _XML_DOCUMENT.search(head):
         return named or "xml"
     raise KitError(Code.FORMAT_UNKNOWN, "The file is binary data in no known format." if b"\0" in head else None)
+
+
+def _no_text(cause: str, line: int = 1, column: int = 1) -> KitError:
+    error = syntax_error("text", cause, line, column)
+    error.message = cause
+    return error
 
 
 def members_of(value: dict[str, Any]) -> Members:

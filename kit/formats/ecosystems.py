@@ -27,6 +27,8 @@ _NAMES_BY_TYPE = {  # As Trivy, Grype, OSV and Clair call each ecosystem, in low
 }
 _TYPES = {name: type_ for type_, names in _NAMES_BY_TYPE.items() for name in names.split()}
 _SPELLINGS = {"red hat": "redhat", "rhel": "redhat", "rocky linux": "rocky", "photon os": "photon"}
+LONGEST_NAME = 64
+"""Of an ecosystem or a distribution, which is repeated for each of its packages."""
 _SYSTEM_TYPES = ("apk", "deb", "rpm")
 
 
@@ -55,7 +57,7 @@ def with_derived_purl(
 
 def _plain(ecosystem: str | None) -> str:
     """`Debian:12` is `debian`."""
-    name = (ecosystem or "").partition(":")[0].strip().lower()
+    name = (ecosystem or "")[:LONGEST_NAME].partition(":")[0].strip().lower()
     return _SPELLINGS.get(name, name)
 
 

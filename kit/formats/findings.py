@@ -12,6 +12,8 @@ from kit.errors import KitError
 from kit.formats.builder import RecordBuilder
 from kit.model import Component, Finding, Severity, Target, VexStatus
 
+Score = float | str | None
+"""As stated: some formats, and some tools, write it as text."""
 _WORST_FIRST: tuple[Severity, ...] = get_args(Severity)
 SEVERITIES: dict[str, Severity] = {name: name for name in _WORST_FIRST} | {
     "defcon1": "critical",
@@ -41,8 +43,7 @@ def status(
     return found
 
 
-def number(stated: str | float | None, at: str, out: RecordBuilder) -> float | None:
-    """A score that a format writes as text."""
+def number(stated: Score, at: str, out: RecordBuilder) -> float | None:
     if not isinstance(stated, str):
         return stated
     whole, _, fraction = stated.strip().partition(".")
@@ -53,12 +54,13 @@ def number(stated: str | float | None, at: str, out: RecordBuilder) -> float | N
     return None
 
 
-def highest(*tiers: Iterable[float | None]) -> float | None:
-    """The highest score of the first tier that has one, so that CVSS 2 counts only where nothing newer is stated."""
-    for tier in tiers:
-        if scores := [score for score in tier if score is not None]:
-            return max(scores)
-    return None
+def highest(scores: Iterable[float | None]) -> float | None:
+    return max((score for score in scores if score is not None), default=None)
+
+
+def newest_highest(scores: Iterable[tuple[bool, float | None]]) -> float | None:
+    """Each score comes after whether it is by CVSS 2, which counts only where nothing newer is stated."""
+    return max(((not is_v2, score) for is_v2, score in scores if score is not None), default=(False, None))[1]
 
 
 def rated(ids: Sequence[str], severities: Iterable[Severity] = (), score: float | None = None) -> Finding:

@@ -16,7 +16,7 @@ class _Wire(Struct, rename="camel", gc=False):
 
 
 class Metrics(_Wire):
-    base_score: float | None = None
+    base_score: findings.Score = None
 
 
 class Cvss(_Wire):
@@ -94,20 +94,25 @@ def normalize(report: Report, out: RecordBuilder) -> None:
 
 def _finding(match: Match, component: model.Target, at: str, out: RecordBuilder) -> model.Finding:
     own, related = match.vulnerability, match.related_vulnerabilities or ()
-    scores = [_score(entry) for entry in (own, *related)]
+    score = _score(own, f"{at}/vulnerability", out)
+    if score is None:
+        score = findings.highest(_score(entry, f"{at}/relatedVulnerabilities", out) for entry in related)
     finding = findings.rated(
         [own.id, *(entry.id for entry in related)],
         [findings.severity(own.severity, f"{at}/vulnerability/severity", out)],
-        findings.highest(scores[:1], scores),
+        score,
     )
     fixed = findings.joined((own.fix and own.fix.versions) or [own.fixed_in_version])
     return replace(finding, component=component, fixed_version=fixed)
 
 
-def _score(entry: Vulnerability) -> float | None:
+def _score(entry: Vulnerability, at: str, out: RecordBuilder) -> float | None:
     stated = [(cvss.version, cvss.metrics) for cvss in entry.cvss or ()] or [("3", entry.cvss_v3), ("2", entry.cvss_v2)]
-    scores = [(version or "", metrics.base_score) for version, metrics in stated if metrics and metrics.base_score]
-    return findings.highest([score for version, score in scores if version[:1] != "2"], [score for _, score in scores])
+    return findings.newest_highest(
+        ((version or "").startswith("2"), findings.number(metrics.base_score, at, out))
+        for version, metrics in stated
+        if metrics and metrics.base_score
+    )
 
 
 def _ignored(finding: model.Finding, match: Match, at: str, out: RecordBuilder) -> model.Finding:

@@ -56,7 +56,7 @@ class Vulnerability(_Wire):
 class Group(_Wire):
     ids: tuple[str, ...] = ()
     aliases: tuple[str, ...] | None = None
-    max_severity: str | float | None = None
+    max_severity: findings.Score = None
 
 
 class Entry(_Wire):

@@ -7,7 +7,9 @@ from kit.licenses import NO_ASSERTION
 from kit.model import Tool
 
 _KIND = re.compile(r"\s*(organi[sz]ation|person|tool)\s*:", re.IGNORECASE)
-_NAME_AND_VERSION = re.compile(r"(.+?)(?:[-@]| (?:[-/] |[Vv]ersion:? )?\(?)(v?\d+(?:\.[^\s)]*)?|dev|[0-9a-f]{7,})\)?")
+_NAME_AND_VERSION = re.compile(
+    r"(.+?)(?:[-@]| (?:[-/] |[Vv]ersion:? )?\(?)(v?\d+(?:(?:\.|-\d)[^\s)]*)?|dev|[0-9a-f]{7,})\)?"
+)
 _LONGEST_TOOL = 300
 
 

@@ -153,7 +153,7 @@ FORMATS = [
         "clair-json",
         "clair",
         _has("manifest_hash state", "manifest_hash package_vulnerabilities"),
-        _has("manifest_hash packages", "manifest_hash success", "packages environments distributions"),
+        _has("manifest_hash packages", "manifest_hash success", "packages environments"),
     ),
     Format("osv-scanner-json", "osv_scanner", _is_osv, _resembles_osv),
     Format("openvex", "openvex", lambda document: b"//openvex.dev/ns" in _context(document), _resembles_openvex),

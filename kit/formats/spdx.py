@@ -121,6 +121,7 @@ def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
         if kind == "purl":
             stated = out.purl(reference.reference_locator, at, "/externalRefs")
             if purl and stated and stated != purl:  # One package under several names: each must be found.
+                out.count_repeated(len(f"{entry.name}{version}"))
                 out.extra_components.append(model.Component(name=entry.name, purl=stated, version=version))
             purl = purl or stated
         elif kind == "cpe":

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from kit import model
+from kit import jsonio, model
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder
 from kit.formats.parties import party, tool
@@ -79,7 +79,7 @@ def _package(element: Element, licenses: "_Licenses", graph: Graph, out: RecordB
     version = element.version or out.number_at(at, "/software_packageVersion")
     others = [out.purl(text, at, "/externalIdentifier") for text in _identifiers(element, graph, "packageurl", "purl")]
     purls = list(dict.fromkeys(filter(None, [out.purl(element.purl, at, "/software_packageUrl"), *others])))
-    hashes = [(e.algorithm, e.hash_value) for e in graph.each(element.verified_using) if e.type == "Hash"]
+    hashes = [(e.algorithm, e.hash_value) for e in graph.each(element.verified_using) if "Hash" in (e.type, e.ld_type)]
     package = model.Component(
         cpes=tuple(sorted(set(_identifiers(element, graph, "cpe22", "cpe23")))),
         hashes=out.hashes(hashes, at, "/verifiedUsing"),
@@ -91,6 +91,7 @@ def _package(element: Element, licenses: "_Licenses", graph: Graph, out: RecordB
         type=element.purpose and re.sub("(?<=[a-z])(?=[A-Z])|_", "-", element.purpose).lower(),
         version=None if version in NO_ASSERTION else version,
     )
+    out.count_repeated(len(jsonio.encode(package)) + len(purls) * len(f"{package.name}{package.version}"))
     # One package under several names: each must be found.
     out.extra_components += [model.Component(name=package.name, purl=p, version=package.version) for p in purls[1:]]
     return package
@@ -122,7 +123,7 @@ class _Licenses:
 
     def of(self, package: Element) -> tuple[str, ...]:
         found: set[str] = set()
-        for entry in self._stated.get(package.spdx_id, ()):
+        for entry in self._stated.pop(package.spdx_id, ()):
             for end in self.graph.each(entry.to):
                 if end.expression:
                     at = self.graph.at(end)
@@ -213,6 +214,6 @@ def _rated(graph: Graph, out: RecordBuilder) -> dict[str, model.Finding]:
         rated[element.spdx_id] = findings.rated(
             [*ids, *_identifiers(element, graph, "cve", "securityother")],
             [findings.severity(e.severity, f"{graph.at(e)}/security_severity", out) for e in stated],
-            findings.highest([score for kind, score in scores if "CvssV2" not in kind], [score for _, score in scores]),
+            findings.newest_highest(("CvssV2" in kind, score) for kind, score in scores),
         )
     return rated

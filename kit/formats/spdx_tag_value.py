@@ -16,7 +16,7 @@ __all__ = ["ADAPTER_VERSION", "normalize", "validate"]
 Json = dict[str, Any]
 _LINE = re.compile(
     r"""^[ \t]*+(?:
-        ([A-Za-z][A-Za-z0-9]*+) [ \t]*+ : (?: \s*+ <text> ((?s:.*?)) (</text>|\Z) | (.*+) )
+        ([A-Za-z][A-Za-z0-9]*+) [ \t]*+ : (?: \s*+ <text> ( (?: [^<]++ | <(?!/text>) )*+ ) (</text>|\Z) | (.*+) )
         | ([^\s\#].*+)
     )""",
     re.MULTILINE | re.VERBOSE,
@@ -53,7 +53,7 @@ def _pairs(text: str, out: RecordBuilder) -> Iterator[tuple[str, str]]:
     for line in _LINE.finditer(text):
         name, block, closed, value, stray = line.groups()
         if name:
-            if value is None and not closed:
+            if value is None and (not closed or ("<text>" in block and "\nPackageName:" in block)):
                 raise _fault("This <text> is never closed: the file may have been cut short.", text, line.start())
             tag = name.lower()
             yield tag, (block if value is None else value).strip()

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from kit import jsonio, licenses, model
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder
-from kit.formats.ecosystems import operating_system, with_derived_purl
+from kit.formats.ecosystems import LONGEST_NAME, operating_system, with_derived_purl
 from kit.formats.versions import Versions
 from kit.wire import Essential
 
@@ -45,9 +45,9 @@ class Package(_Wire):
 
 
 class Cvss(_Wire):
-    v2_score: float | None = None
-    v3_score: float | None = None
-    v40_score: float | None = None
+    v2_score: findings.Score = None
+    v3_score: findings.Score = None
+    v40_score: findings.Score = None
 
 
 class Vulnerability(_Wire):
@@ -101,7 +101,7 @@ class Scanner(_Wire):
 class Report(_Wire):
     """The parts of Trivy's report of one artifact that we read."""
 
-    schema_version: int | str
+    schema_version: float | str
     trivy: Scanner | None = None
     created_at: str | None = None
     artifact_name: str | None = None
@@ -129,8 +129,8 @@ def validate(out: RecordBuilder) -> Report | ClusterReport | list[Result]:
     if out.document.items is not None:
         out.superseded = True
         return out.decode(list[Result], Raw(bytes(out.document.data).strip()))
-    if (version := jsonio.peek(members.get("SchemaVersion"), int | str)) is not None:
-        VERSIONS.check(str(version), "/SchemaVersion", out)
+    if (version := jsonio.peek(members.get("SchemaVersion"), float | str)) is not None:
+        VERSIONS.check(str(version).removesuffix(".0"), "/SchemaVersion", out)
     return out.decode(ClusterReport) if "ClusterName" in members else out.decode(Report)
 
 
@@ -142,6 +142,7 @@ def normalize(report: Report | ClusterReport | list[Result], out: RecordBuilder)
     else:
         results = _cluster(report, out) if isinstance(report, ClusterReport) else list(_located(report, ""))
     for number, (at, result) in enumerate(results):
+        result.type = result.type and result.type[:LONGEST_NAME]
         _findings(result, at, _packages(result, at, f"{number}:", out), out)
     unlisted = any(result.vulnerabilities and not result.packages for _, result in results)
     out.inventory = bool(out.components) and not unlisted
@@ -244,7 +245,7 @@ def _findings(result: Result, path: str, listed: list[model.Component], out: Rec
             out.extra_components.append(with_derived_purl(package, result.type))
             targets[key] = findings.target(package)
         severity = findings.severity(entry.severity, f"{at}/Severity", out)
-        finding = findings.rated([entry.id, *entry.vendor_ids], [severity], _score(entry))
+        finding = findings.rated([entry.id, *entry.vendor_ids], [severity], _score(entry, at, out))
         fixed = entry.fixed_version or out.number_at(at, "/FixedVersion")
         return replace(finding, component=targets.get(key) or findings.purl_target(purl or ""), fixed_version=fixed)
 
@@ -262,13 +263,11 @@ def _findings(result: Result, path: str, listed: list[model.Component], out: Rec
             out.add_finding(findings.stated_by_scanner(finding, findings.VEX_STATUSES.get(modified.status or ""), out))
 
 
-def _score(entry: Vulnerability) -> float | None:
+def _score(entry: Vulnerability, at: str, out: RecordBuilder) -> float | None:
     """The score of the source that gave the severity, else the highest."""
     if not entry.cvss:
         return None
-    own, every = entry.cvss.get(entry.severity_source, Cvss()), entry.cvss.values()
-    return findings.highest(
-        [own.v3_score or own.v40_score],
-        [cvss.v3_score or cvss.v40_score for cvss in every],
-        [cvss.v2_score for cvss in every],
-    )
+    own = entry.cvss.get(entry.severity_source)
+    sources = [own] if own and (own.v3_score or own.v40_score) else entry.cvss.values()
+    stated = ((cvss.v3_score or cvss.v40_score, cvss.v2_score) for cvss in sources)
+    return findings.newest_highest((not newer, findings.number(newer or v2, f"{at}/CVSS", out)) for newer, v2 in stated)

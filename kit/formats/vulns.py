@@ -15,7 +15,7 @@ class _Wire(Struct, rename="camel", gc=False):
 
 
 class Rating(_Wire):
-    score: str | float | None = None
+    score: findings.Score = None
     """A word or a number, as the method has it."""
 
 

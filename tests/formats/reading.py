@@ -20,8 +20,8 @@ def accepted(content, name="sbom"):
     return record
 
 
-def rejected(content, name="sbom", policy=None):
-    error, record = judge(content, name, policy)
+def rejected(content, name="sbom"):
+    error, record = judge(content, name)
     assert not record
     return error
 

@@ -4,8 +4,6 @@ import pytest
 
 from kit import yamlio
 from kit.errors import KitError
-from kit.limits import Limits
-from kit.policy import Policy
 from tests import documents
 from tests.formats.reading import accepted, faults, named, position, rejected, sample, sample_json
 
@@ -24,7 +22,7 @@ RDF = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
         ("a.out", b'scanning...\n{"bomFormat": "CycloneDX"}', (1, 1), "not valid"),
         ("a.xml", f"{BOM}\n<components><component>", (2, 24), "cut short"),
         ("a.xml", f"\n\n{BOM}\n<components></bom>", (4, 15), "end tag"),
-        ("a.out", f"scanning now\n{BOM}</bom>", (1, 10), "not valid"),
+        ("a.out", f"scanning now\n{BOM}</bom>", (1, 1), "not valid"),
         ("a.xml", f"{BOM}</bom>\n{BOM}</bom>", (2, 1), "follows"),
         ("a.xml", f"{BOM}&nbsp;</bom>", (1, 50), "entity"),
         ("a.xml", f'<?xml version="1.0" encoding="nonesuch"?>{BOM}</bom>', (1, 1), "encoding"),
@@ -35,6 +33,7 @@ RDF = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
         ("a.yaml", "spdxVersion: !!python/object/apply:os.getcwd []\n", (1, 14), "plain data"),
         ("a.yaml", "spdxVersion: SPDX-2.3\nname: &a [*a]\n", (2, 11), "alias"),
         ("a.spdx", "SPDXVersion: SPDX-2.3\nDocumentComment: <text>one\nPackageName: a\n", (2, 1), "never closed"),
+        ("a.spdx", "SPDXVersion: SPDX-2.3\nA: <text>\nPackageName: a\nB: <text></text>\n", (2, 1), "never closed"),
         ("a.spdx", "SPDXVersion: SPDX-2.3\nPackageNa", (2, 10), "cut short"),
         ("a.spdx", "SPDXVersion: SPDX-2.3\nPackageName: log", (2, 17), "cut short"),
     ],
@@ -113,9 +112,9 @@ def test_nesting_and_aliases_are_bounded(content):
 
 def test_findings_cannot_multiply_without_bound():
     vex = sample_json("openvex", 1)
-    vex["statements"][0] |= {"justification": "x" * 1000, "products": [f"pkg:npm/p{n}" for n in range(200)]}
+    vex["statements"][0] |= {"justification": "x" * 400_000, "products": [f"pkg:npm/p{n}" for n in range(200)]}
 
-    assert rejected(vex, policy=Policy(limits=Limits(max_decompressed_bytes=100_000)))["code"] == "E4004"
+    assert rejected(vex)["code"] == "E4004"
 
 
 def test_yaml_values():

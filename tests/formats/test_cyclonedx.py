@@ -117,7 +117,8 @@ def test_xml_gives_the_record_of_json():
       <tools><components><component><name>bomwright</name><version>1.10.2</version></component></components></tools>
       <component type="application" bom-ref="app"><name>gateway</name><version>1.0.0</version></component></metadata>
     <components><component type="library" bom-ref="log4j"><name>
-        log4j<!-- a comment -->-core </name><version><![CDATA[2.14.1]]></version><purl>{LOG4J}</purl><x:name>other</x:name>
+        log4j<!-- a comment -->-core </name><version><![CDATA[2.14.1]]></version>
+      <purl>{LOG4J}</purl><x:name>other</x:name>
       <hashes><hash alg="SHA-256">{"AB" * 32}</hash></hashes><licenses><expression>Apache-2.0</expression></licenses>
       <pedigree><ancestors><component><name>log4j</name></component></ancestors></pedigree>
       <components><component type="library" bom-ref="ms"><name>ms</name><version>2.1.3</version><purl>{MS}</purl>
@@ -136,7 +137,8 @@ def test_the_old_xml_extensions():
 
     body = f"""<components><component><name>apt</name>{flaw("CVE-1", "urn:uuid:1")}</component>
       <component bom-ref="a"><name>tar</name></component><component bom-ref="b"><name>xz</name></component></components>
-      {flaw("CVE-2", "a")}<dg:dependencies><dg:dependency ref="a"><dg:dependency ref="b"/></dg:dependency></dg:dependencies>"""
+      {flaw("CVE-2", "a")}
+      <dg:dependencies><dg:dependency ref="a"><dg:dependency ref="b"/></dg:dependency></dg:dependencies>"""
     record = accepted(xml(body, "1.1"))
 
     assert [(f["id"], f["component"]["name"], f["severity"], f["score"]) for f in record["findings"]] == [
@@ -189,3 +191,10 @@ def test_a_list_of_only_vulnerable_packages_is_no_inventory():
     flaw = {"id": "CVE-1", "affects": [{"ref": "log4j"}, {"ref": "ms"}]}
 
     assert not accepted(cyclonedx(vulnerabilities=[flaw]))["inventory"]
+
+
+def test_a_link_names_a_local_component_only_if_it_is_to_this_document():
+    flaw = {"id": "CVE-1", "affects": [{"ref": "urn:cdx:1234/1#ms"}, {"ref": "urn:cdx:5678/1#log4j"}]}
+    record = accepted(cyclonedx(serialNumber="urn:uuid:1234", vulnerabilities=[flaw]))
+
+    assert [finding["component"]["ref"] for finding in record["findings"]] == ["ms", "urn:cdx:5678/1#log4j"]

@@ -179,3 +179,9 @@ def test_no_damaged_text_is_an_internal_error(name, data):
     damaged = text[:start] + inserted + text[start + data.draw(st.sampled_from([0, 1, 20, len(text)])) :]
 
     assert judge(damaged, f"x.{WRITERS[name].suffix}")[0].get("code") != "E4999"
+
+
+@pytest.mark.parametrize("name", ["trivy-json", "grype-json"])
+def test_a_score_may_be_text(name):
+    assert accepted(sample(name).replace(": 7.5", ': "7.5"')) == accepted(sample(name))
+    assert unmapped(accepted(sample(name, 1).replace(": 7.5", ': "n/a"')))[0][1:] == ("score_invalid", "n/a")
