@@ -1,7 +1,7 @@
 """Clair v4 index and vulnerability reports. Their maps are keyed by ids that are local to one Clair database."""
 
 import re
-from urllib.parse import parse_qs
+from urllib.parse import unquote
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -146,8 +146,8 @@ def _finding(entry: Vulnerability, key: str, score: float | None, out: RecordBui
     at = f"/vulnerabilities/{jsonio.pointer_token(key)}/normalized_severity"
     finding = findings.rated(_ids(entry), [findings.severity(entry.normalized_severity, at, out)], score)
     fixed = entry.fixed_in_version or ""
-    if "=" in fixed:
-        fixed = parse_qs(fixed.replace("+", "%2B")).get("fixed", [""])[0]
+    if "=" in fixed:  # A query string, such as introduced=2.0&fixed=2.1.
+        fixed = unquote(f"&{fixed}".partition("&fixed=")[2].partition("&")[0])
     return replace(finding, fixed_version=None if fixed in ("", "0", "0:0") else fixed)
 
 

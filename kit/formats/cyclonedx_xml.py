@@ -136,7 +136,12 @@ def _hashes(element: Element) -> list[Json]:
 
 
 def _licenses(element: Element) -> list[Json]:
-    return [{"expression": _text(c)} if c.tag.endswith("expression") else {"license": _texts(c)} for c in element]
+    return [
+        {"license": _texts(child)}
+        if child.tag.endswith("license")
+        else {"expression": child.get("expression") or _text(child)}
+        for child in element
+    ]
 
 
 def _service(element: Element) -> Json:

@@ -1,6 +1,7 @@
 """What the formats' findings share: severities, scores, VEX statuses and targets."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import get_args
 
 from msgspec import Struct
@@ -85,6 +86,7 @@ def target(component: Component) -> Target:
     return Target(name=component.name, purl=component.purl, ref=component.ref, version=component.version)
 
 
+@lru_cache(maxsize=4096)
 def purl_target(text: str, ref: str | None = None) -> Target | None:
     """What a purl names, or None if `text` is not one."""
     named = purl.parse(text)

@@ -148,6 +148,15 @@ def test_the_old_xml_extensions():
     assert edges(record) == {("tar", "xz")}
 
 
+def test_xml_licence_choices():
+    stated = '<license><name>Dock terms</name></license><expression-detailed expression="MIT OR ISC"/>'
+    record = accepted(
+        xml(f"<components><component><name>a</name><licenses>{stated}</licenses></component></components>", "1.7")
+    )
+
+    assert record["components"][0]["licenses"] == ["Dock terms", "MIT OR ISC"]
+
+
 def test_xml_in_a_declared_legacy_encoding():
     text = '<?xml version="1.0" encoding="ISO-8859-1"?>' + xml(
         "<components><component><name>grün</name></component></components>"
