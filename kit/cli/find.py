@@ -11,9 +11,9 @@ from kit.cli.console import Console
 from kit.cli.options import command, store_option, store_path
 from kit.cli.tables import csv_option, print_csv, signers, wants_csv
 from kit.errors import printable_name
-from kit.query.answer import Match, MatchLine, Query, SummaryLine, TermKind
+from kit.query.answer import SEVERITIES, Match, MatchLine, Query, SummaryLine, TermKind
 from kit.query.csv_text import Cell
-from kit.query.find import SEVERITIES, Search
+from kit.query.find import Search
 from kit.store.database import Store
 
 _CSV_HEADER = [

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from kit.cli.console import Console, Styled, counted
 from kit.cli.tables import signed_by, titled
-from kit.query.answer import Match, Query, Statement, Summary, TermKind
+from kit.query.answer import CLEARING, Match, Query, Statement, Summary, TermKind
 
 _NAMES_SHOWN = 10
 _KINDS: dict[TermKind, str] = {
@@ -47,6 +47,8 @@ def _lines(match: Match) -> Iterator[str]:
         yield "    path: " + " > ".join(match.dependency_path)
     for statement in match.vex:
         yield "    VEX: " + described(statement)
+    if match.state == "open" and any(s.status in CLEARING and not s.provenance.verified for s in match.vex):
+        yield "    An unsigned statement does not overrule a finding without --trust-unsigned-vex."
 
 
 def described(statement: Statement) -> str:
@@ -62,11 +64,14 @@ def show_summary(console: Console, query: Query, summary: Summary, err: bool) ->
         cleared = summary.matches - summary.needing_attention
         total = f"{summary.matches:,} match{'' if summary.matches == 1 else 'es'}"
         result = f"{total} in {summary.documents:,} of {searched}"
-        result += f", {cleared:,} of them overruled or clearing" if cleared else ""
+        result += f" ({summary.needing_attention:,} left after VEX)" if cleared else ""
     else:
         result = f"Not found in {searched}"
+    result += f"; {summary.outside_range:,} at versions outside the range" if summary.outside_range else ""
     kinds = " and as ".join(_KINDS[kind] for kind in summary.read_as)
     console.say(Styled(result + ".", bold=True), f" The term was read as {kinds}.", err=err)
+    if summary.similar_names:
+        console.say(f"Similar names: {', '.join(summary.similar_names)}", err=err)
     about_findings = bool(query.severity) or "vulnerability" in summary.read_as
     lines = list(_blind_spots(summary, about_findings))
     console.say(Styled("Blind spots:", "yellow", True) if lines else "Blind spots: none.", err=err)

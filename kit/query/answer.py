@@ -1,6 +1,6 @@
 """What `find` is asked, and what it answers."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -11,6 +11,8 @@ from kit.model import Finding, Severity, VexStatus
 from kit.verdict import Output, Provenance
 
 TermKind = Literal["name", "purl", "cpe", "hash", "license", "vulnerability"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+"""Worst first."""
 CLEARING: tuple[VexStatus, ...] = ("not_affected", "fixed")
 
 
@@ -124,6 +126,10 @@ class Summary(Output):
     """Matches besides overruled findings, and VEX statements that clear one."""
     documents: int
     documents_searched: int
+    outside_range: int
+    """Packages and findings that fit the term, at other versions."""
+    similar_names: list[str]
+    """If nothing has the name: some names that start with it."""
     blind_spots: Gaps
 
 

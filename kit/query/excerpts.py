@@ -28,6 +28,8 @@ class Heading(Struct):
     created: str | None
     inventory: bool
     subject: Component | None
+    is_vex: bool = False
+    """It lists no packages, so its entries with a status are statements about other documents."""
 
 
 def clues_in(pattern: str) -> Clues:
@@ -48,6 +50,7 @@ class Excerpts:
         self._lookups = 0
         heading = text[: self._components], text[self._created + 1 : self._dependencies]
         self.heading = _heading(b"".join([*heading, text[self._format + 1 : self._unmapped], b"}"]))
+        self.heading.is_vex = not self.heading.inventory and all(start == end for start, end in self._package_lists)
 
     def _items(self, member: int, end: int) -> tuple[int, int]:
         """Where the inside of the array lies, whose member starts at `member`."""

@@ -3,28 +3,27 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import get_args
 
 from msgspec.structs import astuple
 
-from kit.model import Component, Finding, Severity
+from kit.model import Component, Finding
 from kit.query import hits, terms
-from kit.query.answer import CLEARING, Answer, Gaps, Match, Package, Query, Subject, Summary, TermKind
+from kit.query.answer import CLEARING, SEVERITIES, Answer, Gaps, Match, Package, Query, Subject, Summary, TermKind
 from kit.query.blind_spots import accepted_count, blind_spots
 from kit.query.excerpts import Excerpts
 from kit.query.hits import Hit
 from kit.query.holdings import Holding, holdings, opened
 from kit.query.paths import Paths, label
 from kit.query.ranges import Placement, Range
-from kit.query.selectors import ByVulnerability, Selector, is_glob, names_of, parse_purl
+from kit.query.selectors import ByName, ByVulnerability, Selector, is_glob, names_of, parse_purl
 from kit.query.terms import Reading
 from kit.query.vex import Statements, as_statement, is_statement
 from kit.store import index
 from kit.store.database import Store
 from kit.store.index import Trait
 
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
-"""Worst first."""
+_DOCUMENTS_FOR_SIMILAR_NAMES = 50
+_SIMILAR_NAMES = 10
 
 
 def find(store: Store, query: Query) -> Answer:
@@ -43,9 +42,10 @@ class Search:
         spots, self._searched = store.read(lambda db: (blind_spots(db), accepted_count(db)))
         self._gaps = Gaps(*astuple(spots), 0, [], 0, 0)  # type: ignore[call-arg]
         self._outside_by_epoch: set[str] = set()
+        self._similar: list[str] = []
         self._kinds: set[TermKind] = set()
         self._documents: set[str] = set()
-        self._matches = self._needing_attention = 0
+        self._matches = self._needing_attention = self._outside_range = 0
 
     def matches(self) -> Iterator[Match]:
         for reading in self._readings:
@@ -57,12 +57,21 @@ class Search:
                     yield from self._matches_in(holding, document, found, in_range)
             if self._kinds:
                 return
+        if self._readings[0].kind == "name":
+            self._similar = self._similar_names()
 
     def summary(self) -> Summary:
-        likeliest = self._readings[0]
-        kinds = sorted(self._kinds) or [(likeliest.vulnerability or likeliest.packages[0]).kind]
+        kinds = sorted(self._kinds) or [self._readings[0].kind]
         self._gaps.outside_by_epoch = sorted(self._outside_by_epoch)
-        return Summary(kinds, self._matches, self._needing_attention, len(self._documents), self._searched, self._gaps)
+        counts = self._matches, self._needing_attention, len(self._documents), self._searched, self._outside_range
+        return Summary(kinds, *counts, self._similar, self._gaps)
+
+    def _similar_names(self) -> list[str]:
+        """Whoever asks for log4j must hear of log4j-core."""
+        longer = [ByName(self._query.term.strip() + "*")]
+        some = self._store.read(partial(_candidates, longer, None))[:_DOCUMENTS_FOR_SIMILAR_NAMES]
+        names = {hit.package.name for _, each in opened(self._store, some) for hit in hits.package_hits(each, longer)}
+        return sorted(names)[:_SIMILAR_NAMES]
 
     def _prepared(self, reading: Reading) -> tuple[Sequence[Selector], Callable[[Excerpts], Iterator[Hit]]]:
         if reading.vulnerability:
@@ -92,7 +101,10 @@ class Search:
             place = _place(in_range, package) if in_range else "inside"
             if place == "outside_by_epoch":
                 self._outside_by_epoch.add(label(package.name, package.version))
-            if place not in ("inside", "unknown") or (finding and not self._is_severe_enough(finding, document)):
+            if place not in ("inside", "unknown"):
+                self._outside_range += 1
+                continue
+            if finding and not self._is_severe_enough(finding, document):
                 continue
             if self._query.verified and not holding.provenance.verified:
                 self._gaps.unverified += 1

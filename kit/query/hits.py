@@ -7,7 +7,6 @@ from kit.model import Component, Finding, Target
 from kit.query.answer import TermKind
 from kit.query.excerpts import Excerpts
 from kit.query.selectors import ByVulnerability, PackageSelector
-from kit.query.vex import is_statement
 
 
 class Hit(NamedTuple):
@@ -22,12 +21,12 @@ def package_hits(document: Excerpts, selectors: Sequence[PackageSelector]) -> It
     for selector in selectors[1:]:
         clues = [clue for clue in clues if clue in selector.clues]
     packages = document.packages(clues)
-    if findings := document.findings(clues):
+    if not document.heading.is_vex and (findings := document.findings(clues)):
         known = {(package.name, package.version, package.purl) for package in packages}
         for finding in findings:
             package = _package_of(document, finding.component)
             identity = package.name, package.version, package.purl
-            if package.name and identity not in known and not is_statement(finding, document.heading):
+            if finding.component and finding.component.name and identity not in known:
                 known.add(identity)
                 packages.append(package)
     for package in packages:
@@ -61,4 +60,5 @@ def _package_of(document: Excerpts, target: Target | None) -> Component:
     listed = document.package(target.ref) if target.ref else None
     if listed and target.name in (None, listed.name) and target.version in (None, listed.version):
         return listed
-    return Component(name=target.name or "", version=target.version, purl=target.purl, ref=target.ref)
+    name = target.name or (None if target.purl else target.ref)
+    return Component(name=name or "", version=target.version, purl=target.purl, ref=target.ref)

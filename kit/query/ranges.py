@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from kit.catalogue import Code
 from kit.errors import KitError
-from kit.query.versions import compare, is_version, plain
+from kit.query.versions import DISTRIBUTIONS, compare, has_epoch, is_version, plain, with_epoch, without_epoch
 
 Placement = Literal["inside", "outside", "outside_by_epoch", "unknown"]
 _ORDERS = {"<": (-1,), "<=": (-1, 0), "=": (0,), "!=": (-1, 1), ">=": (0, 1), ">": (1,)}
@@ -18,9 +18,6 @@ _SPAN = re.compile(r"([^\s<>=]+?)(?:\s+(?:-|to)\s+|\s*\.\.\s*)([^\s<>=]+)")
 _INTERVAL = re.compile(r"([\[(])\s*+([^\s,\[\]()]*+)\s*+(?:(,)\s*+([^\s,\[\]()]*+)\s*+)?([\])])[\s,]*+")
 _SERIES = re.compile(r"(\d+(?:\.\d+)*)(?:\.[*xX])+")
 _NUMBERS = re.compile(r"\d+(?:\.\d+)*")
-_EPOCH = re.compile(r"\d+:")
-_REVISED = ("deb", "rpm", "apk", "alpine", "alpm")
-"""Ecosystems whose versions end in the distribution's own revision."""
 
 
 class _Bound(NamedTuple):
@@ -30,13 +27,15 @@ class _Bound(NamedTuple):
 
     def admits(self, ecosystem: str | None, version: str) -> bool | None:
         if self.operator.endswith("in"):
-            numbers = _NUMBERS.match(_without_epoch(version))
+            numbers = _NUMBERS.match(without_epoch(version))
             if not (numbers and is_version(version)):
                 return None
             series = _numbers(self.version)
             start = (_numbers(numbers[0]) + [0] * len(series))[: len(series)]
             return (start == series) == (self.operator == "in")
-        if "-" not in self.version and (ecosystem == "rpm" or (ecosystem in _REVISED and self.operator in ("=", "!="))):
+        if "-" not in self.version and (
+            ecosystem == "rpm" or (ecosystem in DISTRIBUTIONS and self.operator in ("=", "!="))
+        ):
             version = version.rpartition("-")[0] or version  # A bound without a revision means every revision.
         order = compare(ecosystem, version, self.version)
         return None if order is None else order in _ORDERS[self.operator]
@@ -55,21 +54,18 @@ class Range:
         elif text.startswith(("[", "(")):
             self._alternatives = [self._interval(*found.groups()) for found in self._all_of(_INTERVAL, text)]
         else:
-            self._alternatives = [self._bounds(part.strip()) for part in re.split(r"\|\|?|\s(?i:or)\s", text)]
-        self._has_epoch = any(_EPOCH.match(bound.version) for bounds in self._alternatives for bound in bounds)
+            parts = re.split(r"\|\|?|\s(?i:or)\s", text)
+            self._alternatives = [bounds for part in parts for bounds in self._choices(self._bounds(part.strip()))]
+        self._has_epoch = any(has_epoch(bound.version) for bounds in self._alternatives for bound in bounds)
         self.place = lru_cache(maxsize=4096)(self._place)
 
     def _place(self, ecosystem: str | None, version: str | None, epoch: str | None = None) -> Placement:
         """`epoch` is a purl's qualifier, for a version that is stated without it."""
         ecosystem, version = ecosystem or self._ecosystem, plain(version or "")
-        if epoch and self._has_epoch and not _EPOCH.match(version):
-            version = f"{epoch}:{version}"
-        if not ecosystem and _EPOCH.match(version):
-            ecosystem = "deb"
-        admitted = self._admits(ecosystem, version)
+        admitted = self._admits(ecosystem, with_epoch(version, epoch) if self._has_epoch else version)
         if admitted is not False:
             return "inside" if admitted else "unknown"
-        by_epoch = not self._has_epoch and self._admits(ecosystem, _without_epoch(version))
+        by_epoch = not self._has_epoch and self._admits(ecosystem, without_epoch(version))
         return "outside_by_epoch" if by_epoch else "outside"
 
     def _admits(self, ecosystem: str | None, version: str) -> bool | None:
@@ -86,10 +82,15 @@ class Range:
     def _bounds(self, text: str) -> list[_Bound]:
         if span := _SPAN.fullmatch(text):
             return [*self._expanded(">=", span[1]), *self._expanded("<=", span[2])]
-        bounds = [bound for found in self._all_of(_CONSTRAINT, text) for bound in self._expanded(*found.groups())]
-        if sum(bound.operator == "=" for bound in bounds) > 1:  # No version is two versions.
+        return [bound for found in self._all_of(_CONSTRAINT, text) for bound in self._expanded(*found.groups())]
+
+    def _choices(self, bounds: list[_Bound]) -> list[list[_Bound]]:
+        """No version is two versions, so a list of them means any. A version beside a limit could mean either."""
+        if bounds and all(bound.operator in ("=", "in") for bound in bounds):
+            return [[bound] for bound in bounds]
+        if any(bound.operator == "=" for bound in bounds):
             raise self._malformed()
-        return bounds
+        return [bounds]
 
     def _expanded(self, operator: str, version: str) -> list[_Bound]:
         operator, version = _SPELLINGS.get(operator, operator), plain(version)
@@ -102,7 +103,8 @@ class Range:
             if operator in ("<=", ">"):
                 *start, last = _numbers(version)
                 return [_Bound("<" if operator == "<=" else ">=", ".".join(map(str, [*start, last + 1])))]
-        if operator == "=" or (operator in _ORDERS and is_version(version)):
+        is_tag = operator == "=" and version == self._text.lstrip("= ")  # Such as `latest`, which has no order.
+        if is_tag or (operator in _ORDERS and is_version(version)):
             return [_Bound(operator, version)]
         if not (operator in ("^", "~", "~>", "~=") and is_version(version) and (found := _NUMBERS.match(version))):
             raise self._malformed()
@@ -141,7 +143,3 @@ class Range:
 
 def _numbers(dotted: str) -> list[int]:
     return [int(number) for number in dotted.split(".")]
-
-
-def _without_epoch(version: str) -> str:
-    return version.partition(":")[2] if _EPOCH.match(version) else version

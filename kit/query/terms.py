@@ -32,6 +32,10 @@ class Reading(NamedTuple):
     version: str | None = None
     """A range that was part of the term."""
 
+    @property
+    def kind(self) -> TermKind:
+        return (self.vulnerability or self.packages[0]).kind
+
 
 def readings(query: Query) -> list[Reading]:
     """The likeliest first. A search takes the first that anything in the store answers to."""
@@ -52,7 +56,7 @@ def readings(query: Query) -> list[Reading]:
 
 def _of_plain_word(term: str, has_range: bool) -> Iterator[Reading]:
     # zlib and openssl are packages, and Zlib and OpenSSL licences. A licence has no version to compare.
-    is_name_only = has_range or is_glob(term)
+    is_name_only = has_range or is_glob(term) or term.islower()
     yield Reading((ByName(term),) if is_name_only else (ByName(term), ByLicense(term, exact_case=True)))
     yield _reading("vulnerability", term)
     if not has_range:

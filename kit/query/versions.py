@@ -21,6 +21,9 @@ _SCHEMES = {
     "pypi": "PypiVersion",
     "rpm": "RpmVersion",
 }
+DISTRIBUTIONS = ("deb", "rpm", "apk", "alpine", "alpm")
+"""Ecosystems whose versions end in the distribution's own revision."""
+_EPOCH = re.compile(r"\A\d+:")
 _PREFIX = re.compile(r"\A(?:[vV]|go)(?=\d)")
 _VERSION = re.compile(r"[0-9][0-9A-Za-z._+~^:!-]{0,199}")
 _PLACEHOLDER = re.compile(r"(?=[0-9]*[a-f])[0-9a-f]{7,}|.*\.[xX](?:\..*)?")
@@ -30,6 +33,19 @@ _SEMVER_FORM = re.compile(r"(\d+(?:\.\d+){0,2}(?:-[0-9A-Za-z.-]+)?)(?:\+.*)?")
 
 def plain(version: str) -> str:
     return _PREFIX.sub("", version.strip())
+
+
+def has_epoch(version: str) -> bool:
+    return bool(_EPOCH.match(version))
+
+
+def without_epoch(version: str) -> str:
+    return _EPOCH.sub("", version)
+
+
+def with_epoch(version: str, epoch: str | None) -> str:
+    """A purl may state the epoch as a qualifier."""
+    return f"{epoch}:{version}" if version and epoch and not has_epoch(version) else version
 
 
 def is_version(text: str) -> bool:
@@ -44,6 +60,8 @@ def compare(ecosystem: str | None, left: str, right: str) -> int | None:
         return 0
     if not (is_version(left) and is_version(right)):
         return None
+    if ecosystem not in _SCHEMES and (has_epoch(left) or has_epoch(right)):
+        ecosystem = "deb"
     for scheme in _SCHEMES.get(ecosystem or "", _GENERAL), _GENERAL:
         first, second = _parsed(scheme, left), _parsed(scheme, right)
         if first is not None and second is not None:

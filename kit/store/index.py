@@ -132,8 +132,10 @@ def _words_holding(db: sqlite3.Connection, field: Field, part: str) -> list[str]
 
 def clear(db: sqlite3.Connection) -> None:
     """Empty the index, however damaged it is. `add` must then be called for every document."""
-    db.execute("DELETE FROM terms_config")  # FTS5 refuses all commands while its format's number is damaged.
+    # FTS5 refuses every command while its format's number, or its list of segments in row 10, is damaged.
+    db.execute("DELETE FROM terms_config")
     db.execute("INSERT INTO terms_config VALUES ('version', 4)")
+    db.execute("INSERT OR REPLACE INTO terms_data VALUES (10, zeroblob(7))")
     db.execute("INSERT INTO terms (terms) VALUES ('delete-all')")
 
 

@@ -1,0 +1,95 @@
+"""questions to a store of 10,000 documents, beside a store of 10 and beside grep"""
+
+import json
+import shutil
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from bench.harness import KIT, Bench, Row, median, timed
+
+SMALL_STORE = 10
+MOST_MATCHES = 1000
+
+
+def _lines(*arguments: object) -> list[Any]:
+    done = subprocess.run([*KIT, *map(str, arguments), "--json"], capture_output=True, check=True)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def _terms(store: Path, documents: list[str], most: int) -> dict[str, list[str]]:
+    """For each kind, a term from these documents with as many matches as the target allows, or the fewest above."""
+    records = [_lines("show", document, "--store", store)[0] for document in documents]
+    packages = [package for record in records for package in record["components"]]
+    choices = {
+        "name": [[p["name"]] for p in packages],
+        "name and range": [
+            [p["name"], "--version", f"<={p['version']}"]
+            for p in packages
+            if p["version"] and p["version"][0].isdigit()
+        ],
+        "glob": [[f"*{p['name'][1:]}"] for p in packages if len(p["name"]) > 8],
+        "purl": [[p["purl"].partition("@")[0]] for p in packages if p["purl"]],
+        "CPE": [[":".join(cpe.split(":")[:5])] for p in packages for cpe in p.get("cpes", ())],
+        "hash": [[digest] for p in packages for digest in p.get("hashes", ())],
+        "licence": [[text] for p in packages for text in p.get("licenses", ())],
+        "vulnerability": [[finding["id"]] for record in records for finding in record["findings"]],
+    }
+
+    def distance(term: list[str]) -> tuple[bool, int]:
+        matches = _matches(store, term)
+        return matches > most, abs(most - matches)
+
+    chosen = {}
+    for kind, terms in choices.items():
+        rarest_first = sorted(Counter(map(tuple, terms)).items(), key=itemgetter(1))
+        rarest = [list(term) for term, count in rarest_first if count == rarest_first[0][1]]
+        if rarest:
+            chosen[kind] = min(rarest[:: len(rarest) // 4 + 1], key=distance)
+    return chosen
+
+
+def _matches(store: Path, term: list[str]) -> int:
+    return _lines("find", *term, "--store", store)[-1]["summary"]["matches"]
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    fleet, small, large = bench.fleet(10_000), bench.new_store(), bench.new_store()
+    files, few = fleet.documents(), bench.scratch / "query-few"
+    few.mkdir()
+    for number, file in enumerate(files[:SMALL_STORE]):
+        shutil.copy(file, few / f"{number}-{file.name}")
+    bench.ingest(few, store=small)
+    bench.ingest(fleet.folder, "--trust-root", fleet.trust_root, store=large)
+    documents = [line["inputHash"] for line in _lines("list", "--store", small)]
+
+    def seconds(store: Path, *arguments: object) -> float:
+        return median(lambda: timed([*KIT, *arguments, "--store", store]), 5).seconds
+
+    def against_small(label: str, *arguments: object) -> Row:
+        many, few = seconds(large, *arguments), seconds(small, *arguments)
+        return Row(label, f"{many:.3f} s, on {len(documents)}: {few:.3f} s", many / few, "at most 2")
+
+    terms = _terms(large, documents, bench.scaled(MOST_MATCHES))
+    for kind, term in terms.items():
+        yield against_small(f"find by {kind}, {_matches(large, term):,} matches in {len(files):,} files", "find", *term)
+    yield against_small("find, no match", "find", "absent-package")
+    yield against_small("show", "show", documents[0])
+    yield against_small("diff", "diff", documents[0], documents[-1])
+    for form in "cyclonedx-json", "spdx-json", "csv", "original":
+        yield against_small(f"export as {form}", "export", documents[0], "--format", form)
+
+    if "name" in terms and shutil.which("grep"):
+        # Through a pipe: grep stops at the first match when it writes to /dev/null.
+        grep = ["sh", "-c", 'grep -rlF -e "$0" "$1" | cat', *terms["name"], fleet.folder]
+        theirs = median(lambda: timed(grep)).seconds
+        yield Row(
+            "find by name, against grep -rl",
+            f"{theirs:.2f} s",
+            theirs / seconds(large, "find", *terms["name"]),
+            "at least 20",
+        )
+    large.unlink()

@@ -1,0 +1,134 @@
+"""`diff`: what changed between two documents."""
+
+import sqlite3
+from itertools import groupby
+from pathlib import Path
+
+import click
+
+from kit.catalogue import EXIT_FOUND
+from kit.cli.console import Console, Styled
+from kit.cli.options import command, store_option, store_path
+from kit.cli.tables import signed_by, titled
+from kit.hashing import Hash
+from kit.model import Finding, Record
+from kit.query.answer import Package, Subject
+from kit.query.diff import Caveat, Change, ChangeKind, diff
+from kit.query.holdings import holdings_of
+from kit.store import reader
+from kit.store.database import Store
+from kit.verdict import Output, Provenance
+
+_TITLES: dict[ChangeKind, str] = {
+    "added": "Added",
+    "removed": "Removed",
+    "upgraded": "Upgraded",
+    "downgraded": "Downgraded",
+    "version_changed": "Changed to a version that cannot be compared",
+    "license_changed": "Licence changed",
+    "finding_added": "New findings",
+    "finding_removed": "Findings no longer listed",
+    "finding_changed": "Findings changed",
+}
+_CAVEATS: dict[Caveat, str] = {
+    "not_inventory": "A document is no inventory: a package that it does not list may still be there.",
+    "partial_scan": "A scan failed in part: a package that it does not list may still be there.",
+    "one_without_findings": "One document states no vulnerabilities, and may not have been scanned.",
+    "licenses_not_compared": "Licences were not compared, since one document states none.",
+    "files_not_compared": "Entries for files and the operating system were not compared, since the formats differ.",
+}
+
+
+class Side(Output):
+    input: str
+    input_hash: Hash
+    format: str
+    subject: Subject | None
+    provenance: Provenance
+
+
+class Summary(Output):
+    before: Side
+    after: Side
+    differs: bool
+    counts: dict[ChangeKind, int]
+    caveats: list[Caveat]
+
+
+class ChangeLine(Output):
+    change: Change
+
+
+class SummaryLine(Output):
+    summary: Summary
+
+
+SCHEMAS = {"diff-output": (ChangeLine, SummaryLine)}
+
+
+@command("diff")
+@click.argument("before", metavar="ID")
+@click.argument("after", metavar="ID")
+@click.option("--exit-code", is_flag=True, help=f"Exit with {EXIT_FOUND} if the documents differ.")
+@store_option
+def diff_documents(console: Console, before: str, after: str, exit_code: bool, store: Path | None) -> int:
+    """Compare the packages, licences and findings of two documents.
+
+    The first ID is the earlier one. The formats may differ.
+    """
+    with Store(store_path(store)) as opened:
+        (old_side, old), (new_side, new) = opened.read(lambda db: (_read(db, before), _read(db, after)))
+    difference = diff(old, new)
+    summary = Summary(old_side, new_side, bool(difference.changes), difference.counts(), difference.caveats)
+    if console.json:
+        for change in difference.changes:
+            console.line(ChangeLine(change))
+        console.line(SummaryLine(summary))
+    else:
+        _show(console, difference.changes, summary)
+    return EXIT_FOUND if exit_code and summary.differs else 0
+
+
+def _read(db: sqlite3.Connection, identifier: str) -> tuple[Side, Record]:
+    input_hash = reader.resolve(db, identifier)
+    record = reader.record(db, input_hash)
+    file = max(holdings_of(db, input_hash), key=lambda holding: holding.provenance.verified)
+    subject = Subject(record.subject.name, record.subject.version) if record.subject else None
+    return Side(file.input, input_hash, record.format, subject, file.provenance), record
+
+
+def _show(console: Console, changes: list[Change], summary: Summary) -> None:
+    for title, side in ("From", summary.before), ("To", summary.after):
+        product = titled(side.subject.name, side.subject.version) + "  " if side.subject else ""
+        console.say(Styled(f"{title:<6}", bold=True), f"{product}{side.input}  {signed_by(side.provenance)}")
+    for kind, group in groupby(changes, key=lambda change: change.kind):
+        console.say()
+        console.say(Styled(f"{_TITLES[kind]} ({summary.counts[kind]:,})", bold=True))
+        for change in group:
+            console.say("  ", _described(change))
+    if not changes or summary.caveats:
+        console.say()
+    if not changes:
+        console.say("No differences in packages, licences or findings.")
+    for caveat in summary.caveats:
+        console.say(Styled("Note: ", "yellow", True), _CAVEATS[caveat])
+
+
+def _described(change: Change) -> str:
+    if finding := change.finding_after or change.finding_before:
+        states = " -> ".join(_state(side) for side in (change.finding_before, change.finding_after) if side)
+        package = titled(change.name, finding.component.version if finding.component else None)
+        return "  ".join(filter(None, [finding.id, package, states]))
+    sides = [side for side in (change.before, change.after) if side]
+    if change.kind == "license_changed":
+        stated = " -> ".join("; ".join(side.licenses) or "(none stated)" for side in sides)
+        return f"{titled(_name(sides[-1]), sides[-1].version)}  {stated}"
+    return f"{_name(sides[-1])}  {' -> '.join(side.version or '(no version)' for side in sides)}"
+
+
+def _name(package: Package) -> str:
+    return "/".join(filter(None, [package.group, package.name]))
+
+
+def _state(finding: Finding) -> str:
+    return ", ".join(filter(None, [finding.severity, finding.status, "suppressed" if finding.suppressed else None]))
