@@ -67,7 +67,7 @@ def show_summary(console: Console, query: Query, summary: Summary, err: bool) ->
         result += f" ({summary.needing_attention:,} left after VEX)" if cleared else ""
     else:
         result = f"Not found in {searched}"
-    result += f"; {summary.outside_range:,} at versions outside the range" if summary.outside_range else ""
+    result += f"; {summary.outside_range:,} outside the version range" if summary.outside_range else ""
     kinds = " and as ".join(_KINDS[kind] for kind in summary.read_as)
     console.say(Styled(result + ".", bold=True), f" The term was read as {kinds}.", err=err)
     if summary.similar_names:

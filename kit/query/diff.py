@@ -12,6 +12,7 @@ from kit.query.answer import SEVERITIES, Package
 from kit.query.identity import Identities, Identity, full_version
 from kit.query.selectors import names_of
 from kit.query.versions import compare
+from kit.store.index import without_ref
 from kit.verdict import Output
 
 ChangeKind = Literal[
@@ -138,9 +139,9 @@ def _take_pairs(ecosystem: str, gone: list[str], come: list[str]) -> list[tuple[
 
 @lru_cache(maxsize=4096)
 def _license_terms(stated: tuple[str, ...]) -> set[frozenset[str]]:
-    """SPDX writes a licence that is not on its list, such as `BSD style`, as `LicenseRef-BSD-style`."""
+    """In one spelling: `BSD style` in one format is `LicenseRef-BSD-style` in another."""
     return {
-        frozenset(re.sub(r"^licenseref-|[^\w+]", "", name.lower()) for name in licenses.ids_in(text)) for text in stated
+        frozenset(re.sub(r"[^\w+]", "", without_ref(name).lower()) for name in licenses.ids_in(text)) for text in stated
     }
 
 

@@ -17,8 +17,8 @@ Clues = Sequence[bytes]
 """Pieces of text in lower case, the longest first, all of which an entry must hold."""
 
 _BETWEEN_ENTRIES = b'},{"'
-_component = msgspec.json.Decoder(Component).decode
-_finding = msgspec.json.Decoder(Finding).decode
+_components = msgspec.json.Decoder(list[Component]).decode
+_findings = msgspec.json.Decoder(list[Finding]).decode
 _LOOKUPS_BY_TEXT = 16
 """Each is a pass over the packages, so beyond this many it is faster to decode them all."""
 
@@ -32,9 +32,10 @@ class Heading(Struct):
     """It lists no packages, so its entries with a status are statements about other documents."""
 
 
-def clues_in(pattern: str) -> Clues:
+def clues_in(pattern: str, *, with_hyphens: bool = False) -> Clues:
     """For a value that fits `pattern`. Only letters and digits are spelled alike in JSON, a purl and a CPE."""
-    return sorted(re.findall(rb"[a-z0-9]+", pattern.encode(errors="replace").lower()), key=len, reverse=True)
+    runs = re.findall(rb"[a-z0-9-]+" if with_hyphens else rb"[a-z0-9]+", pattern.encode(errors="replace").lower())
+    return sorted(runs, key=len, reverse=True)
 
 
 class Excerpts:
@@ -45,10 +46,11 @@ class Excerpts:
         self._findings = text.rindex(b'],"findings":[', 0, self._format)
         self._extra = text.rindex(b'],"extraComponents":[', 0, self._findings)
         self._dependencies = text.rindex(b',"dependencies":[', 0, self._extra)
-        self._created = text.rindex(b'],"created":', 0, self._dependencies)
-        self._components = text.index(b',"components":[')
-        self._lookups = 0
-        heading = text[: self._components], text[self._created + 1 : self._dependencies]
+        created = text.rindex(b'],"created":', 0, self._dependencies)
+        components = text.index(b',"components":[')
+        self._package_lists = self._items(components, created), self._items(self._extra, self._findings)
+        self._looked_up: dict[str, Component | None] = {}
+        heading = text[:components], text[created + 1 : self._dependencies]
         self.heading = _heading(b"".join([*heading, text[self._format + 1 : self._unmapped], b"}"]))
         self.heading.is_vex = not self.heading.inventory and all(start == end for start, end in self._package_lists)
 
@@ -56,45 +58,47 @@ class Excerpts:
         """Where the inside of the array lies, whose member starts at `member`."""
         return self._text.index(b"[", member) + 1, end
 
-    @cached_property
-    def _package_lists(self) -> list[tuple[int, int]]:
-        return [self._items(self._components, self._created), self._items(self._extra, self._findings)]
-
     def dependencies(self) -> bytes:
-        start, end = self._items(self._dependencies, self._extra)
-        return self._text[start - 1 : end + 1]
+        return self._array(*self._items(self._dependencies, self._extra))
 
     def packages(self, clues: Clues = ()) -> list[Component]:
         """Of `Record.packages()`, at least those that hold the clues."""
-        listed = [_component(entry) for span in self._package_lists for entry in self._entries(*span, clues)]
+        listed = [package for span in self._package_lists for package in _components(self._array(*span, clues))]
         subject = self.heading.subject
         if subject and subject not in listed and _holds(jsonio.encode(subject).lower(), clues):
             listed.append(subject)
         return listed
 
     def findings(self, clues: Clues = ()) -> list[Finding]:
-        return [_finding(entry) for entry in self._entries(*self._items(self._findings, self._format), clues)]
+        return _findings(self._array(*self._items(self._findings, self._format), clues))
 
     def package(self, ref: str) -> Component | None:
         """The subject if it has this ref, else the first package that has."""
         if self.heading.subject and self.heading.subject.ref == ref:
             return self.heading.subject
-        self._lookups += 1
-        if self._lookups > _LOOKUPS_BY_TEXT:
-            return self._by_ref.get(ref)
+        if ref not in self._looked_up:
+            by_text = len(self._looked_up) < _LOOKUPS_BY_TEXT
+            self._looked_up[ref] = self._first_with(ref) if by_text else self._by_ref.get(ref)
+        return self._looked_up[ref]
+
+    def _first_with(self, ref: str) -> Component | None:
         member = b',"ref":' + jsonio.encode(ref)
         for start, end in self._package_lists:
             if (found := self._text.find(member, start, end)) >= 0:
-                return _component(self._text[slice(*self._entry_at(found, start, end))])
+                return _components(self._array(*self._entry_at(found, start, end)))[0]
         return None
 
     @cached_property
     def _by_ref(self) -> dict[str | None, Component]:
         return {package.ref: package for package in reversed(self.packages())}
 
+    def _array(self, start: int, end: int, clues: Clues = ()) -> bytes:
+        """The entries in a span that hold the clues, as a JSON array."""
+        return b"[%b]" % (b",".join(self._entries(start, end, clues)) if clues else self._text[start:end])
+
     def _entries(self, start: int, end: int, clues: Clues) -> Iterator[bytes]:
         lowered, at = self._text[start:end].lower(), 0
-        while at < len(lowered) and (found := lowered.find(clues[0], at) if clues else at) >= 0:
+        while (found := lowered.find(clues[0], at)) >= 0:
             first, last = self._entry_at(start + found, start + at, end)
             if _holds(lowered[first - start : last - start], clues):
                 yield self._text[first:last]

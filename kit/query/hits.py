@@ -23,11 +23,12 @@ def package_hits(document: Excerpts, selectors: Sequence[PackageSelector]) -> It
     packages = document.packages(clues)
     if not document.heading.is_vex and (findings := document.findings(clues)):
         known = {(package.name, package.version, package.purl) for package in packages}
-        for finding in findings:
-            package = _package_of(document, finding.component)
-            identity = package.name, package.version, package.purl
-            if finding.component and finding.component.name and identity not in known:
-                known.add(identity)
+        for target in dict.fromkeys(finding.component for finding in findings):
+            if not (target and target.name) or (identity := (target.name, target.version, target.purl)) in known:
+                continue
+            known.add(identity)
+            package = Component(name=target.name, version=target.version, purl=target.purl, ref=target.ref)
+            if _match(selectors, package) and not _listed(document, target):
                 packages.append(package)
     for package in packages:
         if kind := _match(selectors, package):
@@ -54,11 +55,17 @@ def _match(selectors: Sequence[PackageSelector], package: Component) -> TermKind
     return None
 
 
+def _listed(document: Excerpts, target: Target) -> Component | None:
+    listed = document.package(target.ref) if target.ref else None
+    return (
+        listed if listed and target.name in (None, listed.name) and target.version in (None, listed.version) else None
+    )
+
+
 def _package_of(document: Excerpts, target: Target | None) -> Component:
     """Its name is empty if the finding does not say."""
     target = target or Target()
-    listed = document.package(target.ref) if target.ref else None
-    if listed and target.name in (None, listed.name) and target.version in (None, listed.version):
+    if listed := _listed(document, target):
         return listed
     name = target.name or (None if target.purl else target.ref)
     return Component(name=name or "", version=target.version, purl=target.purl, ref=target.ref)

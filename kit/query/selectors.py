@@ -11,7 +11,7 @@ from kit import licenses, purl
 from kit.model import Component, Finding
 from kit.query.answer import TermKind
 from kit.query.excerpts import clues_in
-from kit.store.index import HASH_DIGITS, Field, pypi_spelling
+from kit.store.index import HASH_DIGITS, Field, image_digests, pypi_spelling, without_ref
 
 parse_purl = lru_cache(maxsize=4096)(purl.parse)
 _WILDCARD = re.compile(r"\[.*\]|[*?]")
@@ -149,7 +149,7 @@ class ByHash(PackageSelector):
         self._algorithm = re.sub("[-_]", "", algorithm)
 
     def match(self, package: Component) -> TermKind | None:
-        stated = (digest.replace("-", "").partition(":") for digest in package.hashes)
+        stated = (digest.replace("-", "").partition(":") for digest in (*package.hashes, *image_digests(package)))
         fits = any(digest == self._digest and self._algorithm in ("", algorithm) for algorithm, _, digest in stated)
         return "hash" if fits else None
 
@@ -160,6 +160,7 @@ class ByLicense(PackageSelector):
     kind = "license"
 
     def __init__(self, term: str, *, exact_case: bool = False) -> None:
+        term = without_ref(term)
         stem = _LICENSE_RANGE.sub("", term)
         super().__init__(Field.LICENSE, stem + "*")
         endings = {"": ("", "-only", "-or-later", "+"), "-only": ("", "-only")}
@@ -172,7 +173,7 @@ class ByLicense(PackageSelector):
 
     def _mentions(self, stated: str) -> bool:
         parts = licenses.ids_in(stated) if licenses.is_expression(stated) else _LICENSE_PARTS.split(stated)
-        return any(test(name.strip()) for name in (stated, *parts) for test in self._tests)
+        return any(test(without_ref(name.strip())) for name in (stated, *parts) for test in self._tests)
 
 
 class ByVulnerability(Selector):
@@ -180,6 +181,7 @@ class ByVulnerability(Selector):
 
     def __init__(self, term: str) -> None:
         super().__init__(Field.VULNERABILITY, term)
+        self.clues = clues_in(min(self.patterns), with_hyphens=True)
         self.term, self._fits = term, _test(term)
 
     def matches(self, finding: Finding) -> bool:

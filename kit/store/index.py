@@ -11,7 +11,8 @@ from kit.model import Component, Record, Target
 
 # A word is a run of letters, digits, these characters and all that is not ASCII.
 _WORD_CHARACTERS = "-_.+|"
-_WORD = re.compile(r"[-_.+|*a-z0-9\x80-\ud7ff\ue000-\U0010ffff]+")
+_WORD = re.compile(r"[^\x00-),/:-^`{}-\x7f]+")
+"""The same in lower case, and `*`. Written by what it leaves out, which compiles far faster."""
 TABLES = [
     f"""CREATE VIRTUAL TABLE terms USING fts5(
         words, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '{_WORD_CHARACTERS}'")""",
@@ -24,6 +25,8 @@ _DOTTED_PYPI_NAME = re.compile(r"pkg:pypi/([^ .]*+\.[^ ]*+)")
 _CPE_PART = r"(?:[^:\\\n]++|\\.)*+"
 _CPE_NAME = re.compile(rf"\n(?i:cpe):(?:2\.3:|/)[^:\n]*+:({_CPE_PART}(?::{_CPE_PART})?)")
 """The vendor and the product."""
+_LICENSE_REF = re.compile("licenseref-", re.IGNORECASE)
+_IMAGE_DIGEST = re.compile("(?<![^ @])sha256:[0-9a-f]{64}")
 _MOST_EXPANSIONS = 500
 
 
@@ -57,6 +60,16 @@ def pypi_spelling(name: str) -> str:
     return name.replace("_", "-").replace(".", "-")
 
 
+def without_ref(text: str) -> str:
+    """SPDX writes a licence that is not on its list, such as BSD, as `LicenseRef-BSD`."""
+    return _LICENSE_REF.sub("", text)
+
+
+def image_digests(package: Component | Target) -> list[str]:
+    """An image states its digest as its version."""
+    return _IMAGE_DIGEST.findall(f"{package.version} {package.purl}")
+
+
 def terms(record: Record) -> str:
     """Text that SQLite splits into words. It lowers ASCII letters and drops repeats far faster than we could."""
     packages = [*record.components, *record.extra_components, *filter(None, [record.subject])]
@@ -65,6 +78,9 @@ def terms(record: Record) -> str:
     purls = _unquoted(" ".join([p.purl.partition("@")[0] for p in named if p.purl]))
     names = [p.name for p in named if p.name]
     groups = {p.group for p in packages if p.group}
+    digests = [digest for p in packages for digest in p.hashes]
+    images = [p for p in packages if (p.purl and "@sha256:" in p.purl) or (p.version and "sha256:" in p.version)]
+    digests += [digest for image in images for digest in image_digests(image)]
     cpes = set(_CPE_NAME.findall("\n".join(["", *[cpe for p in packages for cpe in p.cpes]])))
     traits = {
         Trait.EMPTY: record.inventory and not record.components,
@@ -79,9 +95,9 @@ def terms(record: Record) -> str:
         pypi_spelling(" ".join(_DOTTED_PYPI_NAME.findall(purls))),
         " ".join(names),
         *groups,
-        f" {Field.HASH}".join(["", *[digest[-HASH_DIGITS:] for p in packages for digest in p.hashes]]),
+        f" {Field.HASH}".join(["", *[digest[-HASH_DIGITS:] for digest in digests]]),
         _marked(Field.CPE, [_unquoted(" ".join(cpes)).replace("\\", "")]),
-        _marked(Field.LICENSE, {text for stated in {p.licenses for p in packages} for text in stated}),
+        _marked(Field.LICENSE, {without_ref(text) for stated in {p.licenses for p in packages} for text in stated}),
         _marked(Field.VULNERABILITY, {name for f in record.findings for name in (f.id, *f.aliases)}),
         *(trait for trait, holds in traits.items() if holds),
     ]
@@ -110,7 +126,7 @@ def having(db: sqlite3.Connection, trait: Trait) -> list[int]:
 
 def candidates(db: sqlite3.Connection, field: Field, pattern: str) -> list[int]:
     """Documents among which are all those with a value that fits `pattern`, in which `*` stands for anything."""
-    words = _WORD.findall(pattern.casefold())
+    words = _WORD.findall(pattern.casefold().encode(errors="replace").decode())
     starts = [word.partition("*") for word in words if not word.startswith("*")]
     if starts:
         return _matching(db, " AND ".join(f'"{field}{start}"{star}' for start, star, _ in starts))

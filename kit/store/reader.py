@@ -20,14 +20,6 @@ from kit.verdict import Verdict
 T = TypeVar("T")
 
 
-class Known(Struct, frozen=True):
-    """What the store holds of a document, so that it need not be compressed or mapped again."""
-
-    input_hash: str
-    reader: str
-    digest: bytes
-
-
 class StoredArrival(Struct, frozen=True):
     id: int
     verdict: Verdict
@@ -45,13 +37,6 @@ def decoded(data: bytes, shape: type[T]) -> T:
         return msgspec.json.decode(data, type=shape)
     except (ValueError, TypeError) as error:
         raise damaged() from error
-
-
-def known(db: sqlite3.Connection, inputs: Iterable[str]) -> dict[str, Known]:
-    """The document that last arrived under each of these names."""
-    query = """SELECT documents.hash, reader, digest FROM arrivals JOIN documents USING (hash)
-        WHERE input = ? ORDER BY verdict DESC LIMIT 1"""
-    return {name: Known(*row) for name in inputs if (row := db.execute(query, (name,)).fetchone())}
 
 
 def resolve(db: sqlite3.Connection, identifier: str) -> str:

@@ -11,7 +11,7 @@ import pytest
 from kit.hashing import b3
 from tests.documents import LOG4J, cyclonedx, spdx
 from tests.query.stores import bom, package
-from tests.site import COMMAND, Site, environment
+from tests.site import COMMAND, ROOT, Site, environment
 
 HOSTILE = "=cmd|\x1b[31m\nx"
 
@@ -122,6 +122,12 @@ def test_show(filled):
     text = filled.run("show", id_of(filled, "copy.json")).text
     assert all(fact in text for fact in ("acme/gateway.json  (signed by vendor.pub)", "copy.json  (unverified)", LOG4J))
     assert filled.json("show", b3(b"{")).error["details"] == {"rejectedAs": ["E2008"]}
+
+
+def test_the_manual_shows_what_the_samples_answer(site):
+    site.run("ingest", ROOT / "samples", "--trust-root", ROOT / "trust-roots" / "demo")
+    answer = site.run("find", "log4j-core", "--version", "<2.17").text
+    assert f"'<2.17'\n{answer}```" in (ROOT / "docs" / "queries.md").read_text(encoding="utf-8")
 
 
 def readers(site):

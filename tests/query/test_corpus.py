@@ -11,6 +11,7 @@ import pytest
 from univers.versions import MavenVersion
 
 from kit import compress
+from kit.licenses import all_terms
 from kit.limits import Limits
 from tests.query.stores import ask, store_of
 from tests.site import SHARED, needs_shared
@@ -35,13 +36,16 @@ def cyclonedx(document):
 
 
 def spdx(document):
+    extracted = document.get("hasExtractedLicensingInfos") or ()
+    named = {each["licenseId"]: each["name"] for each in extracted if 0 < len(each.get("name", "")) <= 300}
     for entry in document.get("packages") or ():
         references = defaultdict(list)
         for reference in entry.get("externalRefs") or ():
             references[reference["referenceType"].rpartition("/")[2][-9:]].append(reference["referenceLocator"])
         cpes = references["cpe23Type"] + references["cpe22Type"]
         hashes = [each["checksumValue"] for each in entry.get("checksums") or ()]
-        licenses = [entry.get("licenseDeclared"), entry.get("licenseConcluded")]
+        words = all_terms([entry.get("licenseDeclared"), entry.get("licenseConcluded")])
+        licenses = [word if named.get(word) in (None, "NOASSERTION") else named[word] for word in words]
         yield entry["name"], entry.get("versionInfo"), references["purl"], cpes, hashes, licenses
 
 
@@ -97,7 +101,7 @@ def packages(tmp_path_factory):
 def license_words(text):
     """Of an expression, or of a licence's name if that is one word."""
     words = re.split(r"\s+(?:and|or|with)\s+|[()]", text, flags=re.IGNORECASE)
-    return [word.strip() for word in words if word not in ("NOASSERTION", "NONE")]
+    return [word.strip().replace("LicenseRef-", "") for word in words if word not in ("NOASSERTION", "NONE")]
 
 
 def sample(values, pattern=".*"):

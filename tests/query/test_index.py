@@ -6,7 +6,7 @@ from contextlib import closing
 from kit.store import index, reader
 from kit.store.index import Field
 from tests.documents import cyclonedx, spdx
-from tests.query.stores import ask, bom, package, store_of
+from tests.query.stores import ask, bom, licensed, package, store_of
 
 DOCUMENTS = {"a.json": cyclonedx(), "b.json": spdx(), "c.json": bom(*(package(f"p{n:04}x") for n in range(1500)))}
 
@@ -56,3 +56,10 @@ def test_an_index_whose_settings_are_damaged_can_be_rebuilt(tmp_path):
         index.clear(db)
         index.add(db, row, index.terms(record))
         assert index.is_intact(db, records)
+
+
+def test_every_character_parts_words_alike_in_the_index_and_in_a_term(tmp_path):
+    names = [f"a{number}{chr(number)}b{number}" for number in range(0x200) if chr(number) not in "*?"]
+    with store_of(tmp_path, {"a.json": bom(*(licensed(name, name) for name in names))}) as store:
+        for field in Field.NAME, Field.LICENSE:
+            assert store.read(lambda db, field=field: [n for n in names if not index.candidates(db, field, n)]) == []

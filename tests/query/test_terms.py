@@ -29,6 +29,8 @@ PACKAGES = [
     licensed("bash", "GPL-3.0-or-later"),
     licensed("grep", "(MIT OR GPL-3.0-only)"),
     licensed("glibc", "LGPL-3.0+"),
+    licensed("perl", "LicenseRef-Artistic OR ISC"),
+    package("base", "9.4", f"pkg:oci/base@sha256%3A{'ef' * 32}?tag=9.4"),
     package("free", "1.0", licenses=[{"license": {"name": "ASL 2.0 and BSD style"}}]),
 ]
 CORE, QUALIFIED, OTHER, API = (
@@ -97,11 +99,13 @@ def found(answer):
         ([r"cpe:2.3:a:gnu:libstdc\+\+", "cpe:/a:gnu:libstdc%2b%2b"], "cpe", {"GNU C++ library@12-1"}),
         (["cpe:2.3:o:apache:log4j"], "cpe", set()),
         ([DIGEST, DIGEST.upper(), f"sha256:{DIGEST}", f"SHA-256:{DIGEST}"], "hash", {CORE}),
+        ([f"sha256:{'ef' * 32}"], "hash", {"base@9.4"}),
         (["f" + DIGEST[1:], f"md5:{DIGEST}", DIGEST[32:]], "hash", set()),
         (["Zlib"], "license", {"minizip@1.0", "zlib@1.2.11"}),
         (["MIT", "mit", "GPL-3.0-only"], "license", {"grep@1.0"}),
         (["GPL-3.0", "gpl-3.0", "GPL-*"], "license", {"bash@1.0", "grep@1.0"}),
         (["LGPL-3.0-or-later", "LGPL-3.0+"], "license", {"glibc@1.0"}),
+        (["Artistic", "LicenseRef-Artistic"], "license", {"perl@1.0"}),
         (["BSD style", "ASL 2.0"], "license", {"free@1.0"}),
         (["CVE-2021-44228", "cve-2021-44228", "GHSA-jfh8-c2jp-5v3q"], "vulnerability", {CORE, "shaded@1"}),
         (["CVE-2021-44832", "RHSA-2022:0001"], "vulnerability", {API}),
