@@ -3,6 +3,8 @@
 import io
 import sys
 import zlib
+from collections import deque
+from collections.abc import Iterator
 from importlib import import_module
 from typing import IO, cast
 
@@ -23,6 +25,7 @@ _MODULES = {
     b"\x50\x2a\x4d\x18": zstd.__name__,  # pzstd starts with a skippable frame.
 }
 _MAGIC = tuple(_MODULES)
+_SUSPECT_BYTES = 32 * MIB
 BLOCK_BYTES = MIB
 """Enough compressed bytes to give some content: bzip2 gives nothing before a whole block."""
 
@@ -56,16 +59,26 @@ def decompress(data: bytes, limits: Limits) -> bytes:
     """The content of `data`, which is `data` itself unless it is compressed."""
     if not is_compressed(data):
         return data
-    content = io.BytesIO()
+    content, measured = io.BytesIO(), False
     try:
-        with open_decompressed(io.BytesIO(data), data) as reader:
-            while chunk := reader.read(4 * MIB):
-                content.write(chunk)
-                limits.check("max_decompressed_bytes", content.tell())
+        for chunk in _chunks(data, limits):
+            content.write(chunk)
+            if not measured and content.tell() > max(_SUSPECT_BYTES, 50 * len(data)):
+                deque(_chunks(data, limits), maxlen=0)  # It may be a bomb: measure it before holding any more.
+                measured = True
     except damage_errors() as error:
         remedy = "Copy the file again from its source."
         raise KitError(Code.SCHEMA_INVALID, "The compressed file is damaged or cut short.", remedy=remedy) from error
     return content.getvalue()
+
+
+def _chunks(data: bytes, limits: Limits) -> Iterator[bytes]:
+    size = 0
+    with open_decompressed(io.BytesIO(data), data) as reader:
+        while chunk := reader.read(MIB):
+            size += len(chunk)
+            limits.check("max_decompressed_bytes", size)
+            yield chunk
 
 
 _packer = zstd.ZstdCompressor(level=1)

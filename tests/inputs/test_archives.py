@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kit import compress
+from kit.limits import Limits
 from kit.sources import archives
 from tests.documents import cyclonedx, spdx
 from tests.inputs.packing import PACKERS, SBOM, in_memory, on_disk, tarred, tgz, told, zipped
@@ -196,6 +198,19 @@ def test_a_member_gives_no_more_than_it_declares(read, method):
 
     assert told(found) == {"d!/a.json": "E2008"}
     assert peak < 8 * MIB
+
+
+def test_a_compressed_bomb_is_refused_without_being_held():
+    bomb = compress.pack(bytes(8 * MIB)) * 200
+
+    found, peak = traced(lambda: in_memory({"a.json.zst": bomb}))
+
+    assert told(found) == {"a.json.zst": "E4004"}
+    assert peak < 64 * MIB
+
+
+def test_a_very_repetitive_document_under_the_limit_is_whole():
+    assert compress.decompress(compress.pack(b"x" * 40 * MIB), Limits()) == b"x" * 40 * MIB
 
 
 def test_a_large_release_archive_is_not_held_in_memory(site):
