@@ -81,8 +81,10 @@ def install_wheels(lock: str, platform: Platform, target: Path) -> None:
     command += ["--only-binary", ":all:", "--no-deps", "--require-hashes", "--requirements", "-"]
     wanted = _BUILD_TOOLS.sub("", lock).encode()
     variables = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "13.0"}  # The builder's own would select other wheels.
-    if subprocess.run(command, input=wanted, capture_output=True, cwd=target.parent, env=variables).returncode:
-        raise _not_fetched("requirements.lock")
+    for attempt in [*command, "--offline"], command:  # Once the cache is filled, a build needs no network.
+        if not subprocess.run(attempt, input=wanted, capture_output=True, cwd=target.parent, env=variables).returncode:
+            return
+    raise _not_fetched("requirements.lock")
 
 
 def _not_fetched(name: str) -> KitError:

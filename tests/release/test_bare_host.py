@@ -62,7 +62,7 @@ def start(shell):
 def test_the_host_is_as_bare_as_claimed(root, shell):
     assert shell("-c", "id -u").text == "65534\n"
     assert shell("-c", "command -v python3 python || ls /dev/shm").status != 0
-    assert b"Read-only" in shell("-c", "touch /media/cl*/new").stderr
+    assert b"Read-only" in shell("-c", "cd /media/cl* && touch new").stderr
     assert b"Permission denied" in shell("-c", "/media/cl*/ingest-kit").stderr
 
 

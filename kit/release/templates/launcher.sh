@@ -6,14 +6,13 @@
 unset CDPATH GZIP IFS TAR_OPTIONS LD_AUDIT LD_LIBRARY_PATH LD_PRELOAD DYLD_INSERT_LIBRARIES DYLD_LIBRARY_PATH
 unset PYTHONEXECUTABLE __PYVENV_LAUNCHER__
 PATH=/usr/bin:/bin:/usr/sbin:/sbin:$PATH
-json='' partial=''
+json=''
 case ${INGEST_KIT_JSON-} in 1 | [Tt] | [Yy] | [Tt][Rr][Uu][Ee] | [Yy][Ee][Ss] | [Oo][Nn]) json=1 ;; esac
 for argument; do [ "$argument" != --json ] || json=1; done
 
 refuse() {
     status=$1 as_text=$2 as_json=$3
     shift 3
-    [ -z "$partial" ] || rm -rf "$partial"
     if [ -n "$json" ]; then printf "$as_json" "$@"; else printf "$as_text" "$@" >&2; fi
     exit "$status"
 }
@@ -71,25 +70,24 @@ is_in_kit() {
 
 # Unpacks beside the copy's place and renames, so a run that starts at the same moment sees all of it or none.
 unpack() {
-    ! is_in_kit && mkdir -p "$place" && is_ours && chmod 700 "$place" || return
-    partial=$(mktemp -d "$place/partial.XXXXXX") || return
+    ! is_in_kit && mkdir -p "$place" && is_ours && chmod 700 "$place" || return 1
+    partial=$(mktemp -d "$place/partial.XXXXXX") || return 1
     fresh=$partial/@copy_name@
+    # Only running a program shows that a mount allows it: BusyBox's `test -x` looks at the mode alone.
+    echo 'exit 0' >"$partial/probe" && chmod 700 "$partial/probe" && "$partial/probe" || return 1
     # The archive is checked after it has left the media, where it could still change.
-    if : >"$partial/probe" && chmod 700 "$partial/probe" && [ -x "$partial/probe" ] &&
-        mkdir "$fresh" && cp "$home/@payload@" "$partial/archive"; then
-        [ "$(sha256 <"$partial/archive")" = '@payload_sha256@  -' ] || return 2
-        if gzip -dc <"$partial/archive" | (cd "$fresh" && tar -xof -); then
-            (start_python "$fresh" -c 'import cryptography.x509, kit.cli.main') || return 3
-            mv "$fresh" "$place/"
-        fi
-    fi
-    has_copy
+    mkdir "$fresh" && cat <"$home/@payload@" >"$partial/archive" || return 1
+    [ "$(sha256 <"$partial/archive")" = '@payload_sha256@  -' ] || return 2
+    gzip -dc <"$partial/archive" | (cd "$fresh" && tar -xof -) || return 1
+    (start_python "$fresh" -c 'import cryptography.x509') || return 3
+    mv "$fresh" "$place/" || return 1
 }
 
 try_unpack() {
     (
         umask 077
-        trap 'rm -rf "$partial"' EXIT
+        partial=''
+        trap '[ -z "$partial" ] || rm -rf "$partial"' EXIT
         trap 'exit 1' HUP INT TERM
         unpack
     ) >/dev/null 2>&1
@@ -97,7 +95,7 @@ try_unpack() {
     0) true ;;
     2) damaged '@payload@' changed ;;
     3) wrong_host "$host, where the kit's CPython does not start" '@needs@' ;;
-    *) false ;;
+    *) has_copy ;; # A run beside this one may have won the rename.
     esac
 }
 
@@ -140,7 +138,7 @@ fi
 if ! each_place has_copy; then
     [ -e "$home/@payload@" ] || damaged '@payload@' missing
     [ -f "$home/@payload@" ] && [ -r "$home/@payload@" ] || damaged '@payload@' unreadable
-    need chmod cp gzip mkdir mktemp mv rm tar
+    need cat chmod gzip mkdir mktemp mv rm tar
     each_place try_unpack || no_place
 fi
 
