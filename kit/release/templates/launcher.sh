@@ -74,7 +74,7 @@ unpack() {
     partial=$(mktemp -d "$place/partial.XXXXXX") || return 1
     fresh=$partial/@copy_name@
     # Only running a program shows that a mount allows it: BusyBox's `test -x` looks at the mode alone.
-    echo 'exit 0' >"$partial/probe" && chmod 700 "$partial/probe" && "$partial/probe" || return 1
+    echo '#!/bin/sh' >"$partial/probe" && chmod 700 "$partial/probe" && "$partial/probe" || return 1
     # The archive is checked after it has left the media, where it could still change.
     mkdir "$fresh" && cat <"$home/@payload@" >"$partial/archive" || return 1
     [ "$(sha256 <"$partial/archive")" = '@payload_sha256@  -' ] || return 2
