@@ -68,14 +68,16 @@ def _refusal(name: str, placeholders: tuple[str, str]) -> tuple[str, str, int]:
 
 
 def _shell_script(values: dict[str, str], early: dict[str, str], names: list[str]) -> bytes:
-    failures = []
+    failures = {}
     for name in _FAILURES:
         text, json, status = _refusal(name, ("%s", "%s"))
         formats = " \\\n        ".join("'" + form.replace("\n", r"\n") + "'" for form in (text, json))
-        failures.append(f'{name}() {{\n    refuse {status} {formats} "$@"\n}}')
+        failures[name] = f'{name}() {{\n    refuse {status} {formats} "$@"\n}}'
     body = fill(
         "launcher.sh",
-        failures="\n".join(failures),
+        # As little as possible comes before the script's check of itself.
+        first_failures="\n".join([failures.pop("damaged"), failures.pop("no_tool")]),
+        other_failures="\n".join(failures.values()),
         early_names=" ".join(early),
         early_sums="\n".join(f"{digest}  {name}" for name, digest in early.items()),
         names_sha256=sha256("".join(f"./{name}\n" for name in names).encode()),

@@ -164,6 +164,13 @@ def test_damage_on_the_media_is_refused(kit, name, kind):
         assert_refused(kit, name, kind)
 
 
+def test_a_launcher_that_was_cut_short_says_so(kit):
+    launcher = kit.home / "ingest-kit"
+    with damage(launcher, "changed"):
+        os.truncate(launcher, launcher.stat().st_size // 2)
+        assert_refused(kit, "ingest-kit", "changed")
+
+
 @pytest.mark.parametrize("kind", ["changed", "missing"])
 def test_a_damaged_payload_is_not_unpacked(cold, kind):
     with damage(cold.home / "payload.tar.gz", kind):

@@ -116,7 +116,7 @@ def test_the_windows_kit_runs_under_wine(foreign, wine, expected, tmp_path):
     shutil.copytree(SAMPLES, tmp_path / "drop")
 
     def start(*arguments):
-        return wine("cmd", "/c", "call", r"USB stick\ingest-kit.cmd", *arguments)
+        return wine("cmd", "/c", r"USB stick\ingest-kit.cmd", *arguments)
 
     with damage(home / "payload.tar.gz", "changed"):
         assert_refused(start, "payload.tar.gz", "changed")

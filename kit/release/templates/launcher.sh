@@ -16,8 +16,7 @@ refuse() {
     if [ -n "$json" ]; then printf "$as_json" "$@"; else printf "$as_text" "$@" >&2; fi
     exit "$status"
 }
-@failures@
-trap cancelled HUP INT TERM
+@first_failures@
 
 has() { command -v "$1" >/dev/null 2>&1; }
 need() { for program; do has "$program" || no_tool "$program"; done; }
@@ -27,6 +26,9 @@ has shasum || need sha256sum
 need find id sort tail uname
 # The media check covers this script too, but damage further down might never let that run.
 [ "$(tail -n +3 <"$0" | sha256)" = "${own_sha256-}  -" ] || damaged ingest-kit changed
+
+@other_failures@
+trap cancelled HUP INT TERM
 
 host=$(uname -sm)
 [ "$host" = '@host@' ] || wrong_host "$host" '@needs@'
