@@ -121,11 +121,11 @@ def _original_files(arrival: Arrival, target: Path | None, names_folder: bool) -
     if target and not names_folder and not os.path.isdir(target):
         if os.path.exists(target) and not os.path.isfile(target):  # Nothing lies beside a pipe or a device.
             return {target: arrival.data}
-        sides = {target.with_name(name): data for name, data in original.beside(arrival, target.name).items()}
-        for path, data in sides.items():
-            if not path.name.startswith(target.name + ".") or path.is_symlink():
+        files = {target.with_name(name): data for name, data in original.beside(arrival, target.name).items()}
+        for path, data in files.items():
+            if path != target and (not path.name.startswith(target.name + ".") or path.is_symlink()):
                 output.refuse_other_content(path, data)
-        return {target: arrival.data} | sides
+        return files
     files = {(target or Path()) / name: data for name, data in original.in_folder(arrival).items()}
     if target:
         for path, data in files.items():

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from kit.arrival import Arrival
 from kit.export.identity import UniqueNames
@@ -12,39 +12,47 @@ _UNSAFE = re.compile(
     r"|^(?=(?:con|prn|aux|nul|com\d|lpt\d) *(?:\.|\Z))",  # Windows takes these for devices.
     re.IGNORECASE,
 )
+_SUFFIX = re.compile(r"(\.[A-Za-z0-9_-]{1,12}){1,3}")
 _MAX_NAME_BYTES = 200
 _MAX_FOLDERS = 8
 
 
 def beside(arrival: Arrival, name: str) -> dict[str, bytes]:
-    """The files that go beside the document when it is called `name`. A signature follows the new name."""
-    names, files = UniqueNames(str.casefold), {}
-    names.take(name)
-    for path, data in _evidence(arrival):
-        follows = path.startswith(arrival.input + ".") and "/" not in path[len(arrival.input) :]
-        wanted = name + _safe("_" + path[len(arrival.input) :])[1:] if follows else _safe(posixpath.basename(path))
-        files[names.take(wanted)] = data
-    return files
+    """The document as `name`, then the other files, all in one folder."""
+    return _named(arrival, name, lambda path: _safe(posixpath.basename(path)))
 
 
 def in_folder(arrival: Arrival) -> dict[str, bytes]:
-    """The document, then the others, under their own names. A checksum list in a folder above stays above."""
-    received = [(arrival.input, arrival.data), *_evidence(arrival)]
-    paths = [path.split("/") for path, _ in received]
-    shared = len(posixpath.commonprefix([parts[:-1] for parts in paths]))
+    """The document, then the other files, under their own names. A checksum list in a folder above stays above."""
+    paths = [path for each in _with_carriers(arrival) for path in (each.input, *(s.name for s in each.side_files))]
+    shared = len(posixpath.commonprefix([path.split("/")[:-1] for path in paths]))
+
+    def place(path: str) -> str:
+        return "/".join(map(_safe, path.split("/")[shared:][-_MAX_FOLDERS - 1 :]))
+
+    # The first document of a JSON Lines file has the name of the whole.
+    is_first_line = arrival.carrier and arrival.carrier.input == arrival.input
+    return _named(arrival, place(f"{arrival.input}#1" if is_first_line else arrival.input), place)
+
+
+def _named(arrival: Arrival, name: str, place: Callable[[str], str]) -> dict[str, bytes]:
+    """A signature that is named after its file follows that file's new name."""
     names, files = UniqueNames(str.casefold), {}
-    for parts, (_, data) in zip(paths, received, strict=True):
-        files[names.take("/".join(map(_safe, parts[shared:][-_MAX_FOLDERS - 1 :])))] = data
+    for each in _with_carriers(arrival):
+        taken = names.take(name if each is arrival else place(each.input))
+        files[taken] = each.data
+        for side in each.side_files:
+            suffix = side.name.removeprefix(each.input)
+            follows = suffix != side.name and _SUFFIX.fullmatch(suffix)
+            files[names.take(taken + suffix if follows else place(side.name))] = side.data
     return files
 
 
-def _evidence(arrival: Arrival) -> Iterator[tuple[str, bytes]]:
-    """The side files and, where a signature covers the archive that held the document, that archive."""
-    for side in arrival.side_files:
-        yield side.name, side.data
+def _with_carriers(arrival: Arrival) -> Iterator[Arrival]:
+    """Where a signature covers the archive that held the document, it takes that archive to verify it."""
+    yield arrival
     if arrival.carrier:
-        yield arrival.carrier.input, arrival.carrier.data
-        yield from _evidence(arrival.carrier)
+        yield from _with_carriers(arrival.carrier)
 
 
 def _safe(name: str) -> str:

@@ -115,9 +115,9 @@ class Listing {
   }
 
   filter() {
-    // A purl's qualifiers are not kept, and its version is a word of its own.
+    // A purl's qualifiers are not kept, and versions and Maven groups are words of their own.
     const typed = this.search.value.toLowerCase().replace(/(pkg:\S+?)[?#]\S*/g, "$1");
-    this.words = typed.split(/[\s@]+/).filter(Boolean);
+    this.words = typed.split(/[\s@:]+/).filter(Boolean);
     const { words, scope } = this, choice = this.choice.value;
     this.narrowing = [words.length && `“${this.search.value}”`, choice !== "*" && choice, scope?.label].filter(Boolean);
     this.found = !this.narrowing.length ? this.rows : this.rows.filter((row) =>

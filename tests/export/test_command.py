@@ -2,11 +2,14 @@
 
 import base64
 import gzip
+import io
 import json
 import os
 import sqlite3
 import subprocess
 from contextlib import closing
+from hashlib import sha256
+from zipfile import ZipFile
 
 import pytest
 from hypothesis import given
@@ -70,15 +73,24 @@ def test_a_received_name_never_replaces_another_file(stocked, tmp_path):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"app.json.gz.sig": "mine"}
 
 
-def test_side_files_keep_their_places_and_a_signed_archive_comes_along():
-    archive = Arrival("in/drop.zip", b"zip", (SideFile("in/drop.zip.sig", b"outer"),))
-    sides = SideFile("in/drop.zip!/SHA256SUMS", b"sums"), SideFile("in/drop.zip!/a/b.json.sig", b"inner")
-    arrival = Arrival("in/drop.zip!/a/b.json", b"{}", sides, archive)
+def test_evidence_that_covers_a_list_an_archive_or_json_lines_comes_along(site):
+    key, (listed, zipped, first, second) = site.trust(), (json.dumps(documents.cyclonedx(name)) for name in "abcd")
+    site.write("vendor/deep/listed.json", listed)
+    site.write("vendor/SHA256SUMS", f"{sha256(listed.encode()).hexdigest()}  deep/listed.json\n", signed_by=key)
+    with ZipFile(archive := io.BytesIO(), "w") as members:
+        members.writestr("a/zipped.json", zipped)
+    site.write("pack.zip", archive.getvalue(), signed_by=key)
+    site.write("two.jsonl", f"{first}\n{second}\n", signed_by=key)
+    received = site.ingest()
+    assert list(received.outcomes.values()) == ["verified"] * 4
 
-    assert list(original.beside(arrival, "x.json")) == ["SHA256SUMS", "x.json.sig", "drop.zip", "drop.zip.sig"]
-    assert list(original.in_folder(arrival)) == [
-        *("drop.zip!/a/b.json", "drop.zip!/SHA256SUMS", "drop.zip!/a/b.json.sig", "drop.zip", "drop.zip.sig")
-    ]
+    for number, name in enumerate(["pack.zip!/a/zipped.json", "two.jsonl", "vendor/deep/listed.json"]):
+        input_hash = received.by_input[name]["result"]["diagnostics"]["inputHash"]
+        [line] = site.json("export", input_hash, "--format", "original", "--output", f"{number}/").lines
+        results = [found["result"] for found in site.ingest("--dry-run", path=str(number)).lines[:-1]]
+
+        assert line["export"]["files"][0]["hash"] == input_hash
+        assert input_hash in {r["diagnostics"]["inputHash"] for r in results if r["output"]["provenance"]["verified"]}
 
 
 parts = st.text(max_size=4) | st.sampled_from(["..", ".", "a", "A", "NUL.json", "C:", "..\\x", "-rf", "é" * 200])
@@ -89,7 +101,7 @@ paths = st.lists(parts, min_size=1, max_size=3).map("/".join)
 def test_any_received_names_become_safe_and_distinct(name, side_names):
     arrival = Arrival(name, b"", tuple(SideFile(side, b"") for side in side_names))
 
-    for names in list(original.in_folder(arrival)), ["out", *original.beside(arrival, "out")]:
+    for names in list(original.in_folder(arrival)), list(original.beside(arrival, "out")):
         assert len({path.casefold() for path in names}) == 1 + len(side_names)
         for part in (part for path in names for part in path.split("/")):
             assert 0 < len(part.encode()) < 256 and part[0] not in ".-" and not part.upper().startswith("NUL.")
