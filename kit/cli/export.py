@@ -81,7 +81,7 @@ SCHEMAS = {"export-output": (ExportLine, CycloneDxLine, SpdxLine)}
 @store_option
 def export(console: Console, identifier: str, format_name: str, destination: str | None, store: Path | None) -> None:
     """Write a document as CycloneDX, SPDX or CSV, or as it was received."""
-    place, target = store_path(store), Path(destination) if destination and destination != "-" else None
+    place, target = store_path(store), output.file_named(destination)
     names_folder = str(destination).endswith(("/", os.sep))
     if target and names_folder and format_name != "original":
         raise KitError(Code.USAGE_INVALID, "A folder was named where a file is needed.", file=shown_path(target))
@@ -97,7 +97,7 @@ def export(console: Console, identifier: str, format_name: str, destination: str
             if format_name == "spdx-json" and record.findings and not console.json:
                 console.say("SPDX 2.3 cannot hold findings. The other formats keep them.", err=True)
     if target:
-        output.write_all(files, place)
+        output.write_all({path: [data] for path, data in files.items()}, place)
     described = [
         ExportedFile(shown_path(p), len(data), b3(data), None if target else data) for p, data in files.items()
     ]

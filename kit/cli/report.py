@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
+from kit.catalogue import Code
 from kit.cli.console import Console, counted
 from kit.cli.options import PATH, command, store_option, store_path
-from kit.errors import shown_path
+from kit.errors import KitError, shown_path
 from kit.export import output
 from kit.hashing import Hash, b3
 from kit.report import page, verdicts
@@ -34,12 +35,18 @@ SCHEMAS = {"report-output": ReportLine}
 @store_option
 def report(console: Console, destination: Path, store: Path | None) -> None:
     """Write one HTML page about the store, which works with no network."""
-    place = store_path(store)
-    output.refuse_store(destination, place)  # Before the long part.
+    place, target = store_path(store), output.file_named(str(destination))
+    if target:
+        output.refuse_store(target, place)  # Before the long part.
+    elif console.json:
+        raise KitError(Code.USAGE_INVALID, "The page is no JSON.", remedy="Name a file with `--output`.")
     with Store(place) as opened:
         found = survey(opened)
     content = page.render(found)
-    output.write_all({destination: content}, place)
+    if not target:
+        console.write(content)
+        return
+    output.write_all({target: [content]}, place)
     written = Written(shown_path(destination), len(content), b3(content), found.summary)
     if console.json:
         console.line(ReportLine(written))

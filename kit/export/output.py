@@ -3,13 +3,18 @@
 import os
 import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from secrets import token_hex
 
 from kit.catalogue import Code
 from kit.errors import KitError, file_errors, shown_path
+
+
+def file_named(destination: str | None) -> Path | None:
+    """None for standard output, where nothing but the content may be printed."""
+    return Path(destination) if destination and destination not in ("-", "/dev/stdout") else None
 
 
 def refuse_store(path: Path, store: Path) -> None:
@@ -38,31 +43,31 @@ def _holds(path: Path, data: bytes) -> bool:
     return path.stat().st_size == len(data) and path.read_bytes() == data
 
 
-def write_all(files: Mapping[Path, bytes], store: Path) -> None:
+def write_all(files: Mapping[Path, Iterable[bytes]], store: Path) -> None:
     """Each file is written under a passing name, and none takes its own until all are on the disk."""
     for path in files:
         refuse_store(path, store)
     with ExitStack() as clean_up:
         staged = {}
-        for path, data in files.items():
+        for path, parts in files.items():
             with file_errors(shown_path(path), writing=True):
                 if os.path.exists(path) and not stat.S_ISREG(os.stat(path).st_mode):  # A pipe or a device.
                     with open(path, "wb") as stream:
-                        stream.write(data)
+                        stream.writelines(parts)
                 else:
-                    staged[path] = _stage(Path(os.path.realpath(path)), data, clean_up)
+                    staged[path] = _stage(Path(os.path.realpath(path)), parts, clean_up)
         for path, passing in reversed(staged.items()):  # The document last: once it is there, so are its side files.
             with file_errors(shown_path(path), writing=True):
                 os.replace(passing, os.path.realpath(path))
 
 
-def _stage(path: Path, data: bytes, clean_up: ExitStack) -> Path:
+def _stage(path: Path, parts: Iterable[bytes], clean_up: ExitStack) -> Path:
     passing = path.with_name(f".ingest-kit-{token_hex(8)}.part")
     clean_up.callback(_discard, passing)
     with open(passing, "xb") as file:
         with suppress(OSError):  # A file that is replaced stays as private as it was, where the disk has modes.
             shutil.copymode(path, passing)
-        file.write(data)
+        file.writelines(parts)
         file.flush()
         os.fsync(file.fileno())
     return passing

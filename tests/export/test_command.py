@@ -134,7 +134,7 @@ def test_the_store_is_recognised_behind_a_link(tmp_path, link):
     link(tmp_path / "store", tmp_path / "out")
 
     with pytest.raises(KitError):
-        output.write_all({tmp_path / "out": b"new"}, tmp_path / "store")
+        output.write_all({tmp_path / "out": [b"new"]}, tmp_path / "store")
     assert (tmp_path / "out").read_text() == "kept"
 
 

@@ -117,6 +117,11 @@ def test_an_empty_store_gives_a_page_that_says_so(site):
     assert page_of(site).findtext(".//h1") == "No documents have been judged"
 
 
+def test_standard_output_gets_the_page_alone(reported):
+    assert reported.run("report", "--output", "-").stdout == (reported.folder / "report.html").read_bytes()
+    assert reported.json("report", "--output", "-").error["code"] == "E4001"
+
+
 def test_the_store_is_never_the_output(reported):
     assert reported.json("report", "--output", "ingest-kit.db").error["code"] == "E4001"
 
