@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
-NO_ASSERTION = frozenset({"", "NOASSERTION", "NONE"})
+NO_ASSERTION = frozenset({"", "NOASSERTION", "NoAssertion", "Noassertion", "noassertion", "NONE", "None", "none"})
 """How SPDX says that it states no value."""
 _TOKEN = re.compile(r"[()]|[^\s()]+")
 _ID = re.compile(r"(DocumentRef-[A-Za-z0-9.-]+:)?[A-Za-z0-9.-]+\+?")

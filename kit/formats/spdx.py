@@ -1,5 +1,6 @@
 """SPDX 2: the shape that we rely on, and its mapping."""
 
+import re
 from functools import cache, lru_cache
 from operator import attrgetter
 
@@ -117,14 +118,14 @@ def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
     version = entry.version_info or out.number_at(at, "/versionInfo")
     version = None if version in NO_ASSERTION else version
     for reference in entry.external_refs:
-        kind = _reference_kind(reference.reference_type)
-        if kind == "purl":
+        kind = _reference_kind(reference.reference_type) or reference.reference_locator[:4]
+        if kind == "pkg:":
             stated = out.purl(reference.reference_locator, at, "/externalRefs")
             if purl and stated and stated != purl:  # One package under several names: each must be found.
                 out.count_repeated(len(f"{entry.name}{version}"))
                 out.extra_components.append(model.Component(name=entry.name, purl=stated, version=version))
             purl = purl or stated
-        elif kind == "cpe":
+        elif kind == "cpe:":
             cpes.append(reference.reference_locator)
     return model.Component(
         cpes=tuple(sorted(set(cpes))) if cpes else (),
@@ -141,9 +142,8 @@ def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
 
 @lru_cache(maxsize=256)
 def _reference_kind(reference_type: str) -> str:
-    """Converters from RDF leave the type as a URL."""
-    kind = reference_type.strip().lower().rpartition("/")[2].rpartition("#")[2]
-    return "cpe" if kind in ("cpe23type", "cpe22type") else kind
+    """How a locator of this type should start. Under any other type, its own start tells what it is."""
+    return {"purl": "pkg:", "cpe22type": "cpe:", "cpe23type": "cpe:"}.get(reference_type.strip().lower(), "")
 
 
 def _licenses(entry: Package, at: str, out: RecordBuilder) -> tuple[str, ...]:
@@ -166,7 +166,7 @@ def _name_licenses(extracted: tuple[ExtractedLicense, ...], packages: list[model
 
 @lru_cache(maxsize=256)
 def _meaning(relationship_type: str) -> str:
-    kind = relationship_type.strip().upper()
+    kind = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", relationship_type.strip()).upper()
     return "DEPENDENCY_OF" if kind.endswith("DEPENDENCY_OF") else kind
 
 

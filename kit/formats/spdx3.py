@@ -67,9 +67,12 @@ def normalize(graph: Graph, out: RecordBuilder) -> None:
     _findings(graph, packages, out)
 
 
-def _identifiers(element: Element, graph: Graph, *kinds: str) -> list[str]:
-    stated = graph.each(element.external_identifier)
-    return [e.identifier for e in stated if e.identifier and e.external_identifier_type.lower() in kinds]
+def _identifiers(element: Element, graph: Graph, start: str, *kinds: str) -> list[str]:
+    """Those that have one of these types, or that plainly start as one does."""
+    stated = (
+        (e.identifier, e.external_identifier_type.strip().lower()) for e in graph.each(element.external_identifier)
+    )
+    return [text for text, kind in stated if text and (kind in kinds or text.startswith(start))]
 
 
 def _package(element: Element, licenses: "_Licenses", graph: Graph, out: RecordBuilder) -> model.Component:
@@ -77,11 +80,13 @@ def _package(element: Element, licenses: "_Licenses", graph: Graph, out: RecordB
     if not element.name:
         out.unmapped(f"{at}/name", "name_missing", "")
     version = element.version or out.number_at(at, "/software_packageVersion")
-    others = [out.purl(text, at, "/externalIdentifier") for text in _identifiers(element, graph, "packageurl", "purl")]
+    others = [
+        out.purl(text, at, "/externalIdentifier") for text in _identifiers(element, graph, "pkg:", "packageurl", "purl")
+    ]
     purls = list(dict.fromkeys(filter(None, [out.purl(element.purl, at, "/software_packageUrl"), *others])))
     hashes = [(e.algorithm, e.hash_value) for e in graph.each(element.verified_using) if "Hash" in (e.type, e.ld_type)]
     package = model.Component(
-        cpes=tuple(sorted(set(_identifiers(element, graph, "cpe22", "cpe23")))),
+        cpes=tuple(sorted(set(_identifiers(element, graph, "cpe:", "cpe22", "cpe23")))),
         hashes=out.hashes(hashes, at, "/verifiedUsing"),
         licenses=licenses.of(element),
         name=element.name or element.spdx_id,
@@ -208,11 +213,11 @@ def _rated(graph: Graph, out: RecordBuilder) -> dict[str, model.Finding]:
             assessments[graph.one(entry.start).spdx_id].append(entry)
     rated = {}
     for element in graph.of_type("security_Vulnerability"):
-        ids = [*_identifiers(element, graph, "cve"), *filter(None, [element.name])][:1] or [element.spdx_id]
+        ids = [*_identifiers(element, graph, "CVE-", "cve"), *filter(None, [element.name])][:1] or [element.spdx_id]
         stated = assessments[element.spdx_id]
         scores = [(e.type, findings.number(e.score, f"{graph.at(e)}/security_score", out)) for e in stated]
         rated[element.spdx_id] = findings.rated(
-            [*ids, *_identifiers(element, graph, "cve", "securityother")],
+            [*ids, *_identifiers(element, graph, "CVE-", "cve", "securityother")],
             [findings.severity(e.severity, f"{graph.at(e)}/security_severity", out) for e in stated],
             findings.newest_highest(("CvssV2" in kind, score) for kind, score in scores),
         )

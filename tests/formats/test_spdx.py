@@ -236,3 +236,12 @@ def test_terms_together_mean_what_the_expression_means(expression, granted):
 )
 def test_tool_names(text, expected):
     assert tool(text) == expected
+
+
+def test_keywords_in_other_spellings():
+    document = spdx()
+    document["packages"][2]["externalRefs"][0]["referenceType"] = "package-url"
+    document["packages"][2]["licenseDeclared"] = "noassertion"
+    document["relationships"][1]["relationshipType"] = "dependsOn"
+
+    assert accepted(document) == accepted(spdx())
