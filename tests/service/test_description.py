@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -19,7 +20,7 @@ def test_schemathesis_finds_no_answer_outside_the_description(site):
         options += ["--header", f"Authorization: Bearer {WRITER}", "--generation-database", "none", "--no-color"]
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", *options]
         run = subprocess.run(command, cwd=site.folder, capture_output=True, text=True, timeout=600)
-    assert run.returncode == 0 and "Tested: 7" in run.stdout, run.stdout + run.stderr
+    assert run.returncode == 0 and re.search(r"\b(\d{2,}) generated, \1 passed", run.stdout), run.stdout + run.stderr
 
 
 def test_successes_are_as_described(site):

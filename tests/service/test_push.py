@@ -4,6 +4,7 @@ import json
 import sqlite3
 import zipfile
 from contextlib import closing
+from shutil import copytree
 
 import pytest
 
@@ -14,7 +15,8 @@ from tests.service.certificates import write_certificates
 from tests.service.pushing import OPTIONS, outcomes, push
 from tests.service.serving import READER, WRITER, serving
 from tests.service.stand_in import cut_short, drop, drop_unread, hang, login_page, refusing, standing_in, status
-from tests.site import Site, as_bytes
+from tests.site import Site, as_bytes, needs_shared
+from tests.trust.test_corpus import SIGNED, site_trusting
 
 
 @pytest.fixture
@@ -62,6 +64,22 @@ def test_the_receiver_verifies_what_it_is_sent(site, receiver):
     assert totals == [(0, 8, 2), (0, 2, 0), (0, 0, 0)]
     assert arrivals(receiver) == arrivals(site)
     assert "broken.json" not in receiver.run("list", "--rejected").text
+
+
+@needs_shared
+def test_every_signature_scheme_survives_the_way(tmp_path):
+    keys, cases = [*(SIGNED / "keys").iterdir(), *(SIGNED / "crl").iterdir()], SIGNED / "cases"
+    site, receiver = site_trusting(tmp_path / "sender", keys, "2026-01-01"), Site(tmp_path / "receiver")
+    copytree(site.root, receiver.root)
+    (site.folder / "key").write_text(WRITER)
+    site.policy("{}")
+    command = site.ingest(path=cases)
+    files = {path.relative_to(cases).as_posix(): path.read_bytes() for path in cases.rglob("*") if path.is_file()}
+
+    with serving(receiver) as server:
+        assert push(site, server.url).status == 0
+        assert arrivals(receiver) == arrivals(site) != []
+        assert server.post(files).body == command.stdout
 
 
 def test_a_rejection_there_costs_one_document(site, receiver):
