@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from bench.harness import KIT, Bench, Row, median, timed
 
 SMALL_STORE = 10
 MOST_MATCHES = 1000
+ABSENT = "absent-package"
 
 
 def _lines(*arguments: object) -> list[Any]:
@@ -76,20 +78,16 @@ def rows(bench: Bench) -> Iterator[Row]:
     terms = _terms(large, documents, bench.scaled(MOST_MATCHES))
     for kind, term in terms.items():
         yield against_small(f"find by {kind}, {_matches(large, term):,} matches in {len(files):,} files", "find", *term)
-    yield against_small("find, no match", "find", "absent-package")
+    yield against_small("find, no match", "find", ABSENT)
     yield against_small("show", "show", documents[0])
     yield against_small("diff", "diff", documents[0], documents[-1])
     for form in "cyclonedx-json", "spdx-json", "csv", "original":
         yield against_small(f"export as {form}", "export", documents[0], "--format", form)
 
-    if "name" in terms and shutil.which("grep"):
-        # Through a pipe: grep stops at the first match when it writes to /dev/null.
-        grep = ["sh", "-c", 'grep -rlF -e "$0" "$1" | cat', *terms["name"], fleet.folder]
-        theirs = median(lambda: timed(grep)).seconds
-        yield Row(
-            "find by name, against grep -rl",
-            f"{theirs:.2f} s",
-            theirs / seconds(large, "find", *terms["name"]),
-            "at least 20",
-        )
+    names = {"a common name": terms["name"][0], "an absent name": ABSENT} if shutil.which("grep") else {}
+    for label, name in names.items():
+        # Through a pipe, since grep may stop early when it writes to /dev/null.
+        grep = partial(timed, ["sh", "-c", 'grep -rlF -e "$0" "$1" | cat', name, fleet.folder])
+        theirs, ours = median(grep).seconds, seconds(large, "find", name)
+        yield Row(f"find {label}, against grep -rl", f"{theirs:.2f} s", theirs / ours, "at least 20")
     large.unlink()
