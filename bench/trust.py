@@ -62,6 +62,13 @@ def _large_root(bench: Bench, documents: list[dict]) -> Iterator[Row]:
         ):
             seconds = _seconds(bench, folder, large)
             yield Row(f"  500 keys, {label}", f"{seconds:.2f} s", seconds / base, "time against 5 keys")
+    stranger = new_key()
+    files = {f"{number}.json": as_bytes(document) for number, document in enumerate(documents[:many])}
+    unknown = _folder(bench, files | {f"{name}.sig": sign(stranger, data) for name, data in files.items()})
+    base, seconds = (_seconds(bench, unknown, root, "--allow-untrusted") for root in (small, large))
+    yield Row(
+        f"  500 keys, {many} files by an unknown signer", f"{seconds:.2f} s", seconds / base, "time against 5 keys"
+    )
 
 
 def _long_list(bench: Bench) -> Iterator[Row]:
@@ -98,6 +105,6 @@ def _root(bench: Bench, public: dict[str, bytes], *options: str) -> Path:
     return folder / "root"
 
 
-def _seconds(bench: Bench, folder: Path, root: Path | None) -> float:
-    options = ("--trust-root", root, "--require-signature") if root else ()
+def _seconds(bench: Bench, folder: Path, root: Path | None, rule: str = "--require-signature") -> float:
+    options = ("--trust-root", root, rule) if root else ()
     return median(lambda: bench.ingest(folder, "--jobs", PROCESSES, *options)).seconds

@@ -102,7 +102,10 @@ def add(
     issuer: str | None,
     **options: Any,
 ) -> None:
-    """Add public keys, CA certificates, CRLs, OpenPGP keys or a Sigstore trusted_root.json."""
+    """Trust vendors' keys.
+
+    A FILE holds public keys, CA certificates, CRLs or OpenPGP keys, or is a Sigstore trusted_root.json.
+    """
     keyless = materials.Keyless(identity, issuer) if identity and issuer else None
     # `keys/*` may take in a folder, whose content nobody chose to trust.
     chosen = [file for file in files if not file.is_dir()] or files
@@ -177,7 +180,7 @@ def list_entries(console: Console, folder: Path | None, trust_root: Path | None)
 @_folder
 @store_option
 def reset(console: Console, folder: Path, store: Path | None) -> None:
-    """Make a store forget the trust root that it has seen, and hold to this one."""
+    """Start a store anew with this trust root. It forgets the root that it has seen, and keeps its documents."""
     root = load_root(folder)
     with Store(store_path(store)) as opened:
         opened.write(lambda db: remember(db, root))

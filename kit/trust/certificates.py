@@ -46,18 +46,20 @@ def claim(
         found, named = _load(tuple(presented))
         leaf = next((one for one in found if any(attempt(_key_of(one)) for attempt in attempts)), None)
         if leaf is not None:
-            content = leaf, found
-            return keyring.once(
-                ("chain", scheme, leaf.serial_number), content, lambda: _vouch(scheme, *content, keyring)
-            )
+            return _vouch_once(scheme, leaf, found, keyring)
+        outcome = keyring.claim(scheme, attempts, [*named, *hints], path)
+        if isinstance(outcome, Claim) or not found:
+            return outcome
+        # As with a named key, only a certificate that the root knows tells tampering from a stranger.
+        alleged = _vouch_once(scheme, min(found, key=is_authority), found, keyring)
+        is_stranger = isinstance(alleged, KitError) and alleged.code in (Code.KEY_UNKNOWN, Code.NOT_IMPLEMENTED)
+        return alleged if is_stranger else KitError(Code.SIGNATURE_INVALID)
     except MALFORMED:
         damaged = KitError(Code.SIGNATURE_INVALID, "A certificate that comes with the signature cannot be decoded.")
         outcome = keyring.claim(scheme, attempts, hints, path)
         return outcome if isinstance(outcome, Claim) else damaged
     except (UnsupportedAlgorithm, KitError):
         return KitError(Code.ALG_UNSUPPORTED)
-    outcome = keyring.claim(scheme, attempts, [*named, *hints], path)
-    return KitError(Code.SIGNATURE_INVALID) if found and isinstance(outcome, KitError) else outcome
 
 
 @lru_cache(maxsize=32)
@@ -82,6 +84,11 @@ def _key_of(certificate: Certificate) -> keys.PublicKey:
 
 def _id_of(certificate: Certificate) -> str:
     return keys.key_id(_key_of(certificate))
+
+
+def _vouch_once(scheme: str, leaf: Certificate, presented: Sequence[Certificate], keyring: Keyring) -> Outcome:
+    name = "chain", scheme, leaf.serial_number
+    return keyring.once(name, (leaf, presented), lambda: _vouch(scheme, leaf, presented, keyring))
 
 
 def _vouch(scheme: str, leaf: Certificate, presented: Sequence[Certificate], keyring: Keyring) -> Outcome:

@@ -22,6 +22,7 @@ from kit.trust.root import (
     file_name,
     load_root,
     render,
+    require_within_limit,
     signed_part,
 )
 from kit.trust.root_keys import PrivateKey
@@ -111,10 +112,12 @@ def _require_unexpired(date: str, expires: str | None) -> None:
 
 def _publish(folder: Path, content: Content, signers: Sequence[PrivateKey]) -> TrustRoot:
     signed, path = signed_part(content), folder / file_name(content.version)
+    data = render(signed, root_keys.sign(signers, PAYLOAD_TYPE, signed))
+    require_within_limit(len(data))
     draft = path.with_suffix(".new")  # Made exclusively, so that it is also the lock.
     with file_errors(shown_path(path), writing=True):
         try:
-            root_keys.write_new(draft, render(signed, root_keys.sign(signers, PAYLOAD_TYPE, signed)), 0o644)
+            root_keys.write_new(draft, data, 0o644)
             if path.exists():
                 draft.unlink()
                 raise FileExistsError

@@ -14,10 +14,12 @@ from kit.dates import Instant
 from kit.envelope import pre_authentication_encoding
 from kit.errors import KitError, Stage, during, file_errors, shown_path
 from kit.hashing import Hash, b3
+from kit.limits import MIB
 from kit.trust import keys
 
 PAYLOAD_TYPE = "application/vnd.ingest-kit.trust-root+json"
 FORMAT = 1
+_MAX_BYTES = 128 * MIB
 _FILE_NAME = re.compile(r"root-(\d{4,9})\.json")
 
 Kind = Literal["key", "ca", "crl", "openpgp", "sigstore"]
@@ -177,6 +179,12 @@ def _nested(value: object) -> bytes:
     return jsonio.pretty(value).rstrip().replace(b"\n", b"\n  ")
 
 
+def require_within_limit(size: int) -> None:
+    if size > _MAX_BYTES:
+        message, remedy = "A version of the trust root is larger than the limit.", "Leave out the largest CRLs."
+        raise KitError(Code.LIMIT_EXCEEDED, message, remedy=remedy, maximum=_MAX_BYTES)
+
+
 def root_files(folder: Path) -> list[Path]:
     """The files that make up a root, oldest version first."""
     with during(Stage.TRUST_ROOT), file_errors(shown_path(folder)):
@@ -211,6 +219,7 @@ def load_root(folder: Path) -> TrustRoot:
 
 
 def _verified(path: Path, before: Header | None) -> tuple[Header, bytes]:
+    require_within_limit(path.stat().st_size)
     data = path.read_bytes()
     cause = "Its line ends were converted. " if b"\r\n" in data[:4] else ""
     damaged = KitError(Code.HASH_MISMATCH, f"{cause}The trust root was changed after it was signed.", file=path.name)

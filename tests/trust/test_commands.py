@@ -1,8 +1,10 @@
 """The `trust` commands, and what a store remembers, through the real command."""
 
+import io
 import json
 import shutil
 import stat
+import zipfile
 
 import pytest
 
@@ -89,6 +91,16 @@ def test_a_store_holds_to_the_newest_root_that_it_has_seen(site):
     assert [status("older"), status(stranger), status(ROOT / "trust-roots" / "demo")] == [5, 5, 5]
     assert site.json("trust", "reset", stranger).status == 0
     assert [status(stranger), status("root")] == [0, 5]
+
+
+def test_a_signed_archive_vouches_for_its_members(site):
+    key, packed = site.trust(), io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("a.json", json.dumps(cyclonedx()))
+    site.write("good.zip", packed.getvalue(), signed_by=key)
+    site.write("bad.zip", packed.getvalue(), signed_by=new_key())
+
+    assert site.ingest().outcomes == {"good.zip!/a.json": "verified", "bad.zip!/a.json": "E2003"}
 
 
 def test_the_samples(site):

@@ -99,6 +99,14 @@ def test_one_root_key_under_two_ids_counts_once(desk):
         load_root(desk.folder / "root")
 
 
+def test_a_huge_version_is_refused_unread(desk):
+    with (desk.folder / "root" / "root-0002.json").open("wb") as file:
+        file.truncate(129 << 20)
+
+    with pytest.raises(KitError, match="E4004"):
+        load_root(desk.folder / "root")
+
+
 def test_a_newer_format_is_refused(desk):
     signers = root_keys.load_signers(desk.root.content, desk.signing.key_files)
     write_version(desk.folder / "root", replace(desk.root.content, format=2), signers)

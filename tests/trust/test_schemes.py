@@ -149,6 +149,13 @@ class TestKeyless:
         entries.clear()
         assert desk.outcome({".sigstore.json": bundle}) == "E4009"
 
+    def test_a_changed_attestation_of_a_trusted_identity(self, desk):
+        desk.add(self.sigstore.trusted_root, keyless=(IDENTITY, ISSUER))
+        bundle = self.sigstore.attest(statement(cyclonedx()))
+        bundle["dsseEnvelope"]["payload"] = b64(as_bytes(statement(cyclonedx("other"))))
+
+        assert desk.outcome({}, bundle, allow_untrusted=True) == "E2001"
+
     def test_one_identity_counts_once_however_many_keys_it_had(self, desk):
         desk.add(self.sigstore.trusted_root, keyless=(IDENTITY, ISSUER))
         bundles = {suffix: self.sigstore.sign_blob(BOM) for suffix in (".a.sigstore.json", ".b.sigstore.json")}
@@ -181,6 +188,7 @@ class TestCertificates:
 
     def test_a_changed_document(self, desk):
         assert desk.outcome(self.signed(Holder("Release", self.issuing)), OTHER) == "E2001"
+        assert desk.outcome(self.signed(Holder("Stranger")), OTHER) == "E2003"
 
     def test_no_path(self, desk):
         leaf, impostor = Holder("Release", self.issuing), Holder("Root", ca=True)
