@@ -55,7 +55,7 @@ def _ours(bench: Bench, folder: Path) -> Timing:
 def _compare(bench: Bench, name: str, what: str, folder: Path, quarter: Timing | None = None) -> Iterator[Row]:
     files, ours = sorted(folder.iterdir()), _ours(bench, folder)
     label = f"{name}, {what}, {sum(file.stat().st_size for file in files) / 1e6:.1f} MB"
-    growth = (ours.seconds / quarter.seconds, "the time for a quarter of it; at most 4") if quarter else ()
+    growth = (ours.seconds / quarter.seconds, "of a quarter's time; at most 4") if quarter else ()
     yield Row(label, f"{ours.seconds:.2f} s, {ours.peak_bytes / 1e6:.0f} MB", *growth)
     for peer, commands_for, formats in PEERS:
         if name in formats:

@@ -10,7 +10,7 @@ from kit import model
 from kit.formats.builder import RecordBuilder
 from kit.formats.parties import party, tool
 from kit.formats.versions import Versions
-from kit.licenses import NO_ASSERTION
+from kit.licenses import NO_ASSERTION, checked
 from kit.wire import Essential
 
 ADAPTER_VERSION = "1"
@@ -147,11 +147,11 @@ def _reference_kind(reference_type: str) -> str:
 
 
 def _licenses(entry: Package, at: str, out: RecordBuilder) -> tuple[str, ...]:
-    declared = out.licenses((entry.license_declared,), at, "/licenseDeclared")
-    if entry.license_concluded == entry.license_declared:
-        return declared
-    concluded = out.licenses((entry.license_concluded,), at, "/licenseConcluded")
-    return tuple(sorted({*declared, *concluded})) if declared and concluded else declared or concluded
+    kept, invalid = checked((entry.license_declared, entry.license_concluded))
+    for text in invalid:
+        member = "licenseDeclared" if text in (entry.license_declared or "") else "licenseConcluded"
+        out.unmapped(f"{at}/{member}", "license_invalid", text)
+    return kept
 
 
 def _name_licenses(extracted: tuple[ExtractedLicense, ...], packages: list[model.Component]) -> None:
