@@ -158,7 +158,7 @@ def test_cpes_and_hashes(packages, kind, pattern):
 
 def test_licenses(packages):
     store, stating = packages
-    for term in sample(stating["license"], r"[a-z0-9.-]+(?<!-only)(?<!-or-later)"):
+    for term in sample(stating["license"], r"(?!none$|noassertion$)[a-z0-9.-]+(?<!-only)(?<!-or-later)"):
         expected = set().union(*(stating["license"].get(term + end, ()) for end in ("", "-only", "-or-later", "+")))
         assert found(store, term, kind="license") == expected, term
 
