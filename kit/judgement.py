@@ -1,5 +1,6 @@
 """What the pipeline hands to the store."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -79,9 +80,15 @@ class Judgement(Struct, frozen=True):
     """None for a rejection, and if the store is known to hold the record."""
 
 
+_shared_blob = lru_cache(maxsize=8)(Blob.of)
+"""Many arrivals share one carrier or checksum list, which must not be hashed and packed for each."""
+
+
 def evidence_of(arrival: Arrival, document: Blob) -> tuple[Evidence, tuple[Blob, ...]]:
     """Describe an arrival whose own bytes are `document`, and give every blob that it takes to judge it again."""
-    sides = [Blob.of(side.data) for side in arrival.side_files]
-    carrier, carried = evidence_of(arrival.carrier, Blob.of(arrival.carrier.data)) if arrival.carrier else (None, ())
+    sides = [(_shared_blob if len(side.data) > 1 << 14 else Blob.of)(side.data) for side in arrival.side_files]
+    carrier, carried = (
+        evidence_of(arrival.carrier, _shared_blob(arrival.carrier.data)) if arrival.carrier else (None, ())
+    )
     named = tuple((side.name, blob.hash) for side, blob in zip(arrival.side_files, sides, strict=True))
     return Evidence(arrival.input, document.hash, named, carrier), (document, *sides, *carried)

@@ -24,12 +24,14 @@ def finish_run(db: sqlite3.Connection, run: int, summary: Summary) -> None:
 def save(db: sqlite3.Connection, run: int, judgements: Iterable[Judgement]) -> int:
     """Give the id of the last verdict, for `holds_verdict`."""
     verdict_id = 0
+    written: set[str] = set()  # Many judgements may share one large carrier.
     for judgement in judgements:
         verdict, evidence = judgement.verdict, judgement.evidence
         line = jsonio.encode(verdict)
         verdict_id = db.execute("INSERT INTO verdicts VALUES (NULL, ?, ?, ?)", (run, crc32(line), line)).lastrowid or 0
         for blob in judgement.blobs:
-            if blob.packed is not None:
+            if blob.packed is not None and blob.hash not in written:
+                written.add(blob.hash)
                 db.execute(
                     """INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT (hash)
                     DO UPDATE SET size = excluded.size, packed = excluded.packed WHERE size < 0""",

@@ -1,9 +1,12 @@
+import os
 import sqlite3
 import threading
 from contextlib import closing
 
 import pytest
 
+from kit.arrival import Arrival, SideFile
+from kit.judgement import Blob, evidence_of
 from tests.documents import cyclonedx, spdx
 from tests.site import NO_WAIT, finish
 
@@ -96,3 +99,12 @@ def test_a_file_that_is_no_store_is_left_alone(site):
 def test_reading_creates_no_store(site):
     assert site.json("list").error["code"] == "E4002"
     assert not site.store.exists()
+
+
+def test_what_many_documents_share_is_packed_once():
+    listing = SideFile("SHA256SUMS", os.urandom(1 << 16))
+    carrier = Arrival("drop.zip", os.urandom(1 << 16), (listing,))
+
+    blobs = [evidence_of(Arrival(name, b"{}", (), carrier), Blob.of(b"{}"))[1] for name in ("a", "b")]
+
+    assert [one is other for one, other in zip(*blobs, strict=True)] == [False, True, True]
