@@ -1,6 +1,7 @@
 """`bundle`: makes, shows and replays support bundles."""
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import click
@@ -96,7 +97,7 @@ def create(
         root = run.root or outline_of(trust_root, run.basis.trust_root_hash)
         collector = Collector(run.basis, run.policy, root, request.includes, chosen=bool(identifiers))
         for verdict, evidence in run.verdicts:
-            collector.add(verdict, evidence, stored.blobs_in(opened))
+            collector.add(verdict, evidence, partial(stored.packed_blob, opened))
     written = request.write(collector, finished=run.finished)
     if console.json:
         console.line(WrittenLine(written))

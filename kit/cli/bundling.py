@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from kit import compress
 from kit.catalogue import Code
 from kit.cli.console import Console, counted
 from kit.cli.log import what_stopped
@@ -24,7 +23,7 @@ from kit.support.archive import pack
 from kit.support.collector import Collector
 from kit.support.contents import Includes
 from kit.support.denial import require_absent
-from kit.support.stored import blobs_in
+from kit.support.stored import packed_blob
 from kit.trust.root import Outline, load_root, outline
 from kit.verdict import Output
 
@@ -78,7 +77,7 @@ class Bundling:
     def add(self, judgement: Judgement, store: Store | None) -> None:
         def blobs(blob_hash: str) -> bytes:
             packed = next((blob.packed for blob in judgement.blobs if blob.hash == blob_hash), None)
-            return blobs_in(store)(blob_hash) if packed is None and store else compress.unpack(packed or b"")
+            return packed or (packed_blob(store, blob_hash) if store else b"")
 
         assert self._collector
         self._collector.add(judgement.verdict, judgement.evidence, blobs)

@@ -14,10 +14,12 @@ from kit.support.symptoms import Observed, Symptom
 from kit.support.trial import Trial
 from kit.verdict import Basis
 
-REPRODUCIBLE_STAGES = (Stage.READ, Stage.SCHEMA, Stage.NORMALIZATION)
+_REPRODUCIBLE_STAGES = (Stage.READ, Stage.SCHEMA, Stage.NORMALIZATION)
 _DOCUMENTS_TRIED = 3
 """For each cause."""
 _MAX_REPRODUCERS = 1000
+_CUT_SHORT = "cut short."
+"""Where a file was cut says nothing about the cause."""
 
 
 class Causes:
@@ -26,6 +28,7 @@ class Causes:
         self._basis = basis
         self._policy = redaction.redacted_policy(policy)
         self._words = vocabulary.of_documents(policy.strict)
+        self._formats: dict[tuple[Symptom, str, bytes], str | None] = {}
         self._found: dict[tuple[Symptom, str | None, str, Absence | None], Cause] = {}
 
     def listed(self) -> list[Cause]:
@@ -34,12 +37,10 @@ class Causes:
     def count(self, observed: Observed, trace_id: str, source: Original | Absence, known_format: str | None) -> Cause:
         """Count an outcome under its cause. `source` is the document, or why there is none to learn from."""
         symptom, format_name, sketch = observed.symptom, known_format, ""
-        if isinstance(source, Original) and symptom.stage not in REPRODUCIBLE_STAGES:
+        if isinstance(source, Original) and symptom.stage not in _REPRODUCIBLE_STAGES:
             source = "signature"
         if isinstance(source, Original):
-            format_name = format_name or source.format()
-            if symptom.problem == FaultCode.SYNTAX_INVALID:
-                sketch = surroundings(source.text, observed.spot, whole=False).sketch()
+            format_name, sketch = format_name or self._format(symptom, source), self._sketch(observed, source)
         key = symptom, format_name, sketch, None if isinstance(source, Original) else source
         if key not in self._found:
             self._found[key] = self._new(symptom, format_name, trace_id, key[-1] or "not_found")
@@ -48,6 +49,19 @@ class Causes:
         if isinstance(source, Original) and not cause.reproducer and cause.count <= _DOCUMENTS_TRIED:
             self._reproduce(cause, observed, source, trace_id)
         return cause
+
+    def _format(self, symptom: Symptom, original: Original) -> str | None:
+        """Documents that start alike and fail alike are taken to have one format, so most are never unpacked."""
+        key = symptom, original.name, original.opening()
+        if key not in self._formats:
+            self._formats[key] = original.format()
+        return self._formats[key]
+
+    def _sketch(self, observed: Observed, original: Original) -> str:
+        symptom = observed.symptom
+        if symptom.problem != FaultCode.SYNTAX_INVALID or (symptom.explanation or "").endswith(_CUT_SHORT):
+            return ""
+        return surroundings(original.text, observed.spot, whole=False).sketch()
 
     def _new(self, symptom: Symptom, format_name: str | None, trace_id: str, absence: Absence) -> Cause:
         return Cause(

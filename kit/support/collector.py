@@ -136,7 +136,7 @@ class Collector:
         if not self._includes.names:
             names = original.name, *(f"{original.name}.{kind}" for kind in redaction.side_file_kinds(names[1:]))
         files = [contents.INPUTS + blob_hash.removeprefix(PREFIX) for blob_hash in hashes]
-        self._inputs |= {file: original.blobs(blob_hash) for file, blob_hash in zip(files, hashes, strict=True)}
+        self._inputs |= {file: original.file(blob_hash) for file, blob_hash in zip(files, hashes, strict=True)}
         return [IncludedFile(name=name, file=file) for name, file in zip(names, files, strict=True)]
 
 

@@ -1,5 +1,6 @@
 """Keeps a site's own sensitive words out of a bundle."""
 
+import html
 import json
 import re
 import unicodedata
@@ -8,10 +9,11 @@ from collections.abc import Iterable, Iterator
 from kit.catalogue import Code
 from kit.errors import KitError
 from kit.limits import Limits
-from kit.support import contents, tree
+from kit.support import contents
 from kit.support.original import layers
 
 _HASH = re.compile(r"[0-9a-f]{32,64}")
+_JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["/\\nrt])++')
 _BY_CHANCE = 12
 """A shorter run of hex digits, such as `face`, may turn up in any hash."""
 
@@ -47,5 +49,5 @@ def _readings(name: str, content: bytes, limits: Limits) -> Iterator[str]:
         yield text
         if not text.isascii():
             yield layer.decode("latin-1")
-        if ("\\" in text or "&" in text) and (root := tree.parse("", layer)):
-            yield "\n".join(f"{node.name or ''}\n{node.text or ''}" for node in root.walk())
+        if "\\" in text or "&" in text:
+            yield html.unescape(_JSON_ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text))

@@ -32,9 +32,9 @@ class Surroundings(NamedTuple):
     after: list[str]
 
     def sketch(self) -> str:
-        """What tells one kind of syntax error from another. A text that just ends is one kind."""
+        """What tells one kind of syntax error from another."""
         last = [token for token in self.before if not token.isspace()][-1:]
-        return "".join(map(masks.masked_token, last + self.after[:1])) if self.after else ""
+        return "".join(map(masks.masked_token, last + self.after[:1]))
 
 
 def surroundings(data: bytes, spot: Spot, *, whole: bool = True) -> Surroundings:

@@ -1,7 +1,8 @@
 """A failed document's own bytes, read only if they are needed. Nothing here leaves the site as it is."""
 
+import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 
 import msgspec
 
@@ -12,23 +13,40 @@ from kit.formats import document, registry, wrappers
 from kit.formats.document import Document
 from kit.judgement import Evidence
 from kit.limits import Limits
+from kit.store import reader
 from kit.support import tree
 from kit.support.redaction import anonymous_name
 
 Blobs = Callable[[str], bytes]
-"""Gives the bytes that have this hash."""
+"""Gives the bytes that have this hash, packed as the store holds them."""
+_FIRST_WORD = re.compile(rb"[A-Za-z_]+")
+_OPENING_BYTES = 256
 
 
 class Original:
     def __init__(self, evidence: Evidence, blobs: Blobs, limits: Limits) -> None:
         self.evidence = evidence
         self.name = anonymous_name(evidence.input)
-        self.blobs = blobs
+        self.blobs = cache(blobs)
         self.limits = limits
+
+    def file(self, blob_hash: str) -> bytes:
+        """The document or one of its side files."""
+        return reader.intact((self.blobs(blob_hash), blob_hash))
 
     @cached_property
     def data(self) -> bytes:
-        return self.blobs(self.evidence.hash)
+        """Empty if the store's copy is damaged, which must not cost the bundle."""
+        try:
+            return self.file(self.evidence.hash)
+        except KitError:
+            return b""
+
+    def opening(self) -> bytes:
+        """The first word, which is far cheaper to get than the format."""
+        head = compress.content_head(self.blobs(self.evidence.hash), _OPENING_BYTES) or b""
+        found = _FIRST_WORD.search(self.text[:_OPENING_BYTES] if compress.is_compressed(head) else head)
+        return found[0] if found else b""
 
     @cached_property
     def layers(self) -> list[bytes]:
@@ -40,7 +58,7 @@ class Original:
 
     def format(self) -> str | None:
         """For JSON its format, where it has a format's marks. Otherwise its syntax."""
-        syntax = sniff.syntax_of(self.text[:1024]) or sniff.syntax_of(self.text)
+        syntax = sniff.syntax_of(self.text)
         if syntax != "json":
             return syntax
         try:

@@ -13,14 +13,14 @@ from kit.support.masks import as_bytes
 from kit.support.original import Original
 from kit.support.skeleton import skeleton
 from kit.support.symptoms import Spot
-from kit.support.trial import ExhaustedError, Trial
+from kit.support.trial import Trial
 
 _PLAIN_TEXT = re.compile(rb"[\t\r\n -~]*")
 
 
 def find_reproducer(original: Original, trial: Trial) -> tuple[bytes, Spot] | None:
     """A document that has been through the pipeline and showed the original's symptom, and where it did."""
-    with suppress(ExhaustedError):
+    with suppress(Exception):  # Exhausted, or lost in a broken document: either must cost only the reproducer.
         for tolerant in False, True:
             trial.tolerant = tolerant
             for candidate in chain(_candidates(original.layers, trial), _stock(original)):

@@ -11,11 +11,12 @@ from kit.support.tree import Node
 from kit.support.trial import Trial, needed
 
 _SMALL_BYTES = 2048
+_LONG_LIST = 200
 _MAX_FILLERS = 1000
 _MAX_TOKENS = 48
 _MAX_NUMBERS = 4
 """Enough for a format's version, and too few for a date with its time."""
-_ANY_DATE = "2000-01-01T00:00:00Z"
+_ANY_DATE, _ANY_LICENSE = "2000-01-01T00:00:00Z", "MIT"
 
 
 def skeleton(root: Node, trial: Trial) -> bytes | None:
@@ -36,6 +37,9 @@ class _Reduction:
     def run(self) -> bytes | None:
         if not (self._focus() or self._holds()):
             return None
+        for part in self.root.children if len(self.root.children) <= _LONG_LIST else ():
+            if len(part.children) > _LONG_LIST:  # First, as every check costs by the size of what is left.
+                self._thin_out(part)
         self._prune(self.root)
         self._prune(self.root)  # What was needed by a part that has gone since.
         fillers = self._add_fillers()
@@ -78,9 +82,12 @@ class _Reduction:
         pending = deque([top])
         while pending:
             node = pending.popleft()
-            self.siblings.setdefault(node, node.children)
-            node.children = needed(node.children, partial(self._holds_with, node))
+            self._thin_out(node)
             pending += node.children
+
+    def _thin_out(self, node: Node) -> None:
+        self.siblings.setdefault(node, node.children)
+        node.children = needed(node.children, partial(self._holds_with, node))
 
     def _add_fillers(self) -> dict[Node, tuple[Node, int]]:
         """Put one sound entry before each that had some. Gives each filler's parent, and how many it stands for."""
@@ -164,7 +171,7 @@ class _Reduction:
             yield from fewest(known, [])
         if 0 < len(numbers) <= _MAX_NUMBERS:
             yield from fewest(known, numbers)
-        yield from (f"{MASK}{number}", str(number), _ANY_DATE, "0" * min(len(text), 128), "")
+        yield from (f"{MASK}{number}", str(number), _ANY_DATE, _ANY_LICENSE, "0" * min(len(text), 128), "")
         if words.has_name(text):
             yield text
 

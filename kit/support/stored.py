@@ -3,7 +3,6 @@
 import re
 import sqlite3
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from kit.catalogue import Code
@@ -13,7 +12,6 @@ from kit.judgement import Evidence
 from kit.policy import Policy
 from kit.store import reader
 from kit.store.database import Store, setting
-from kit.support.original import Blobs
 from kit.trust.root import Outline
 from kit.verdict import Basis, Verdict
 
@@ -27,8 +25,9 @@ class StoredRun(NamedTuple):
     """In the order in which `ingest` reports them."""
 
 
-def blobs_in(store: Store) -> Blobs:
-    return lambda blob_hash: store.read(partial(reader.blob, blob_hash=blob_hash))
+def packed_blob(store: Store, blob_hash: str) -> bytes:
+    row = store.read(lambda db: db.execute("SELECT packed FROM blobs WHERE hash = ?", (blob_hash,)).fetchone())
+    return bytes(row[0]) if row else b""
 
 
 def last_run(db: sqlite3.Connection) -> StoredRun:

@@ -90,7 +90,9 @@ def parse(name: str, data: bytes) -> Node | None:
             case "tag-value":
                 return _Lines(as_text(jsonio.to_utf8(data)))
             case "yaml":
-                return _Yaml(None, Raw(msgspec.json.encode(parsed.members)))
+                from kit import yamlio
+
+                return _Yaml(None, Raw(msgspec.json.encode(yamlio.load(data, _DEEPEST) if parsed.members else {})))
             case _:
                 return _Json(None, Raw(bytes(parsed.data).strip()))
     except (KitError, SyntaxError):

@@ -1,6 +1,7 @@
 """Asks the pipeline whether a candidate still fails as the original did."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import TypeVar
 
 from kit import pipeline
@@ -47,15 +48,13 @@ class Trial:
 
 
 def needed(items: Sequence[T], holds: Callable[[list[T]], bool]) -> list[T]:
-    """The items without which `holds` fails, found by halving. Later ones go first, so that the first fault stays."""
-    kept: list[T] = []
-    pending = [(0, len(items))] if items else []
-    while pending:
-        start, end = pending.pop()
-        if holds([*items[:start], *kept]):
-            continue
-        if end - start == 1:
-            kept.insert(0, items[start])
-        else:
-            pending += [(start, (start + end) // 2), ((start + end) // 2, end)]
-    return kept
+    """The items without which `holds` fails. Each round halves the parts, so the checks get cheaper as they go."""
+    parts, length = [list(items)] if items else [], len(items)
+    while True:
+        for index in reversed(range(len(parts))):  # Later ones go first, so that the first fault stays.
+            if holds(list(chain(*parts[:index], *parts[index + 1 :]))):
+                del parts[index]
+        if length <= 1 or not parts:
+            return list(chain(*parts))
+        length = (length + 1) // 2
+        parts = [part[start : start + length] for part in parts for start in range(0, len(part), length)]

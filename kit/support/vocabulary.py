@@ -55,9 +55,8 @@ def _folded(name: str) -> str:
 def of_documents(strict: bool) -> Vocabulary:
     """Under `--strict`, the official schemas' field names and fixed values count too."""
     terms = {text for name, texts in _literals().items() if name.split(".")[1] in _READERS for text in texts}
-    terms = {term for text in terms if not _PROSE.search(text) for term in text.split() if not term.isdigit()}
-    terms |= SYNTAX_WORDS
-    return Vocabulary.of(terms | _official_terms() if strict else terms)
+    terms = {term for text in terms if not _PROSE.search(text) for term in text.split()} | SYNTAX_WORDS
+    return Vocabulary.of({term for term in (terms | _official_terms() if strict else terms) if not term.isdigit()})
 
 
 @cache
@@ -100,7 +99,8 @@ def _modules(folder: str, prefix: str) -> Iterator[tuple[str, CodeType | None]]:
             yield from _modules(os.path.join(folder, last), f"{name}.")
         elif not is_package:
             spec: Any = finder.find_spec(name, None)
-            yield name, spec.loader.get_code(name)
+            with suppress(SyntaxError, ImportError, OSError, EOFError, ValueError):  # A damaged kit needs a bundle too.
+                yield name, spec.loader.get_code(name)
 
 
 def _texts(constant: object) -> Iterator[str]:

@@ -154,9 +154,8 @@ def collect(named_contents, policy=None):
     )
     verdicts = []
     for name, content in named_contents:
-        data = as_bytes(content)
-        judgement = pipeline.judge(Arrival(name, data), judged_by)
-        collector.add(judgement.verdict, judgement.evidence, lambda _, data=data: data)
+        judgement = pipeline.judge(Arrival(name, as_bytes(content)), judged_by)
+        collector.add(judgement.verdict, judgement.evidence, {blob.hash: blob.packed for blob in judgement.blobs}.get)
         verdicts.append(judgement.verdict)
     return verdicts, collector.files(finished=True)
 
