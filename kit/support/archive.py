@@ -77,8 +77,9 @@ def read_bundle(path: Path) -> Opened:
         for member in members:
             if member.filename in files:
                 raise _altered("repeated", member.filename)
-            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise _no_bundle()  # The readers of other methods ignore the size that was just checked.
+            # The readers of other methods ignore the size that was just checked.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.header_offset < 0:
+                raise _no_bundle()
             with archive.open(member) as reader:
                 files[member.filename] = reader.read(member.file_size)
         framed = sum(_FRAMING_BYTES + 2 * len(member.filename) + member.compress_size for member in members)
@@ -87,10 +88,13 @@ def read_bundle(path: Path) -> Opened:
     _decoded_lines(files, contents.LOG, LogLine)
     causes = {cause.number: cause for cause in _decoded(files[contents.CAUSES], contents.CAUSES, list[Cause])}
     cases = _decoded_lines(files, contents.CASES, Case)
-    used = {cause.reproducer.file for cause in causes.values() if cause.reproducer}
-    used |= {included.file for case in cases for included in case.inputs}
+    # A list, so that no reproducer can be named, and then judged, many times over.
+    used = [cause.reproducer.file for cause in causes.values() if cause.reproducer]
+    used += {included.file for case in cases for included in case.inputs}
     run = _decoded(files[contents.RUN], contents.RUN, Run)
-    if used != files.keys() - {*_REQUIRED, contents.MANIFEST} or any(case.cause not in causes for case in cases):
+    if sorted([*used, *_REQUIRED, contents.MANIFEST]) != sorted(files) or any(
+        case.cause not in causes for case in cases
+    ):
         raise _invalid(contents.CAUSES)
     if any((case.names and not run.includes.names) or (case.inputs and not run.includes.inputs) for case in cases):
         raise _invalid(contents.RUN)

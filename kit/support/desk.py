@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from kit.catalogue import Code
+from kit.dates import parse_instant
 from kit.errors import Stage
 from kit.limits import Limits
 from kit.pipeline import Rules
@@ -31,9 +32,8 @@ def desk_rules(policy: Policy, basis: Basis, cause: Cause, root: TrustRoot | Non
         warnings_as_errors=tuple(code for code in policy.warnings_as_errors if code == cause.details.get("warning")),
         limits=_capped(policy.limits),
     )
-    return Rules(
-        Basis(), Authority(root or _TRUSTS_NOBODY, policy, datetime.fromisoformat(basis.as_of or _EPOCH), None)
-    )
+    as_of = parse_instant(basis.as_of or "") or datetime.fromisoformat(_EPOCH)
+    return Rules(Basis(), Authority(root or _TRUSTS_NOBODY, policy, as_of, None))
 
 
 def _capped(limits: Limits) -> Limits:

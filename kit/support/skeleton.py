@@ -89,8 +89,8 @@ class _Reduction:
         self.siblings.setdefault(node, node.children)
         node.children = needed(node.children, partial(self._holds_with, node))
 
-    def _add_fillers(self) -> dict[Node, tuple[Node, int]]:
-        """Put one sound entry before each that had some. Gives each filler's parent, and how many it stands for."""
+    def _add_fillers(self) -> dict[Node, int]:
+        """Put one sound entry before each that had some. Gives how many entries each filler stands for."""
         fillers, spot = {}, self._spot()
         for parent in list(self.root.walk()):
             for child in parent.children:
@@ -106,21 +106,24 @@ class _Reduction:
                     continue
                 spot, self.pointer = moved, moved.pointer
                 self._prune(earlier[0])
-                fillers[earlier[0]] = parent, len(earlier)
+                fillers[earlier[0]] = len(earlier)
         self.pointer = None
         return fillers
 
-    def _restore_positions(self, fillers: dict[Node, tuple[Node, int]]) -> None:
-        """Repeat the fillers until the fault lies where it lay. If that fails they are of no use."""
+    def _restore_positions(self, fillers: dict[Node, int]) -> None:
+        """Repeat the fillers until the fault lies where it lay. If that fails, prune them away."""
         words = self.trial.words
         wanted = masks.place(self.trial.original.spot.pointer or "", words)
         for is_numbered in (False, True) if fillers else ():
-            for filler, (_, count) in fillers.items():
+            for filler, count in fillers.items():
                 filler.repeat, filler.is_numbered = count, is_numbered and count > 1
             if (spot := self._spot()) and masks.place(spot.pointer or "", words) == wanted:
                 return
-        for filler, (parent, _) in fillers.items():
-            parent.children.remove(filler)
+        self.pointer = None
+        for filler in fillers:
+            filler.repeat, filler.is_numbered = 1, False
+        if fillers:
+            self._prune(self.root)
 
     def _mask(self, fillers: Collection[Node]) -> bool:
         """Equal texts get equal masks, since one may refer to the other."""
@@ -131,7 +134,11 @@ class _Reduction:
             if node.text is not None:
                 uses[node.text, node.is_quoted].append((node, "text"))
         at_fault = self._values_at_fault(fillers)
-        for number, ((text, is_quoted), places) in enumerate(uses.items(), 1):
+        keys = {use for use, places in uses.items() if any(part == "name" for _, part in places)}
+        for number, (text, is_quoted) in enumerate(sorted(uses, key=lambda use: use not in keys), 1):
+            if self.pointer is None and (text, is_quoted) not in keys and (spot := self._spot()):
+                self.pointer = spot.pointer  # The keys are masked, and a mask must not now make a filler the fault.
+            places = uses[text, is_quoted]
             holds = partial(self._holds_as, places)
             keep_shape = any(node in at_fault and part == "text" for node, part in places)
             candidates = self._texts(text, number, keep_shape, holds) if is_quoted else _literals(text)

@@ -11,7 +11,7 @@ from kit.support.contents import Absence, Cause, Includes, Place, Run
 WHY_NONE: dict[Absence, str] = {
     "whole_run": "the run failed as a whole, through no document",
     "unread": "the file could not be read as a document",
-    "signature": "a signature cannot be masked, so the facts that decide the verdict stand in for one",
+    "signature": "a signature cannot be masked, so `cases.jsonl` holds the facts that decide the verdict",
     "not_found": "no masked document was found that fails in the same way",
     "too_many": "the bundle holds as many as it may",
 }

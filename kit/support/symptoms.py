@@ -1,5 +1,6 @@
 """What a failure or a warning looks like once everything particular to one document is taken away."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 from kit import jsonio
@@ -10,7 +11,10 @@ from kit.support.redaction import redacted_details
 from kit.support.vocabulary import Vocabulary
 from kit.verdict import Failure, Notice, Verdict
 
-_TELLING_DETAILS = ("exception", "format", "frames", "limit", "reason", "version", "warning")
+_TELLING_DETAILS = (
+    *("algorithm", "errno", "exception", "format", "frames", "limit", "notAfter", "notBefore", "problem", "reason"),
+    *("scheme", "version", "warning"),
+)
 
 
 class Symptom(NamedTuple):
@@ -37,7 +41,7 @@ class Spot(NamedTuple):
 class Observed(NamedTuple):
     symptom: Symptom
     spot: Spot
-    faults: frozenset[tuple[str, str]]
+    faults: Counter[tuple[str, str]]
     """The code and pattern of each."""
     outcome: Failure | Notice
 
@@ -67,7 +71,7 @@ def observe_outcome(outcome: Failure | Notice, words: Vocabulary) -> Observed:
         None if spot.pointer is None else masks.pattern(spot.pointer, words),
         jsonio.encode(telling),
     )
-    return Observed(symptom, spot, frozenset((f.code, masks.pattern(f.path, words)) for f in faults), outcome)
+    return Observed(symptom, spot, Counter((f.code, masks.pattern(f.path, words)) for f in faults), outcome)
 
 
 def _stage(outcome: Failure | Notice) -> Stage:

@@ -242,7 +242,7 @@ class _Element(Node):
     def _open(self) -> list[Node]:
         attributes = {name: value for name, value in self.element.items() if not name.startswith("{")}
         declared = {"xmlns": self.namespace} if self.namespace != self.inherited else {}
-        text = (self.element.text or "").strip()
+        text = "".join([self.element.text or "", *(inner.tail or "" for inner in self.element)]).strip()
         return [
             *(_Attribute(name, value) for name, value in (declared | attributes).items()),
             *([_Characters(None, text)] if text else []),

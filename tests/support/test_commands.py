@@ -4,11 +4,15 @@ import gzip
 import json
 import os
 import shutil
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import pytest
 
+from kit.errors import KitError
 from kit.hashing import b3
+from kit.support.archive import read_bundle
 from tests import documents
 from tests.site import ROOT, Site, as_bytes, dsse, new_key, statement, validator
 from tests.support.damage import GONE, JSON, changed
@@ -220,6 +224,15 @@ def test_an_internal_error_gets_our_frames_and_no_value(site):
     assert json.loads((site.folder / "run.log").read_bytes())["error"]["code"] == "E4999"
 
 
+def test_a_damaged_store_costs_the_reproducer_and_not_the_bundle(copy):
+    with closing(sqlite3.connect(copy.store)) as db, db:
+        db.execute("UPDATE blobs SET packed = substr(packed, 1, 40)")
+
+    copy.json("bundle", "create", "--output", "support.zip")
+
+    assert [line["status"] for line in replay(copy)] == ["not_replayable"] * 4
+
+
 def test_a_thousand_failures_stay_small_and_readable(site):
     for number in range(1000):
         site.write(f"{number}.json", changed(NAMELESS, ("version",), number) if number % 2 else f'{{"a": {number}')
@@ -251,6 +264,16 @@ def test_a_bundle_that_is_not_as_it_was_made_is_refused(copy, changes, manifest_
     rewrite(copy, changes, manifest_too=manifest_too)
 
     assert copy.json("bundle", "replay", "support.zip").error["code"] == code
+
+
+def test_a_bundle_damaged_anywhere_is_refused_for_that_or_reads_the_same(delivered, tmp_path):
+    whole, path = (delivered[0].folder / "support.zip").read_bytes(), tmp_path / "damaged.zip"
+    for at in [*range(0, len(whole), 97), *range(len(whole) - 160, len(whole))]:
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x41]) + whole[at + 1 :])
+        try:
+            assert read_bundle(path).files == files_of(delivered[0])
+        except KitError as error:
+            assert error.code in ("E2007", "E4003", "E4004"), at
 
 
 def test_show_refuses_what_it_could_not_show(copy):

@@ -32,7 +32,7 @@ STORIES = {
     "compressed": ("a.json.gz", gzip.compress(as_bytes(NAMELESS))),
     "UTF-16": ("a.json", json.dumps(NAMELESS).encode("utf-16")),
     "in an envelope": ("a.json", dsse(statement(NAMELESS))),
-    "in a string in a statement": ("a.json", statement(TAG_VALUE.replace("PackageName: log4j-core\n", ""))),
+    "in a string in a statement": ("a.json", statement(json.dumps(NAMELESS))),
     "broken envelope": ("a.json", dsse(NAMELESS) | {"payload": "?"}),
     "XML element": ("a.xml", XML.replace("<name>ms</name>", "")),
     "XML tag": ("a.xml", XML.replace("</purl>", "</pearl>")),
@@ -116,6 +116,28 @@ def test_a_warning_has_a_reproducer_too(document, policy, code, tmp_path):
     _, files = collect([("a.json", document)], policy)
 
     assert [(line["code"], line["status"]) for line in replayed(files, tmp_path)] == [(code, "reproduced")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        pytest.param("a.json", changed(JSON["cyclonedx"], ("components", 1, "type"), "gadget"), id="enum"),
+        pytest.param("a.json", changed(JSON["spdx"], ("packages", 2, "downloadLocation"), GONE), id="required"),
+        pytest.param(
+            "a.yaml", TEXTS["sbom.yaml"].replace("  name: ms\n", "  name: ms\n  copyrightText: 1\n"), id="YAML"
+        ),
+        pytest.param("a.xml", XML.replace('type="library" bom-ref="b"', 'bom-ref="b"'), id="XML attribute"),
+    ],
+)
+def test_a_fault_against_an_official_schema_is_reproduced_alone(name, content):
+    strict = Policy(strict=True)
+
+    _, files = collect([(name, content)], strict)
+
+    original, again = judge(content, name, strict)[0], judge(*reproducer_of(files), strict)[0]
+    assert [(fault["path"], fault["code"]) for fault in again["errors"]] == [
+        (fault["path"], fault["code"]) for fault in original["errors"]
+    ]
 
 
 def test_one_pointer_in_two_formats_is_two_causes():
