@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from kit.query.answer import Named, Rejected
+from kit.query.answer import SEVERITIES, Named, Rejected
 from kit.report import charts, packages
 from kit.report.data import status_of
 from kit.report.markup import Child, Html, amount, scrolling, table, tag
 from kit.report.survey import Survey
 from kit.report.verdicts import STATUSES
-from kit.report.vulnerabilities import SEVERITIES
 
 _NAMES_SHOWN = 5
 _FILES_WITHOUT_SCRIPT = 1000

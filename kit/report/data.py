@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from operator import sub
 
 from kit import jsonio
+from kit.query.answer import SEVERITIES
 from kit.report.markup import Html, tag, visible
 from kit.report.survey import Survey
-from kit.report.vulnerabilities import SEVERITIES, Vulnerability
+from kit.report.vulnerabilities import Vulnerability
 from kit.verdict import Verdict
 
 

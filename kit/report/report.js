@@ -182,7 +182,7 @@ function contentsColumn(label, width, field, listing) {
 
 function fileListing() {
   const rows = rowsOf("files").map((file) => ({ codes: [], signers: [], product: "", ...file }));
-  const signedBy = (file) => file.signers.join(", ") || (file.format ? "unsigned" : "");
+  const signedBy = (file) => file.signers.join(", ") || (file.format ? "unverified" : "");
   for (const f of rows) f.text = searchText(f.name, f.id, f.product, f.format, f.reason, f.codes, signedBy(f));
   const verdictOrder = Object.keys(STATUSES);
   return new Listing("files", {

@@ -7,7 +7,6 @@ from itertools import count
 
 from msgspec import Raw, Struct
 
-from kit.model import Record
 from kit.query.answer import BlindSpots
 from kit.query.blind_spots import blind_spots
 from kit.query.holdings import Holding, holdings
@@ -65,7 +64,7 @@ def survey(store: Store) -> Survey:
             number, {*contents.components, *contents.extra_components, *([subject] if subject and subject.purl else [])}
         )
         if contents.findings:
-            vulnerabilities.add(number, holding, reader.decoded(canonical, Record))
+            vulnerabilities.add(number, holding, canonical)
         product = " ".join(filter(None, [subject.name, subject.version])) if subject else ""
         documents[holding.input_hash] = Document(number, product, len(contents.components))
     return Survey(verdicts, summary, spots, documents, packages.families(), vulnerabilities.ranked())

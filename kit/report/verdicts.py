@@ -39,7 +39,9 @@ def glance(survey: Survey) -> Iterator[Child]:
         "p",
         f"Trusted signatures cover {verified:,} of {amount(len(results), 'accepted file')}. ",
         f"The store holds {amount(len(survey.documents), 'document')} with {amount(components, 'component')}",
-        f" and {amount(open_ones, 'open vulnerability', 'open vulnerabilities')}.",
+        f" and {amount(open_ones, 'open vulnerability', 'open vulnerabilities')}."
+        if survey.vulnerabilities
+        else ", and no findings to go by.",
     )
     if survey.blind_spots.unfinished_run:
         text = "The latest ingest is still running or was stopped, so files may be missing from this report."

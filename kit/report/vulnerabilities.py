@@ -1,17 +1,13 @@
 """Each vulnerability that any document names, with what VEX statements say about it. `find` decides alike."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import get_args
 
-from kit.model import Component, Finding, Record, Severity, Target
-from kit.query.answer import CLEARING, Statement
-from kit.query.excerpts import Heading
+from kit.model import Component, Finding, Record, Target
+from kit.query.answer import CLEARING, SEVERITIES, Statement
+from kit.query.excerpts import Excerpts
 from kit.query.holdings import Holding
 from kit.query.vex import Statements, as_statement, is_statement
-
-SEVERITIES: Sequence[Severity] = get_args(Severity)
-"""Worst first."""
+from kit.store import reader
 
 
 @dataclass
@@ -38,8 +34,8 @@ class Vulnerabilities:
         self._statements = statements
         self._by_id: dict[str, Vulnerability] = {}
 
-    def add(self, document: int, holding: Holding, record: Record) -> None:
-        heading = Heading(record.author, record.created, record.inventory, record.subject)
+    def add(self, document: int, holding: Holding, canonical: bytes) -> None:
+        record, heading = reader.decoded(canonical, Record), Excerpts(canonical).heading
         listed = {(p.ref, p.name, p.version): p for p in reversed(record.packages()) if p.ref}
         for finding in record.findings:
             target = finding.component or Target()

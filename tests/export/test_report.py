@@ -15,6 +15,7 @@ from kit.hashing import b3
 from kit.report import charts, markup
 from kit.report.packages import Package, Packages, ecosystem_counts, license_counts
 from tests import documents
+from tests.export.deliveries import vex
 
 
 def page_of(site):
@@ -66,6 +67,13 @@ def test_only_a_signed_statement_overrules_and_find_agrees(reported):
     for name in "CVE-2021-44228", "CVE-2020-1":
         states = {line["match"]["state"] for line in reported.json("find", name).lines[:-1]}
         assert states == {"statement", listed[name]["state"]}
+
+
+def test_a_statement_without_a_finding_is_no_open_vulnerability(site):
+    site.write("vex.json", vex("Acme", "CVE-2020-1", documents.MS))
+    site.ingest()
+
+    assert [row["state"] for row in rows(page_of(site), "vulnerabilities")] == ["statement"]
 
 
 def test_the_same_bytes_after_another_ingest_and_in_another_place(reported, site):
