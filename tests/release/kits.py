@@ -89,7 +89,7 @@ def assert_refused(start, name, problem):
     assert (as_json.error["code"], as_json.error["diagnostics"]["stage"]) == ("E2007", "kit_verification")
     assert as_json.error["details"] == {"file": name, "problem": problem}
     assert as_text.stdout == b""
-    assert as_text.stderr.startswith(b"E2007") and f"file: {name}".encode() in as_text.stderr
+    assert as_text.stderr.startswith(b"E2007") and f"file: {name}".encode() in as_text.stderr, as_text
 
 
 def verdicts(done):

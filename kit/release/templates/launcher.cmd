@@ -68,7 +68,9 @@ if not exist "%copy%\" goto no_place
 :unpacked
 @checks@
 @known@
-for %%F in ("%copy%\bin\*") do if not defined known_%%~nxF set "second=added" & set "first=bin/%%~nxF"
+set "first=none"
+for /f "delims=" %%F in ('dir /b /a "%copy%\bin"') do if not defined known_%%F set "first=bin/%%F"
+if "%first:~0,4%"=="bin/" set "second=added"
 if exist "%copy%\pyvenv.cfg" set "second=added" & set "first=pyvenv.cfg"
 if defined second goto damaged_copy
 "%copy%\bin\python.exe" -I -S -B -X utf8 "%copy%\@start@" %*
