@@ -1,7 +1,6 @@
 """A run over many sources: judged in parallel, stored in batches, and reported in order once durable."""
 
 import heapq
-import os
 import sqlite3
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
@@ -9,7 +8,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from kit import pipeline
+from kit import jsonio, pipeline
 from kit.admission import admit_root
 from kit.arrival import Arrival
 from kit.catalogue import Code
@@ -20,6 +19,7 @@ from kit.pipeline import Rules
 from kit.sources.source import Found, Passed, Source
 from kit.store import writer
 from kit.store.database import Store
+from kit.trust.root import outline
 from kit.verdict import Skipped, Summary, Verdict
 
 _FILE_COST = 8192
@@ -36,19 +36,10 @@ class _Task(NamedTuple):
     known: dict[str, Known]
 
 
-def default_jobs() -> int:
-    """Beyond eight, workers wait for the one writer."""
-    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
-
-
-def start_run(store: Store, rules: Rules) -> int:
+def start_run(db: sqlite3.Connection, rules: Rules) -> int:
     """Admit the trust root to the store, and open a run to save judgements under."""
-
-    def start(db: sqlite3.Connection) -> int:
-        admit_root(db, rules.authority.root)
-        return writer.begin_run(db, rules.basis, rules.authority.policy)
-
-    return store.write(start)
+    admit_root(db, rules.authority.root)
+    return writer.begin_run(db, rules.basis, rules.authority.policy, jsonio.encode(outline(rules.authority.root)))
 
 
 def judge_found(found: Found, rules: Rules, known: Known | None = None) -> Judgement:
@@ -67,7 +58,7 @@ def run(
     on_progress: Callable[[int], None] = lambda sources_done: None,
 ) -> Generator[Judgement, None, None]:
     """Judge sources that are sorted by name. Without a store it is a dry run."""
-    run_id = start_run(store, rules) if store else 0
+    run_id = store.write(lambda db: start_run(db, rules)) if store else 0
     summary, sequence = Summary(), count()
     unsaved: list[Judgement] = []
     unreported: list[tuple[str, int, Judgement]] = []

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from kit import jsonio
 from kit.hashing import b3
@@ -76,6 +77,14 @@ class Policy(_Section, frozen=True):
     retries: Retries = Retries()
     limits: Limits = Limits()
     bundle: Bundle = Bundle()
+
+    def with_flags(self, *, require_signature: bool, allow_untrusted: bool, strict: bool) -> "Policy":
+        signatures = replace(
+            self.signatures,
+            required=self.signatures.required or require_signature,
+            allow_untrusted=self.signatures.allow_untrusted or allow_untrusted,
+        )
+        return replace(self, signatures=signatures, strict=self.strict or strict)
 
     def hash(self) -> str:
         return b3(jsonio.encode(self))

@@ -3,6 +3,7 @@
 The standard pools need /dev/shm, lose all pending work when one worker is killed, and outlive a killed parent.
 """
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -45,6 +46,7 @@ class Worker(Generic[Task, Result]):
         self._process = context.Process(target=_serve, args=(work, their_tasks, their_results), daemon=True)
         with _signals_held():
             self._process.start()
+            atexit.register(self._process.kill)  # An interrupt may come before the caller can take charge of it.
         their_tasks.close()
         their_results.close()
 
@@ -65,6 +67,7 @@ class Worker(Generic[Task, Result]):
     def stop(self) -> None:
         self._process.kill()
         self._process.join()
+        atexit.unregister(self._process.kill)
         self._tasks.close()
         self.results.close()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from kit.cli.console import Console, Styled, counted
+from kit.cli.console import Console, Styled
 from kit.cli.options import command, store_option, store_path
 from kit.cli.summary import Tally
 from kit.cli.tables import csv_option, print_csv, short_id, signed_by, signers, titled, wants_csv
@@ -17,6 +17,7 @@ from kit.query.holdings import Holding, holdings_of
 from kit.query.listing import Accepted, Refused
 from kit.store import reader
 from kit.store.database import Store
+from kit.text import counted
 from kit.verdict import Verdict
 
 _ACCEPTED_HEADER = [

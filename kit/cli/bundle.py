@@ -7,12 +7,11 @@ from pathlib import Path
 import click
 
 from kit.cli.bundle_options import contents_options
-from kit.cli.bundling import Request, Written, announce, outline_of
-from kit.cli.console import Console, Styled, counted
+from kit.cli.bundling import Request, Written, announce
+from kit.cli.console import Console, Styled
 from kit.cli.options import PATH, command, store_option, store_path
-from kit.cli.rules import trust_root_option
+from kit.cli.rules import load_trust_root, trust_root_option
 from kit.hashing import Hash, b3
-from kit.integrity import verify_kit
 from kit.store.database import Store
 from kit.support import stored
 from kit.support.archive import read_bundle, require_nothing_hidden
@@ -20,7 +19,7 @@ from kit.support.collector import Collector
 from kit.support.contents import Includes
 from kit.support.replay import Replayed, replay
 from kit.support.summary import described, disclosure
-from kit.trust.root import load_root
+from kit.text import counted
 from kit.verdict import Output
 
 
@@ -78,14 +77,12 @@ def bundle() -> None:
 @click.argument("identifiers", nargs=-1, metavar="[ID]...")
 @click.option("--output", type=PATH, required=True, metavar="FILE.zip", help="The bundle to write.")
 @store_option
-@trust_root_option
 @contents_options
 def create(
     console: Console,
     identifiers: tuple[str, ...],
     output: Path,
     store: Path | None,
-    trust_root: Path | None,
     deny_word: tuple[str, ...],
     include_names: bool,
     include_inputs: bool,
@@ -94,8 +91,7 @@ def create(
     request = Request(output, store_path(store), deny_word, Includes(names=include_names, inputs=include_inputs))
     with Store(request.store) as opened:
         run = opened.read(lambda db: stored.chosen(db, identifiers) if identifiers else stored.last_run(db))
-        root = run.root or outline_of(trust_root, run.basis.trust_root_hash)
-        collector = Collector(run.basis, run.policy, root, request.includes, chosen=bool(identifiers))
+        collector = Collector(run.basis, run.policy, run.root, request.includes, chosen=bool(identifiers))
         for verdict, evidence in run.verdicts:
             collector.add(verdict, evidence, partial(stored.packed_blob, opened))
     written = request.write(collector, finished=run.finished)
@@ -142,7 +138,7 @@ def _as_text(content: bytes) -> str | None:
 def replay_bundle(console: Console, file: Path, trust_root: Path | None) -> None:
     """Judge a bundle's reproducers again, and say whether each failure is still there."""
     opened, totals = read_bundle(file), Counter[str]()
-    for replayed in replay(opened, load_root(trust_root or verify_kit().trust_root)):
+    for replayed in replay(opened, load_trust_root(trust_root)):
         totals[replayed.status] += 1
         if console.json:
             console.line(ReplayLine(replayed))

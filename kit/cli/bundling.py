@@ -5,16 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from kit.catalogue import Code
-from kit.cli.console import Console, counted
+from kit.cli.console import Console
 from kit.cli.log import what_stopped
-from kit.cli.rules import load_policy
+from kit.cli.rules import POLICY_FLAGS, load_policy, load_trust_root
 from kit.errors import KitError, shown_path
 from kit.export.output import write_all
 from kit.hashing import Hash, b3
-from kit.integrity import verify_kit
 from kit.judgement import Judgement
 from kit.pipeline import Rules
 from kit.policy import Policy
@@ -24,7 +21,8 @@ from kit.support.collector import Collector
 from kit.support.contents import Includes
 from kit.support.denial import require_absent
 from kit.support.stored import packed_blob
-from kit.trust.root import Outline, load_root, outline
+from kit.text import counted
+from kit.trust.root import Outline, outline
 from kit.verdict import Output
 
 
@@ -53,10 +51,10 @@ def announce(console: Console, written: Written, *, err: bool = False) -> None:
     console.say(f"Wrote the support bundle {written.file} ({counted(written.size, 'byte')}). {advice}", err=err)
 
 
-def outline_of(folder: Path | None, root_hash: str | None) -> Outline | None:
+def _outline_of(folder: Path | None, root_hash: str | None) -> Outline | None:
     """The outline of the trust root in a folder, if it is the one with this hash."""
     with suppress(KitError):
-        if root_hash and (root := load_root(folder or verify_kit().trust_root)).hash == root_hash:
+        if root_hash and (root := load_trust_root(folder)).hash == root_hash:
             return outline(root)
     return None
 
@@ -109,18 +107,13 @@ class Bundling:
 
     def _before_the_rules(self) -> Collector:
         basis = self._console.basis
-        root = outline_of(self._options["trust_root"], basis.trust_root_hash)
+        root = _outline_of(self._options["trust_root"], basis.trust_root_hash)
         return Collector(basis, self._policy(), root, self._request.includes)
 
     def _policy(self) -> Policy | None:
         """Even a run that stopped before it read the policy must keep to the policy's denied words."""
+        flags = {name: self._options[name] for name in POLICY_FLAGS}
         try:
-            written, flags = load_policy(self._options["policy"]), self._options
+            return load_policy(self._options["policy"]).with_flags(**flags)
         except KitError:
             return None
-        signatures = replace(
-            written.signatures,
-            required=written.signatures.required or flags["require_signature"],
-            allow_untrusted=written.signatures.allow_untrusted or flags["allow_untrusted"],
-        )
-        return replace(written, signatures=signatures, strict=written.strict or flags["strict"])

@@ -1,7 +1,6 @@
 """Standard output and error: always UTF-8, with users' text escaped."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,10 +11,9 @@ import click
 from kit import jsonio
 from kit.errors import KitError, file_errors
 from kit.policy import Retries
+from kit.text import counted, visible
 from kit.verdict import Basis, ErrorLine, Failure, failure
 
-# Control characters, line separators, and those that hide or reorder text.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff]")
 _FAULTS_SHOWN = 5
 _COLUMN_WIDTH = 60
 """A longer cell pushes its own row aside, and is never cut."""
@@ -28,14 +26,6 @@ class Styled(NamedTuple):
 
 
 Text = str | Styled
-
-
-def escape(text: str) -> str:
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def facts_of(error: Failure) -> Iterator[str]:
@@ -71,7 +61,7 @@ class Console:
         self.write("".join(_rendered(part, colored) for part in parts).rstrip().encode() + b"\n", err=err)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str | None]], indent: str = "") -> None:
-        cells = [list(header), *([escape(cell or "-") for cell in row] for row in rows)]
+        cells = [list(header), *([visible(cell or "-") for cell in row] for row in rows)]
         widths = [min(max(map(len, column)), _COLUMN_WIDTH) for column in zip(*cells, strict=True)]
         for row in cells:
             text = indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
@@ -112,9 +102,9 @@ class Console:
 
 def _rendered(part: Text, colored: bool) -> str:
     if isinstance(part, str):
-        return escape(part)
+        return visible(part)
     styled = colored and (part.color or part.bold)
-    return click.style(escape(part.text), fg=part.color, bold=part.bold or None) if styled else escape(part.text)
+    return click.style(visible(part.text), fg=part.color, bold=part.bold or None) if styled else visible(part.text)
 
 
 @contextmanager

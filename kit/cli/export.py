@@ -13,7 +13,7 @@ import msgspec
 
 from kit.arrival import Arrival
 from kit.catalogue import Code
-from kit.cli.console import Console, counted
+from kit.cli.console import Console
 from kit.cli.options import command, store_option, store_path
 from kit.errors import KitError, file_errors, shown_path
 from kit.export import original, output
@@ -21,6 +21,7 @@ from kit.hashing import Hash, b3
 from kit.model import Record
 from kit.store import reader
 from kit.store.database import Store
+from kit.text import counted
 from kit.verdict import Output
 
 _WRITERS = {"cyclonedx-json": "cyclonedx", "spdx-json": "spdx", "csv": "table"}

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from kit.cli.console import Console, Styled, counted
+from kit.cli.console import Console, Styled
 from kit.cli.tables import signed_by, titled
 from kit.query.answer import CLEARING, Match, Query, Statement, Summary, TermKind
+from kit.text import counted
 
 _NAMES_SHOWN = 10
 _KINDS: dict[TermKind, str] = {

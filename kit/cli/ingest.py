@@ -1,27 +1,26 @@
 """`ingest`: the main job."""
 
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from kit import batch
 from kit.catalogue import Code, exit_status
 from kit.cli.bundle_options import contents_options
 from kit.cli.console import Console
 from kit.cli.log import STANDARD_ERROR, logging_to
-from kit.cli.options import PATH, STORE_NAME, command, store_label, store_option, store_path
-from kit.cli.overwriting import refuse_overwriting
-from kit.cli.progress import progress
+from kit.cli.options import PATH, STORE_NAME, command, jobs_option, store_label, store_option, store_path
 from kit.cli.rules import load_rules, rules_options
+from kit.cli.running import conclude, judge_all
 from kit.cli.summary import Tally
 from kit.errors import KitError
+from kit.judgement import Judgement
 from kit.pipeline import Rules
 from kit.sources.walk import discover
 from kit.store.database import Store
-from kit.verdict import Failure, Result, SummaryLine
+from kit.verdict import Failure, Result
 
 if TYPE_CHECKING:
     from kit.cli.bundling import Bundling
@@ -32,7 +31,7 @@ class _Job(NamedTuple):
     exclude: tuple[str, ...]
     store: Path | None
     outputs: list[Path]
-    workers: int | None
+    workers: int
     dry_run: bool
 
 
@@ -41,7 +40,7 @@ class _Job(NamedTuple):
 @store_option
 @rules_options
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Skip matching files and folders. May be repeated.")
-@click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Worker processes. Default: one for each core.")
+@jobs_option
 @click.option("--dry-run", is_flag=True, help="Give the verdicts, and store nothing.")
 @click.option("--log", type=PATH, metavar="FILE", help="Write a JSON log without file names. - is standard error.")
 @click.option("--bundle", type=PATH, metavar="FILE.zip", help="Write a support bundle, which may leave the site.")
@@ -51,7 +50,7 @@ def ingest(
     paths: tuple[str, ...],
     store: Path | None,
     exclude: tuple[str, ...],
-    jobs: int | None,
+    jobs: int,
     dry_run: bool,
     log: Path | None,
     bundle: Path | None,
@@ -64,6 +63,8 @@ def ingest(
     named = {"--log": None if log == STANDARD_ERROR else log, "--bundle": bundle}
     outputs = {option: path for option, path in named.items() if path}
     if outputs:
+        from kit.cli.overwriting import refuse_overwriting
+
         inputs = filter(None, [*paths, options["policy"], options["trust_root"]])
         refuse_overwriting(outputs, store or Path(STORE_NAME), inputs)
     support = None
@@ -82,12 +83,7 @@ def ingest(
         if support:
             support.abort(raised)
         raise
-    if console.json:
-        console.line(SummaryLine(tally.summary))
-    else:
-        tally.show(console)
-        kept = "Dry run: nothing was stored." if dry_run else f"Stored in {store_label(store)}."
-        console.say(f"{kept} Judged as of {rules.basis.as_of}.")
+    conclude(console, tally, rules, "Dry run: nothing was stored." if dry_run else f"Stored in {store_label(store)}.")
     return exit_status([*tally.codes(), *(support.finish() if support else ())])
 
 
@@ -96,25 +92,20 @@ def _run(
 ) -> Tally:
     if support:
         support.begin(rules)
-    tally, database, policy = Tally(), store_path(job.store), rules.authority.policy
+    database, policy = store_path(job.store), rules.authority.policy
     own_files = [str(path) for path in (database, f"{database}-journal", *job.outputs)]
     sources = discover(job.paths, job.exclude, own_files, policy.limits, policy.retries)
     if not sources:
         raise _nothing_found()
-    with (
-        nullcontext() if job.dry_run else Store(database, create=True, retries=policy.retries) as opened,
-        progress(console, "Ingesting", len(sources)) as advance,
-        closing(batch.run(sources, rules, opened, job.workers or batch.default_jobs(), advance)) as judgements,
-    ):
-        for judgement in judgements:
-            verdict = judgement.verdict
-            tally.add(verdict)
-            if outcome := verdict.result or verdict.error:
+    with nullcontext() if job.dry_run else Store(database, create=True, retries=policy.retries) as opened:
+
+        def observe(judgement: Judgement) -> None:
+            if outcome := judgement.verdict.result or judgement.verdict.error:
                 write_log(outcome)
-            if console.json:
-                console.line(verdict)
             if support:
                 support.add(judgement, opened)
+
+        tally = judge_all(console, sources, rules, opened, job.workers, observe)
     totals = tally.summary
     if not (totals.accepted or totals.accepted_with_warnings or totals.rejected):
         raise _nothing_found(skipped=totals.skipped)

@@ -3,7 +3,7 @@
 import gc
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from importlib import import_module
 
@@ -60,9 +60,12 @@ class _Interrupted(BaseException):
 
 
 def _interrupt(*_: object) -> None:
-    for number in signal.SIGINT, signal.SIGTERM:  # A second one must not break the clean-up.
-        signal.signal(number, signal.SIG_IGN)
     raise _Interrupted
+
+
+def _on_interrupt(handler: Callable[..., None] | signal.Handlers) -> None:
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, handler)
 
 
 def main(arguments: Sequence[str], early_interrupts: Sequence[int] = ()) -> int:
@@ -70,12 +73,14 @@ def main(arguments: Sequence[str], early_interrupts: Sequence[int] = ()) -> int:
     from_environment = os.environ.get("INGEST_KIT_JSON", "").lower() in ("1", "true", "t", "yes", "y", "on")
     console = Console(json="--json" in arguments or from_environment)
     try:
-        for number in signal.SIGINT, signal.SIGTERM:
-            signal.signal(number, _interrupt)
+        _on_interrupt(_interrupt)
         if early_interrupts:
             _interrupt()
-        status = cli.main(list(arguments), "ingest-kit", standalone_mode=False, obj=console)
-        console.flush()
+        try:
+            status = cli.main(list(arguments), "ingest-kit", standalone_mode=False, obj=console)
+            console.flush()
+        finally:
+            _on_interrupt(signal.SIG_IGN)  # The outcome is settled, and must still be reported.
         return status or 0
     except click.exceptions.NoArgsIsHelpError as bare:
         if not console.json:

@@ -5,14 +5,15 @@ from typing import Any
 
 from kit.admission import remembered
 from kit.catalogue import Code, exit_status
-from kit.cli.console import Console, Styled, counted
+from kit.cli.console import Console, Styled
 from kit.cli.options import command, jobs_option, store_label, store_option, store_path
 from kit.cli.progress import progress
-from kit.cli.rules import load_rules, rules_options
+from kit.cli.rules import POLICY_FLAGS, load_rules, rules_options
 from kit.cli.summary import Tally
 from kit.errors import KitError
 from kit.recheck import Change, Recheck, Standing
 from kit.store.database import Store
+from kit.text import counted
 from kit.verdict import Output, Summary
 
 
@@ -25,7 +26,6 @@ class TotalsLine(Output):
 
 
 SCHEMAS = {"recheck-output": (Change, TotalsLine)}
-_POLICY_OPTIONS = ("policy", "require_signature", "allow_untrusted", "strict")
 
 
 @command("recheck")
@@ -44,7 +44,7 @@ def recheck(console: Console, store: Path | None, jobs: int, **options: Any) -> 
                 "No trust root was named, and the kit's own trusts nobody: every signed document would be rejected."
             )
             raise KitError(Code.STATE_CONFLICT, message, remedy="Name the site's trust root with `--trust-root`.")
-        work = Recheck(opened, rules, keep_policies=not any(options[name] for name in _POLICY_OPTIONS))
+        work = Recheck(opened, rules, keep_policies=not any(options[name] for name in ("policy", *POLICY_FLAGS)))
         with progress(console, "Rechecking", work.total) as advance:
             for verdict in work.run(jobs, advance):
                 totals.count(verdict)

@@ -36,6 +36,7 @@ rules_options = together(
     click.option("--strict", is_flag=True, help="Also hold each document to its official schema."),
 )
 """Their values are the keyword arguments of `load_rules`."""
+POLICY_FLAGS = ("require_signature", "allow_untrusted", "strict")
 
 
 def load_policy(path: Path | None) -> Policy:
@@ -73,13 +74,9 @@ def load_rules(
     kit = check_kit(console)
     require_pinned(kit.hash, expect_kit_hash, Stage.KIT)
 
-    written = load_policy(policy)
-    signatures = replace(
-        written.signatures,
-        required=written.signatures.required or require_signature,
-        allow_untrusted=written.signatures.allow_untrusted or allow_untrusted,
+    in_force = load_policy(policy).with_flags(
+        require_signature=require_signature, allow_untrusted=allow_untrusted, strict=strict
     )
-    in_force = replace(written, signatures=signatures, strict=written.strict or strict)
     console.basis, console.retries = replace(console.basis, policy_hash=in_force.hash()), in_force.retries
 
     root = load_trust_root(trust_root)

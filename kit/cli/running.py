@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from kit import batch
-from kit.catalogue import exit_status
 from kit.cli.console import Console
 from kit.cli.progress import progress
 from kit.cli.summary import Tally
@@ -45,11 +44,9 @@ def catch_up(console: Console, store: Store, rules: Rules, jobs: int) -> None:
             console.say(f"Stored earlier and now {change.error.code} {change.error.category}: {change.input}", err=True)
 
 
-def conclude(console: Console, tally: Tally, rules: Rules, where: str) -> int:
-    """Print the summary, and give the exit status."""
+def conclude(console: Console, tally: Tally, rules: Rules, where: str) -> None:
     if console.json:
         console.line(SummaryLine(tally.summary))
     else:
         tally.show(console)
         console.say(f"{where} Judged as of {rules.basis.as_of}.")
-    return exit_status(tally.codes())

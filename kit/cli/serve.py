@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from kit.access import is_loopback, read_tokens
-from kit.batch import default_jobs
 from kit.catalogue import Code
 from kit.cli.console import Console
 from kit.cli.log import logging_to
-from kit.cli.options import PATH, command, store_label, store_option, store_path
+from kit.cli.options import PATH, command, default_jobs, store_label, store_option, store_path
 from kit.cli.rules import load_rules, rules_options
+from kit.cli.running import catch_up
 from kit.errors import KitError
+from kit.store.database import Store
 from kit.verdict import Output
 
 
@@ -78,6 +79,8 @@ def serve(
         elif not (is_loopback(host) or behind_proxy):
             remedy = "Give `--tls-cert` and `--tls-key`, or `--behind-proxy` if a proxy in front adds TLS."
             raise KitError(Code.USAGE_INVALID, "Plain HTTP would show the tokens to the network.", remedy=remedy)
+        with Store(store_path(store), create=True, retries=console.retries) as opened:
+            catch_up(console, opened, rules, jobs or default_jobs())
         with (  # The workers come first, so that they inherit no socket, store or thread.
             closing(Judges(rules, jobs or max(2, default_jobs()))) as judges,
             bind(host, port) as bound,

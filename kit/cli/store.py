@@ -5,15 +5,16 @@ from typing import Any
 
 import click
 
-from kit.catalogue import Code
+from kit.catalogue import Code, exit_status
 from kit.checkup import Checkup, Damage
-from kit.cli.console import Console, Styled, counted
+from kit.cli.console import Console, Styled
 from kit.cli.options import PATH, command, jobs_option, store_label, store_option, store_path
 from kit.cli.rules import load_rules, rules_options
 from kit.cli.running import conclude, judge_all
 from kit.errors import KitError, Stage
 from kit.recheck import sources_of
 from kit.store.database import Store
+from kit.text import counted
 from kit.verdict import Output
 
 
@@ -105,4 +106,5 @@ def merge(console: Console, other: Path, store: Path | None, jobs: int, **option
         sources = sources_of(source)
     with Store(database, create=True, retries=console.retries) as receiving:
         tally = judge_all(console, sources, rules, receiving, jobs)
-    return conclude(console, tally, rules, f"Merged into {store_label(store)}.")
+    conclude(console, tally, rules, f"Merged into {store_label(store)}.")
+    return exit_status(tally.codes())

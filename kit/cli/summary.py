@@ -3,7 +3,8 @@
 from collections import Counter
 
 from kit.catalogue import WARNINGS, Code
-from kit.cli.console import Console, Styled, counted, facts_of
+from kit.cli.console import Console, Styled, facts_of
+from kit.text import counted
 from kit.verdict import Failure, Summary, Verdict
 
 _FILES_SHOWN = 20

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 import click
 
 from kit.catalogue import Code
-from kit.cli.console import Console, escape
+from kit.cli.console import Console
 from kit.errors import KitError
 from kit.hashing import PREFIX
 from kit.query.csv_text import Cell, csv_bytes
+from kit.text import visible
 from kit.verdict import Provenance
 
 csv_option = click.option("--csv", is_flag=True, help="Print CSV.")
@@ -23,7 +24,7 @@ def wants_csv(console: Console, csv: bool) -> bool:
 
 def print_csv(console: Console, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     if sys.stdout is not None and sys.stdout.isatty():
-        rows = ([escape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+        rows = ([visible(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     console.write(csv_bytes(header, rows))
 
 

@@ -11,13 +11,14 @@ import click
 from kit import media
 from kit.admission import remember
 from kit.catalogue import Code
-from kit.cli.console import Console, Styled, counted
+from kit.cli.console import Console, Styled
 from kit.cli.options import DATE, PATH, command, store_label, store_option, store_path, together
 from kit.dates import Instant, rfc3339
 from kit.errors import KitError, shown_path
 from kit.hashing import Hash
 from kit.integrity import verify_kit
 from kit.store.database import Store
+from kit.text import counted
 from kit.trust import edit, entries, materials, scopes
 from kit.trust.root import Entry, Kind, TrustRoot, end_of, load_root
 from kit.verdict import Output

@@ -21,8 +21,8 @@ def refuse_store(path: Path, store: Path) -> None:
     """Raise if `path` is the store under any name, or the journal that SQLite would take for the store's."""
     real, stored = os.path.realpath(path), os.path.realpath(store)
     linked = os.path.exists(path) and os.path.exists(store) and os.path.samefile(path, store)
-    if linked or real.casefold() in (f"{stored}{suffix}".casefold() for suffix in ("-journal", "-wal", "-shm")):
-        remedy = "Name another file with `--output`."
+    if linked or real.casefold() in (f"{stored}{suffix}".casefold() for suffix in ("", "-journal", "-wal", "-shm")):
+        remedy = "Name another file to write."
         raise KitError(Code.USAGE_INVALID, "The output would replace the store.", remedy=remedy, file=shown_path(path))
 
 

@@ -136,9 +136,13 @@ class RecordBuilder:
         return any(package.ref not in affected for package in self.components)
 
     def build(self) -> Record:
+        self.components.sort(key=_component_order)
+        # Our exports add a blank operating system for Trivy's sake. It is no package, so a round trip gains none.
+        if [(c.name, c.version, c.purl, c.type) for c in self.components[:1]] == [("", None, None, "operating-system")]:
+            self.extra_components.append(self.components.pop(0))
         return Record(
             author=self.author,
-            components=sorted(self.components, key=_component_order),
+            components=self.components,
             created=self.created,
             dependencies=[Dependency(ref=ref, depends_on=sorted(set(self._edges[ref]))) for ref in sorted(self._edges)],
             extra_components=sorted(self.extra_components, key=_component_order),

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from kit.query.answer import SEVERITIES, Named, Rejected
 from kit.report import charts, packages
 from kit.report.data import status_of
-from kit.report.markup import Child, Html, amount, scrolling, table, tag
+from kit.report.markup import Child, Html, scrolling, table, tag
 from kit.report.survey import Survey
 from kit.report.verdicts import STATUSES
+from kit.text import counted
 
 _NAMES_SHOWN = 5
 _FILES_WITHOUT_SCRIPT = 1000
@@ -84,7 +85,7 @@ def files(survey: Survey) -> Iterator[Child]:
         for verdict in survey.verdicts[:_FILES_WITHOUT_SCRIPT]
     ]
     if rows:
-        note = tag("p", f"{len(rows):,} of {amount(len(survey.verdicts), 'file')}.")
+        note = tag("p", f"{len(rows):,} of {counted(len(survey.verdicts), 'file')}.")
         yield tag("noscript", note, tag("div", table("Files", ["File", "Verdict", "Trace ID"], rows), class_="card"))
 
 

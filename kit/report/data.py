@@ -9,9 +9,10 @@ from operator import sub
 
 from kit import jsonio
 from kit.query.answer import SEVERITIES
-from kit.report.markup import Html, tag, visible
+from kit.report.markup import Html, tag
 from kit.report.survey import Survey
 from kit.report.vulnerabilities import Vulnerability
+from kit.text import visible
 from kit.verdict import Verdict
 
 

@@ -1,11 +1,11 @@
 """Builds HTML in which a plain string is always text."""
 
-import re
 from collections.abc import Iterable
 from html import escape
 from typing import Union
 
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
+from kit.text import visible
+
 _VOID = frozenset({"input", "meta"})
 
 
@@ -16,11 +16,6 @@ class Html(str):
 
 
 Child = Union[str, None, Iterable["Child"]]  # noqa: UP007
-
-
-def visible(text: str) -> str:
-    """Spells out the characters that would hide or reorder text."""
-    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def tag(element: str, /, *children: Child, **attributes: str | bool | None) -> Html:
@@ -54,7 +49,3 @@ def scrolling(label: str, content: Html) -> Html:
 
 def _cell(value: Child | int) -> Html:
     return tag("td", f"{value:,}", class_="number") if isinstance(value, int) else tag("td", value)
-
-
-def amount(number: int, singular: str, plural: str | None = None) -> str:
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from kit import jsonio
 from kit.catalogue import WARNINGS, Code
 from kit.report import charts
-from kit.report.markup import Child, Html, amount, table, tag
+from kit.report.markup import Child, Html, table, tag
 from kit.report.survey import Survey
+from kit.text import counted
 from kit.verdict import Failure, Verdict
 
 STATUSES = {
@@ -26,8 +27,8 @@ def headline(survey: Survey) -> str:
     summary = survey.summary
     judged = summary.accepted + summary.accepted_with_warnings + summary.rejected
     if summary.rejected:
-        return f"{summary.rejected:,} of {amount(judged, 'file')} rejected"
-    return f"{amount(judged, 'file')} accepted, none rejected" if judged else "No documents have been judged"
+        return f"{summary.rejected:,} of {counted(judged, 'file')} rejected"
+    return f"{counted(judged, 'file')} accepted, none rejected" if judged else "No documents have been judged"
 
 
 def glance(survey: Survey) -> Iterator[Child]:
@@ -37,9 +38,9 @@ def glance(survey: Survey) -> Iterator[Child]:
     open_ones = sum(bool(entry.open_in) for entry in survey.vulnerabilities)
     yield tag(
         "p",
-        f"Trusted signatures cover {verified:,} of {amount(len(results), 'accepted file')}. ",
-        f"The store holds {amount(len(survey.documents), 'document')} with {amount(components, 'component')}",
-        f" and {amount(open_ones, 'open vulnerability', 'open vulnerabilities')}."
+        f"Trusted signatures cover {verified:,} of {counted(len(results), 'accepted file')}. ",
+        f"The store holds {counted(len(survey.documents), 'document')} with {counted(components, 'component')}",
+        f" and {counted(open_ones, 'open vulnerability', 'open vulnerabilities')}."
         if survey.vulnerabilities
         else ", and no findings to go by.",
     )
@@ -77,7 +78,7 @@ def transfer_record(verdicts: Sequence[Verdict]) -> Iterator[Child]:
     yield tag("p", "What the verdicts rest on. Compare the hashes with those that you were sent by another channel.")
     for (as_of, version, kit, root, policy), files in sorted(bases.items(), reverse=True):
         facts_shown: dict[str, Child] = {
-            "Judged": f"{amount(files, 'file')}, as of {as_of}, by ingest-kit {version}",
+            "Judged": f"{counted(files, 'file')}, as of {as_of}, by ingest-kit {version}",
             "Kit hash": tag("code", kit),
             "Trust root hash": tag("code", root),
             "Policy hash": tag("code", policy),
@@ -113,7 +114,7 @@ def _facts(error: Failure) -> Iterator[str]:
     for fault in error.errors[:_FAULTS_SHOWN]:
         yield f"{fault.path or (f'Line {fault.line}, column {fault.column}' if fault.line else '/')}: {fault.message}"
     if len(error.errors) > _FAULTS_SHOWN:
-        yield f"and {amount(len(error.errors) - _FAULTS_SHOWN, 'more fault')}"
+        yield f"and {counted(len(error.errors) - _FAULTS_SHOWN, 'more fault')}"
 
 
 def _plain(value: object) -> str:
@@ -143,7 +144,7 @@ def _more(number: int, code: Code) -> Child:
 
 
 def _cause(code: Code, message: str, remedy: str, files: int, examples: Html) -> Html:
-    size = tag("span", amount(files, "file"), class_="note")
+    size = tag("span", counted(files, "file"), class_="note")
     title = tag("h3", tag("span", f"{code} {code.category}", class_="badge"), f" {message} ", size)
     steps = [tag("code", part) if position % 2 else part for position, part in enumerate(remedy.split("`"))]
     tone = "warn" if code in WARNINGS else "bad"
@@ -158,7 +159,7 @@ def signers(verdicts: Sequence[Verdict]) -> Iterator[Child]:
         for key in {(s.name, s.identity or "", s.key_id, s.scheme, s.scope or "") for s in provenance.signers}
     )
     unsigned = sum(not provenance.verified for provenance in provenances)
-    yield tag("p", f"Accepted without a trusted signature: {amount(unsigned, 'file')}.")
+    yield tag("p", f"Accepted without a trusted signature: {counted(unsigned, 'file')}.")
     if signed:
         rows: list[list[Child | int]] = [
             [(name, tag("span", identity, class_="note")), tag("code", key_id), scheme, scope or "any file", files]

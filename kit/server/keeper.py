@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from kit.admission import admit_root
+from kit.batch import start_run
 from kit.catalogue import Code
 from kit.errors import KitError, Stage, during
 from kit.judgement import Judgement
@@ -97,14 +98,14 @@ class Keeper:
         self._committing = None
 
     def _commit(self, uploads: list[list[Judgement]]) -> list[bool]:
-        summary, authority = copy(self._summary), self._rules.authority
+        summary = copy(self._summary)
         for judgements in uploads:
             for judgement in judgements:
                 summary.count(judgement.verdict)
 
         def write(db: sqlite3.Connection) -> _Committed:
-            admit_root(db, authority.root)  # Another run may have shown the store a newer one since.
-            run = self._run or writer.begin_run(db, self._rules.basis, authority.policy)
+            admit_root(db, self._rules.authority.root)  # Another run may have shown the store a newer one since.
+            run = self._run or start_run(db, self._rules)
             known, last_verdict = [], 0
             for judgements in uploads:
                 known.append(_is_known(db, judgements[0]))

@@ -36,8 +36,13 @@ TABLES = [
         UNIQUE (input, evidence_hash))""",
     "CREATE INDEX arrivals_by_hash ON arrivals (hash)",
     "CREATE INDEX rejections ON arrivals (input) WHERE error_code IS NOT NULL",
-    # `basis` and `policy` are JSON. `summary` is null until the run has finished.
-    "CREATE TABLE runs (id INTEGER PRIMARY KEY, basis BLOB NOT NULL, policy BLOB NOT NULL, summary BLOB)",
+    # The values are JSON. `summary` is null until the run has finished.
+    """CREATE TABLE runs (
+        id INTEGER PRIMARY KEY,
+        basis BLOB NOT NULL,
+        policy BLOB NOT NULL,
+        root_outline BLOB NOT NULL,
+        summary BLOB)""",
     """CREATE TABLE verdicts (
         id INTEGER PRIMARY KEY,
         run INTEGER NOT NULL REFERENCES runs,

@@ -12,9 +12,9 @@ from kit.store import index
 from kit.verdict import Basis, Summary, Verdict
 
 
-def begin_run(db: sqlite3.Connection, basis: Basis, policy: Policy) -> int:
-    values = jsonio.encode(basis), jsonio.encode(policy)
-    return db.execute("INSERT INTO runs (basis, policy) VALUES (?, ?)", values).lastrowid or 0
+def begin_run(db: sqlite3.Connection, basis: Basis, policy: Policy, root_outline: bytes) -> int:
+    values = jsonio.encode(basis), jsonio.encode(policy), root_outline
+    return db.execute("INSERT INTO runs (basis, policy, root_outline) VALUES (?, ?, ?)", values).lastrowid or 0
 
 
 def finish_run(db: sqlite3.Connection, run: int, summary: Summary) -> None:

@@ -11,7 +11,7 @@ from kit.hashing import PREFIX, trace_id
 from kit.judgement import Evidence
 from kit.policy import Policy
 from kit.store import reader
-from kit.store.database import Store, setting
+from kit.store.database import Store
 from kit.trust.root import Outline
 from kit.verdict import Basis, Verdict
 
@@ -19,7 +19,7 @@ from kit.verdict import Basis, Verdict
 class StoredRun(NamedTuple):
     basis: Basis
     policy: Policy
-    root: Outline | None
+    root: Outline
     finished: bool
     verdicts: list[tuple[Verdict, Evidence | None]]
     """In the order in which `ingest` reports them."""
@@ -64,12 +64,11 @@ def _resolved(db: sqlite3.Connection, identifier: str) -> str:
 
 
 def _run(db: sqlite3.Connection, run: int, rows: list[tuple[int, bytes]]) -> StoredRun:
-    basis, policy, summary = db.execute("SELECT basis, policy, summary FROM runs WHERE id = ?", (run,)).fetchone()
+    query = "SELECT basis, policy, root_outline, summary FROM runs WHERE id = ?"
+    basis, policy, outline, summary = db.execute(query, (run,)).fetchone()
     verdicts = sorted((reader.decoded(line, Verdict) for _, line in rows), key=lambda verdict: verdict.input)
     judged = [(verdict, _evidence(db, verdict)) for verdict in verdicts]
-    stated = reader.decoded(basis, Basis)
-    outline = setting(db, f"outline {stated.trust_root_hash}")
-    root = reader.decoded(outline, Outline) if outline else None
+    stated, root = reader.decoded(basis, Basis), reader.decoded(outline, Outline)
     return StoredRun(stated, reader.decoded(policy, Policy), root, summary is not None, judged)
 
 

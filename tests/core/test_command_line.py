@@ -29,7 +29,7 @@ def on_terminal(site, *arguments, **variables):
         (["ingest", "drop", "--as-of", "01/02/2026"], {"option": "--as-of"}),
         (["verify", "--expect-kit-hash", "b3:12"], {"option": "--expect-kit-hash"}),
         (["injest"], {"command": "injest", "didYouMean": "ingest"}),
-        (["verify", "extra"], {}),
+        (["explain", "E2001", "extra"], {}),
     ],
 )
 def test_usage_errors_are_e4001_in_text_and_json(site, arguments, details):

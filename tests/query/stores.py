@@ -16,7 +16,7 @@ from tests.site import as_bytes
 
 def add(store, documents):
     """One run over documents by name."""
-    run = batch.start_run(store, rules())
+    run = store.write(lambda db: batch.start_run(db, rules()))
     judgements = [pipeline.judge(Arrival(name, as_bytes(content)), rules()) for name, content in documents.items()]
     store.write(lambda db: (writer.save(db, run, judgements), writer.finish_run(db, run, Summary())))
     return judgements

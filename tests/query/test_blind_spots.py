@@ -60,7 +60,7 @@ def test_a_version_that_cannot_be_compared_is_shown(tmp_path):
 
 def test_a_run_that_has_not_finished_is_a_blind_spot(tmp_path):
     with store_of(tmp_path, {"a.json": GOOD}) as store:
-        batch.start_run(store, rules())
+        store.write(lambda db: batch.start_run(db, rules()))
         assert store.read(blind_spots).unfinished_run
 
 

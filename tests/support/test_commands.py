@@ -87,7 +87,7 @@ def test_a_bundle_is_plain_text_that_fits_its_schemas_and_names_nothing(delivere
 def test_the_bytes_are_the_same_again_elsewhere_in_a_dry_run_and_later(delivered, copy):
     copy.ingest("--bundle", "drop/again.zip", "--jobs", 2, TZ="Asia/Tokyo", LC_ALL="C")
     copy.ingest("--bundle", "drop/again.zip", "--jobs", 1)
-    created = copy.json("bundle", "create", "--output", "later.zip", "--trust-root", "root")
+    created = copy.json("bundle", "create", "--output", "later.zip")
     (copy.drop / "again.zip").rename(copy.folder / "again.zip")
     copy.ingest("--bundle", "dry.zip", "--dry-run")
 
