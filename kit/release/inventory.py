@@ -10,7 +10,7 @@ from kit import __version__, jsonio, manifest
 from kit.release.downloads import CHANNEL, Pin
 from kit.release.platforms import Platform
 
-_LICENSE_FILE = re.compile(r"licenses/.*|(LICEN[CS]E|COPYING|NOTICE|AUTHORS).*", re.IGNORECASE)
+_LICENSE_FILE = re.compile(r"((info|share)/)?licenses/.*|[^/]*(LICEN[CS]E|COPYING|NOTICE|AUTHORS)[^/]*", re.IGNORECASE)
 _CLASSIFIER = "License :: "
 
 
@@ -28,7 +28,7 @@ class Bundled(NamedTuple):
 
 def conda_package(pin: Pin, folder: Path, platform: Platform) -> Bundled:
     purl = f"pkg:conda/{pin.name}@{pin.version}?build={pin.build}&channel={CHANNEL}&subdir={platform.name}&type=conda"
-    return Bundled(pin.name, pin.version, purl, pin.license, True, _license_texts(folder / "info"), pin.sha256)
+    return Bundled(pin.name, pin.version, purl, pin.license, True, _license_texts(folder), pin.sha256)
 
 
 def wheels_in(folder: Path) -> list[Bundled]:
@@ -51,7 +51,8 @@ def _license_texts(folder: Path) -> dict[str, str]:
 
 
 def licenses(bundled: list[Bundled]) -> bytes:
-    parts = ["This kit bundles the software below, each part under its own licence.\n"]
+    parts = ["This kit bundles the software below, each part under its own licence."]
+    parts += ["sbom.cdx.json names each published package, which leads to its source.\n"]
     parts += [f"  {item.name} {item.version}: {item.license}" for item in bundled]
     for item in bundled:
         for name, text in item.texts.items():

@@ -104,8 +104,10 @@ def test_its_sbom_and_licences_list_what_it_bundles(kit):
 
     assert warning_codes(done.only) == ["W3001"]
     assert len(wheels) == len(list(kit.unpacked.glob("packages/*.dist-info")))
-    assert {"python", "openssl", "cryptography"} <= {component["name"] for component in components} - {"uv"}
-    assert "PYTHON SOFTWARE FOUNDATION LICENSE" in (kit.home / "LICENSES.txt").read_text()
+    assert {"python", "openssl", "cryptography"} <= {component["name"] for component in components}
+    licences = (kit.home / "LICENSES.txt").read_text()
+    assert "PYTHON SOFTWARE FOUNDATION LICENSE" in licences and "GCC RUNTIME LIBRARY EXCEPTION" in licences
+    assert all(f"{component['name']} {component['version']}: " in licences for component in components)
 
 
 def test_the_host_cannot_change_what_runs(cold, expected, tmp_path):

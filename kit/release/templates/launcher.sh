@@ -105,6 +105,8 @@ start_python() {
     top=$1
     shift
     export INGEST_KIT_HOME="$home" LD_LIBRARY_PATH="$top/lib" OPENSSL_CONF=/dev/null
+    # glibc would hand each document's memory back to the kernel, and fault it in again for the next.
+    export MALLOC_TOP_PAD_=16777216 MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=67108864
     exec "$top/bin/python" -I -S -B -X utf8 "$@"
 }
 
