@@ -4,10 +4,12 @@ import codecs
 import json
 import re
 from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, Struct
+from msgspec.structs import astuple
 
 from kit.errors import KitError, syntax_error
 from kit.limits import MIB, Limits
@@ -16,6 +18,20 @@ Members = dict[str, Raw]
 """A JSON object whose syntax is checked and whose values are not yet decoded."""
 
 encode = msgspec.json.Encoder(order="deterministic").encode
+_ITEMS_PER_PIECE = 2000
+
+
+def encode_in_pieces(value: Struct) -> Iterator[bytes]:
+    """The bytes of `encode`, without holding them all at once. `value` must have no fields that it omits."""
+    for position, (name, member) in enumerate(zip(value.__struct_encode_fields__, astuple(value), strict=True)):
+        yield b'%b"%b":' % (b"," if position else b"{", name.encode())
+        if not isinstance(member, list) or len(member) <= _ITEMS_PER_PIECE:
+            yield encode(member)
+            continue
+        for start in range(0, len(member), _ITEMS_PER_PIECE):
+            yield (b"," if start else b"[") + encode(member[start : start + _ITEMS_PER_PIECE])[1:-1]
+        yield b"]"
+    yield b"}"
 
 
 def pretty(value: Any) -> bytes:

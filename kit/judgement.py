@@ -3,11 +3,13 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from blake3 import blake3
 from msgspec import Struct
 
-from kit import compress
+from kit import compress, jsonio
 from kit.arrival import Arrival
-from kit.hashing import b3
+from kit.hashing import PREFIX, b3
+from kit.limits import MIB
 from kit.model import Record
 from kit.verdict import Verdict
 
@@ -78,6 +80,18 @@ class Judgement(Struct, frozen=True):
     blobs: tuple[Blob, ...] = ()
     normalized: Normalized | None = None
     """None for a rejection, and if the store is known to hold the record."""
+
+
+def pack_record(record: Record) -> tuple[bytes, str]:
+    """Its canonical bytes compressed, and their hash. A large one becomes several frames, so it is never held whole."""
+    hasher, frames, pending = blake3(), [], bytearray()
+    for piece in jsonio.encode_in_pieces(record):
+        if len(pending) > 4 * MIB:
+            frames.append(compress.pack(pending))
+            pending.clear()
+        hasher.update(piece)
+        pending += piece
+    return b"".join([*frames, compress.pack(pending)]), PREFIX + hasher.hexdigest()
 
 
 _shared_blob = lru_cache(maxsize=8)(Blob.of)

@@ -17,7 +17,7 @@ from kit.formats import document, registry, wrappers
 from kit.formats.builder import RecordBuilder
 from kit.formats.document import Document
 from kit.hashing import b3
-from kit.judgement import Blob, Headline, Judgement, Known, Normalized, evidence_of
+from kit.judgement import Blob, Headline, Judgement, Known, Normalized, evidence_of, pack_record
 from kit.model import Record
 from kit.policy import Policy
 from kit.store import index
@@ -168,11 +168,11 @@ class _Passage:
 
     def _prepare(self, record: Record, adapter_version: str, superseded: bool, signed: Signed) -> Digest:
         terms = index.terms(record)
-        canonical = jsonio.encode(record)
-        headline = Headline.of(record, b3(canonical))
+        packed, output_hash = pack_record(record)
+        headline = Headline.of(record, output_hash)
         facts = acceptance.digest(record, headline, adapter_version, superseded)
         self.normalized = Normalized(
-            compress.pack(canonical),
+            packed,
             terms,
             headline,
             jsonio.encode(facts),

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat, starmap
 from typing import TypeVar
 
 from msgspec import Raw
@@ -144,7 +145,7 @@ class RecordBuilder:
             author=self.author,
             components=self.components,
             created=self.created,
-            dependencies=[Dependency(ref=ref, depends_on=sorted(set(self._edges[ref]))) for ref in sorted(self._edges)],
+            dependencies=[Dependency(ref=ref, depends_on=_distinct(self._edges[ref])) for ref in sorted(self._edges)],
             extra_components=sorted(self.extra_components, key=_component_order),
             findings=[self._findings[key] for key in sorted(self._findings)],
             format=self.format,
@@ -155,6 +156,17 @@ class RecordBuilder:
             tool=self.tool,
             unmapped=self._unmapped,
         )
+
+
+def consumed(entries: list[T] | None) -> Iterator[tuple[int, T]]:
+    """Number the entries and empty the list on the way, so that a large document is never held twice."""
+    entries = entries or []
+    entries.reverse()
+    return enumerate(starmap(entries.pop, repeat((), len(entries))))
+
+
+def _distinct(refs: list[str]) -> list[str]:
+    return sorted(set(refs)) if len(refs) > 1 else refs
 
 
 def _component_order(component: Component) -> str:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from kit import jsonio, licenses, model
 from kit.formats import findings
-from kit.formats.builder import RecordBuilder
+from kit.formats.builder import RecordBuilder, consumed
 from kit.formats.versions import Versions
 from kit.wire import Essential
 
@@ -190,12 +190,11 @@ def _metadata(metadata: Metadata, out: RecordBuilder) -> None:
 
 
 def _components(entries: list[Component], path: str, mapped: list[model.Component], out: RecordBuilder) -> None:
-    for index, entry in enumerate(entries):
+    for index, entry in consumed(entries):
         at = f"{path}/{index}"
         mapped.append(_component(entry, at, out))
         if entry.components:
             _components(entry.components, f"{at}/components", mapped, out)
-    entries.clear()  # So that a large document is not held twice.
 
 
 def _component(entry: Component, at: str, out: RecordBuilder) -> model.Component:
@@ -238,7 +237,7 @@ def _service_refs(services: Sequence[Service]) -> Iterator[str]:
 
 
 def _dependencies(entries: list[Dependency], known: set[str], out: RecordBuilder) -> None:
-    for index, entry in enumerate(entries):
+    for index, entry in consumed(entries):
         if entry.ref:
             out.depends(entry.ref, entry.depends_on)
         if entry.ref not in known:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from msgspec import Struct, field
 
 from kit import model
-from kit.formats.builder import RecordBuilder
+from kit.formats.builder import RecordBuilder, consumed
 from kit.formats.parties import party, tool
 from kit.formats.versions import Versions
 from kit.licenses import NO_ASSERTION, checked
@@ -92,9 +92,7 @@ def validate(out: RecordBuilder) -> Sbom:
 
 def normalize(sbom: Sbom, out: RecordBuilder) -> None:
     _creation(sbom.creation_info or CreationInfo(), out)
-    entries = sbom.packages or []
-    out.components += [_package(entry, f"/packages/{index}", out) for index, entry in enumerate(entries)]
-    entries.clear()  # So that a large document is not held twice.
+    out.components += [_package(entry, f"/packages/{index}", out) for index, entry in consumed(sbom.packages)]
     _name_licenses(sbom.has_extracted_licensing_infos, out.components)
     packages = out.by_ref()
     described = _relationships(sbom, packages, out) & packages.keys()

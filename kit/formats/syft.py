@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Raw, Struct, field
 
 from kit import jsonio, licenses, model
-from kit.formats.builder import RecordBuilder
+from kit.formats.builder import RecordBuilder, consumed
 from kit.formats.ecosystems import operating_system
 from kit.formats.versions import Versions
 from kit.wire import Essential
@@ -115,9 +115,7 @@ def validate(out: RecordBuilder) -> Sbom:
 
 def normalize(sbom: Sbom, out: RecordBuilder) -> None:
     describe_scan(sbom.descriptor, sbom.source, sbom.distro, out)
-    entries = sbom.artifacts or []
-    out.components += [package(entry, f"/artifacts/{index}", out) for index, entry in enumerate(entries)]
-    entries.clear()  # So that a large document is not held twice.
+    out.components += [package(entry, f"/artifacts/{index}", out) for index, entry in consumed(sbom.artifacts)]
     packages = out.by_ref()
     for index, entry in enumerate(sbom.artifact_relationships or ()):
         if entry.type == "dependency-of":  # The parent is the dependency.

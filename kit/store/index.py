@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from enum import StrEnum
 from urllib.parse import unquote
@@ -28,6 +28,7 @@ _CPE_NAME = re.compile(rf"\n(?i:cpe):(?:2\.3:|/)[^:\n]*+:({_CPE_PART}(?::{_CPE_P
 _LICENSE_REF = re.compile("licenseref-", re.IGNORECASE)
 _IMAGE_DIGEST = re.compile("(?<![^ @])sha256:[0-9a-f]{64}")
 _MOST_EXPANSIONS = 500
+_SLICE = 2000
 
 
 class Field(StrEnum):
@@ -73,15 +74,6 @@ def image_digests(package: Component | Target) -> list[str]:
 def terms(record: Record) -> str:
     """Text that SQLite splits into words. It lowers ASCII letters and drops repeats far faster than we could."""
     packages = [*record.components, *record.extra_components, *filter(None, [record.subject])]
-    targets = {finding.component for finding in record.findings if finding.component}
-    named: list[Component | Target] = [*packages, *targets]
-    purls = _unquoted(" ".join([p.purl.partition("@")[0] for p in named if p.purl]))
-    names = [p.name for p in named if p.name]
-    groups = {p.group for p in packages if p.group}
-    digests = [digest for p in packages for digest in p.hashes]
-    images = [p for p in packages if (p.purl and "@sha256:" in p.purl) or (p.version and "sha256:" in p.version)]
-    digests += [digest for image in images for digest in image_digests(image)]
-    cpes = set(_CPE_NAME.findall("\n".join(["", *[cpe for p in packages for cpe in p.cpes]])))
     traits = {
         Trait.EMPTY: record.inventory and not record.components,
         Trait.PARTIAL: record.partial,
@@ -91,18 +83,36 @@ def terms(record: Record) -> str:
         Trait.HAS_STATEMENTS: any(finding.status for finding in record.findings),
     }
     parts = [
-        purls,
-        pypi_spelling(" ".join(_DOTTED_PYPI_NAME.findall(purls))),
-        " ".join(names),
-        *groups,
-        f" {Field.HASH}".join(["", *[digest[-HASH_DIGITS:] for digest in digests]]),
-        _marked(Field.CPE, [_unquoted(" ".join(cpes)).replace("\\", "")]),
-        _marked(Field.LICENSE, {without_ref(text) for stated in {p.licenses for p in packages} for text in stated}),
+        # In slices that stay in the processor's cache for all the passes over them.
+        *(_package_words(packages[start : start + _SLICE]) for start in range(0, len(packages), _SLICE)),
+        _name_words(list({finding.component for finding in record.findings if finding.component})),
         _marked(Field.VULNERABILITY, {name for f in record.findings for name in (f.id, *f.aliases)}),
         *(trait for trait, holds in traits.items() if holds),
     ]
     text = " ".join(parts)
     return text if text.isascii() else text.casefold()
+
+
+def _package_words(packages: list[Component]) -> str:
+    digests = [digest for p in packages for digest in p.hashes]
+    images = [p for p in packages if (p.purl and "@sha256:" in p.purl) or (p.version and "sha256:" in p.version)]
+    digests += [digest for image in images for digest in image_digests(image)]
+    cpes = set(_CPE_NAME.findall("\n".join(["", *[cpe for p in packages for cpe in p.cpes]])))
+    parts = [
+        _name_words(packages),
+        *{p.group for p in packages if p.group},
+        f" {Field.HASH}".join(["", *[digest[-HASH_DIGITS:] for digest in digests]]),
+        _marked(Field.CPE, [_unquoted(" ".join(cpes)).replace("\\", "")]),
+        _marked(Field.LICENSE, {without_ref(text) for stated in {p.licenses for p in packages} for text in stated}),
+    ]
+    return " ".join(parts)
+
+
+def _name_words(named: Sequence[Component | Target]) -> str:
+    purls = _unquoted(" ".join({p.purl.partition("@")[0] for p in named if p.purl}))
+    return " ".join(
+        [purls, pypi_spelling(" ".join(_DOTTED_PYPI_NAME.findall(purls))), *{p.name for p in named if p.name}]
+    )
 
 
 def _unquoted(text: str) -> str:

@@ -9,6 +9,7 @@ from blake3 import blake3
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kit import jsonio
 from tests.documents import bulky, cyclonedx, spdx, syft
 from tests.judging import judge
 from tests.site import Site, as_bytes, dsse, environment, finish, needs, new_key, statement
@@ -69,6 +70,13 @@ def test_hashes_are_of_the_bytes_received_and_of_the_canonical_record(site):
     assert result["diagnostics"]["inputHash"] == "b3:" + blake3(received).hexdigest()
     assert result["diagnostics"]["traceId"] == result["diagnostics"]["inputHash"][:35]
     assert result["output"]["outputHash"] == "b3:" + blake3(rfc8785.dumps(site.record(result))).hexdigest()
+
+
+def test_a_record_that_is_packed_in_pieces_is_the_same_record():
+    result, record = judge(bulky(1, components=70_000))
+
+    assert len(record["components"]) == 70_000
+    assert result["output"]["outputHash"] == "b3:" + blake3(jsonio.encode(record)).hexdigest()
 
 
 @given(st.permutations(bulky(1, components=6)["components"]))
