@@ -21,6 +21,7 @@ from kit.store.database import Store, set_setting, setting
 from kit.verdict import Output, Provenance, Verdict
 
 _REVOCATIONS = "revocations_applied"
+_VERIFIED = "json_extract(CAST(provenance AS TEXT), '$.verified')"
 
 
 class Standing(Output):
@@ -83,11 +84,15 @@ def _stored(store: Store, where: str = "1") -> dict[bytes, list[StoredSource]]:
     return store.read(select)
 
 
+def holds_verified(store: Store) -> bool:
+    return store.read(lambda db: db.execute(f"SELECT 1 FROM arrivals WHERE {_VERIFIED}").fetchone() is not None)
+
+
 class Recheck:
     def __init__(self, store: Store, rules: Rules, *, keep_policies: bool, only_verified: bool = False) -> None:
         """With `keep_policies` each arrival is judged under its last policy, so that only the root's changes show."""
         self._store = store
-        groups = _stored(store, "json_extract(CAST(provenance AS TEXT), '$.verified')" if only_verified else "1")
+        groups = _stored(store, _VERIFIED if only_verified else "1")
         self._runs = [
             (rules.under(reader.decoded(policy, Policy)) if keep_policies else rules, sources)
             for policy, sources in groups.items()

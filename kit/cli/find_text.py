@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from kit.cli.console import Console, Styled
 from kit.cli.tables import signed_by, titled
 from kit.query.answer import CLEARING, Match, Query, Statement, Summary, TermKind
+from kit.query.vex import may_speak_for
 from kit.text import counted
 
 _NAMES_SHOWN = 10
@@ -48,8 +49,10 @@ def _lines(match: Match) -> Iterator[str]:
         yield "    path: " + " > ".join(match.dependency_path)
     for statement in match.vex:
         yield "    VEX: " + described(statement)
-    if match.state == "open" and any(s.status in CLEARING and not s.provenance.verified for s in match.vex):
-        yield "    An unsigned statement does not overrule a finding without --trust-unsigned-vex."
+    ignored = [s for s in match.vex if s.status in CLEARING and not may_speak_for(s, match.input)]
+    if match.state == "open" and ignored:
+        which = "A statement outside its signer's scope" if ignored[0].provenance.verified else "An unsigned statement"
+        yield f"    {which} does not overrule a finding without --trust-unsigned-vex."
 
 
 def described(statement: Statement) -> str:

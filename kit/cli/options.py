@@ -42,6 +42,7 @@ def command(
             return function(console, **options)
 
         made = (group.command if group else click.command)(name)(run)
+        made.short_help = (made.help or "").partition("\n")[0]  # Wrapped, where click would cut it.
         made.params.append(click.Option(["--json"], is_flag=True, help="Print JSON Lines."))
         for option in made.params:
             if isinstance(option, click.Option):

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from kit.admission import remembered
 from kit.catalogue import Code, exit_status
 from kit.cli.console import Console, Styled
 from kit.cli.options import command, jobs_option, store_label, store_option, store_path
@@ -11,7 +10,7 @@ from kit.cli.progress import progress
 from kit.cli.rules import POLICY_FLAGS, load_rules, rules_options
 from kit.cli.summary import Tally
 from kit.errors import KitError
-from kit.recheck import Change, Recheck, Standing
+from kit.recheck import Change, Recheck, Standing, holds_verified
 from kit.store.database import Store
 from kit.text import counted
 from kit.verdict import Output, Summary
@@ -39,7 +38,7 @@ def recheck(console: Console, store: Path | None, jobs: int, **options: Any) -> 
     """
     rules, totals, changes = load_rules(console, **options), Totals(changed=0), []
     with Store(store_path(store), retries=console.retries) as opened:
-        if not (options["trust_root"] or rules.authority.root.content.entries) and opened.read(remembered):
+        if not (options["trust_root"] or rules.authority.root.content.entries) and holds_verified(opened):
             message = (
                 "No trust root was named, and the kit's own trusts nobody: every signed document would be rejected."
             )

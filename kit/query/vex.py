@@ -15,6 +15,7 @@ from kit.query.versions import plain
 from kit.store import index
 from kit.store.database import Store
 from kit.store.index import Field, Trait
+from kit.trust import scopes
 
 Thing = Component | Target
 _LINK = "urn:cdx:"
@@ -33,6 +34,11 @@ class _Claim(NamedTuple):
 def is_statement(finding: Finding, heading: Heading) -> bool:
     """In an SBOM or a scan, an entry with a status is both a finding and a statement about it."""
     return bool(finding.status) and heading.is_vex
+
+
+def may_speak_for(statement: Statement, path: str) -> bool:
+    """A scoped key vouches for nothing outside its scope, so one vendor cannot clear another's finding."""
+    return any(not signer.scope or scopes.matching([signer.scope], path) for signer in statement.provenance.signers)
 
 
 class Statements:
@@ -63,7 +69,7 @@ class Statements:
         statements.sort(key=lambda s: (s.input, s.input_hash, s.status, s.justification or "", s.timestamp or ""))
         # Of two at the same instant, the one that keeps the finding open decides.
         statements.sort(key=lambda s: (_instant(s), s.status not in CLEARING), reverse=True)
-        if latest := next((s for s in statements if s.provenance.verified or self._trust_unsigned), None):
+        if latest := next((s for s in statements if may_speak_for(s, holding.input) or self._trust_unsigned), None):
             latest.decides = True
         return statements
 

@@ -103,3 +103,16 @@ def test_only_a_signed_statement_overrules_and_nothing_is_hidden(site):
         in signed.text
     )
     assert site.json("find", "log4j-core", "--severity", "high").lines[0]["match"]["state"] == "overruled"
+
+
+def test_a_scoped_signer_overrules_only_within_its_scope(site):
+    acme, birch = (site.trust(None, "--scope", f"{name}/*", name=name) for name in ("acme", "birch"))
+    site.write("acme/scan.json", scan("gateway"), signed_by=acme)
+    site.write("birch/scan.json", scan("portal"), signed_by=birch)
+    site.write("birch/vex.json", openvex(says("not_affected", LOG4J)), signed_by=birch)
+    site.ingest()
+
+    matches = [line["match"] for line in site.json("find", CVE).lines[:-1]]
+
+    assert [match["state"] for match in matches] == ["open", "overruled", "statement"]
+    assert "outside its signer's scope" in site.run("find", CVE).text
