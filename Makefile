@@ -4,10 +4,10 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 KIT := $(BIN)/ingest-kit
 OUT ?= dist/kit
 
-.PHONY: ingest kit test test-kit test-platforms lint generated bench lock
+.PHONY: ingest kit test test-kit test-platforms lint generated bench lock compiled
 
 # The samples include documents that must be rejected, so there status 3 is the right result.
-ingest: .venv/run
+ingest: compiled
 ifdef INPUT
 	@$(KIT) ingest "$(INPUT)" $(ARGS)
 else
@@ -17,7 +17,7 @@ endif
 kit: .venv/run
 	@$(KIT) build "$(OUT)" $(ARGS)
 
-test: .venv/dev
+test: .venv/dev compiled
 	$(BIN)/pytest -q -n auto $(ARGS)
 
 # These download, build and install, so they are apart from the tests that need no network.
@@ -36,7 +36,7 @@ lint: .venv/dev
 generated: .venv/dev
 	$(BIN)/python -m tools.generate
 
-bench: .venv/dev
+bench: .venv/dev compiled
 	$(BIN)/python -m bench $(if $(INPUT),--input "$(INPUT)") $(ARGS)
 
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header pyproject.toml
@@ -51,6 +51,10 @@ lock: .venv/dev
 	$(PIP) install --require-hashes -r requirements.lock
 	$(PIP) install --no-deps --editable .
 	@touch $@
+
+# Python keeps no byte code where PYTHONDONTWRITEBYTECODE is set, and each start would take a third longer.
+compiled: .venv/run
+	@$(BIN)/python -m compileall -q kit
 
 .venv/dev: requirements-dev.lock .venv/run
 	$(PIP) install --require-hashes -r requirements-dev.lock

@@ -33,14 +33,14 @@ class Kit(Struct, frozen=True):
     """The folder of a self-contained kit."""
 
     @property
-    def home(self) -> Path | None:
-        """Never written to."""
-        return self.media.home if self.media else None
-
-    @property
     def policy(self) -> Path | None:
         """The policy file to use when none is named."""
         return self.media.home / media.POLICY if self.media else None
+
+
+def kit_home() -> Path | None:
+    """The folder of the self-contained kit that is running. It is never written to."""
+    return Path(home).resolve() if selfcheck.IS_UNPACKED and (home := os.environ.get(_HOME_VARIABLE)) else None
 
 
 @cache
@@ -53,9 +53,9 @@ def verify_kit() -> Kit:
         program, data = selfcheck.check_program(), _PACKAGE / manifest.DATA
         if not selfcheck.IS_UNPACKED:
             return Kit(b3(program.listing), True, data, data / _DEFAULT_ROOT)
-        if _HOME_VARIABLE not in os.environ:
+        if not (home := kit_home()):
             raise KitError(Code.USAGE_INVALID, "A kit was started without its launcher.", remedy="Run the launcher.")
-        own = media.check_media(Path(os.environ[_HOME_VARIABLE]).resolve())
+        own = media.check_media(home)
         # The payload states these too, so that the host's SHA-256 of the payload also vouches for them.
         if program.facts != media.facts(own.version, own.platform, own.root_pin, own.signature is not None):
             raise DamageError("changed", media.MANIFEST)

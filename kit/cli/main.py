@@ -1,11 +1,9 @@
 """The list of commands, and the one place where a failure becomes output and an exit status."""
 
-import gc
-import os
 import signal
 from collections.abc import Callable, Sequence
-from difflib import get_close_matches
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -13,6 +11,7 @@ from kit import __version__
 from kit.catalogue import Code, exit_status
 from kit.cli.console import Console
 from kit.errors import KitError, classify, printable_name
+from kit.selfcheck import wants_json
 
 _COMMANDS = {  # A command's module is imported when it is run.
     "ingest": "ingest",
@@ -35,6 +34,13 @@ _COMMANDS = {  # A command's module is imported when it is run.
 
 
 class _Commands(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not (ctx.resilient_parsing or args[0].startswith("-")):
+            raise click.NoSuchCommand(args[0], possibilities=list(_COMMANDS), ctx=ctx)
+        return super().resolve_command(ctx, args)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -69,9 +75,7 @@ def _on_interrupt(handler: Callable[..., None] | signal.Handlers) -> None:
 
 
 def main(arguments: Sequence[str], early_interrupts: Sequence[int] = ()) -> int:
-    gc.set_threshold(100_000, 50, 50)  # Records hold no cycles, and the default makes large ones slow.
-    from_environment = os.environ.get("INGEST_KIT_JSON", "").lower() in ("1", "true", "t", "yes", "y", "on")
-    console = Console(json="--json" in arguments or from_environment)
+    console = Console(json=wants_json(list(arguments)))
     try:
         _on_interrupt(_interrupt)
         if early_interrupts:
@@ -98,11 +102,9 @@ def main(arguments: Sequence[str], early_interrupts: Sequence[int] = ()) -> int:
 
 def _usage_error(error: click.UsageError) -> KitError:
     remedy = f"`{error.ctx.command_path if error.ctx else 'ingest-kit'} --help` lists what it takes."
-    details: dict[str, object] = {}
+    details: dict[str, Any] = {}
     if isinstance(error, click.NoSuchOption):
         message, details = "There is no such option.", {"option": printable_name(error.option_name)}
-        if error.possibilities:
-            details["didYouMean"] = error.possibilities[0]
     elif isinstance(error, click.BadParameter) and error.param:
         name = error.param.opts[-1] if isinstance(error.param, click.Option) else error.param.human_readable_name
         missing = isinstance(error, click.MissingParameter)
@@ -110,15 +112,13 @@ def _usage_error(error: click.UsageError) -> KitError:
         details = {"option": name, **_expected(error.param.type)}
     elif isinstance(error, click.BadOptionUsage):
         message, details = "An option lacks its value, or takes none.", {"option": error.option_name}
-    elif command := getattr(error, "command_name", None):
-        message, details = "There is no such command.", {"command": printable_name(command)}
-        group = error.ctx.command if error.ctx else None
-        known = group.list_commands(error.ctx) if isinstance(group, click.Group) and error.ctx else []
-        if close := get_close_matches(command, known, n=1):
-            details["didYouMean"] = close[0]
+    elif isinstance(error, click.NoSuchCommand):
+        message, details = "There is no such command.", {"command": printable_name(error.command_name)}
     else:
         message = "The command line has too many words, or lacks a command."
-    return KitError(Code.USAGE_INVALID, message, remedy=remedy, **details)  # type: ignore[arg-type]
+    if close := getattr(error, "possibilities", None):
+        details["didYouMean"] = close[0]
+    return KitError(Code.USAGE_INVALID, message, remedy=remedy, **details)
 
 
 def _expected(kind: "click.ParamType[object]") -> dict[str, object]:

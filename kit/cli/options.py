@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,15 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from kit.catalogue import Code
 from kit.cli.console import Console
 from kit.dates import parse_instant
-from kit.errors import shown_path
+from kit.errors import KitError, shown_path
 from kit.hashing import PREFIX
-from kit.integrity import Kit, verify_kit
+from kit.integrity import Kit, kit_home, verify_kit
 
 STORE_NAME = "ingest-kit.db"
+_WRITTEN = ("store", "log", "bundle", "output", "destination")
 Decorator = Callable[[Any], Any]
 
 
@@ -39,6 +41,7 @@ def command(
             console.json = json
             if not checks_kit_itself:
                 check_kit(console)
+            _require_outside_kit(options.get(key) for key in _WRITTEN)
             return function(console, **options)
 
         made = (group.command if group else click.command)(name)(run)
@@ -50,6 +53,15 @@ def command(
         return made
 
     return decorate
+
+
+def _require_outside_kit(paths: Iterable[str | Path | None]) -> None:
+    """The next start would refuse the file as an added one."""
+    if home := kit_home():
+        for path in paths:
+            if path and str(path) != "-" and Path(path).resolve().is_relative_to(home):
+                message, remedy = "A kit never writes to its own folder.", "Name a file outside it."
+                raise KitError(Code.USAGE_INVALID, message, remedy=remedy, file=shown_path(path))
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -97,7 +109,7 @@ jobs_option = click.option(
 
 
 def store_path(given: Path | None) -> Path:
-    home = verify_kit().home
+    home = kit_home()
     if given or not (home and Path.cwd().is_relative_to(home)):
         return given or Path(STORE_NAME)
     import platformdirs

@@ -13,10 +13,10 @@ from kit.admission import remember
 from kit.catalogue import Code
 from kit.cli.console import Console, Styled
 from kit.cli.options import DATE, PATH, command, store_label, store_option, store_path, together
+from kit.cli.rules import load_trust_root
 from kit.dates import Instant, rfc3339
 from kit.errors import KitError, shown_path
 from kit.hashing import Hash
-from kit.integrity import verify_kit
 from kit.store.database import Store
 from kit.text import counted
 from kit.trust import edit, entries, materials, scopes
@@ -171,7 +171,7 @@ def renew(console: Console, folder: Path, **options: Any) -> None:
 )
 def list_entries(console: Console, folder: Path | None, trust_root: Path | None) -> None:
     """Show whom a trust root trusts."""
-    root = load_root(folder or trust_root or verify_kit().trust_root)
+    root = load_trust_root(folder or trust_root)
     _report(console, root, root.content.entries, "Trust root, version")
     if not console.json and not root.content.entries:
         console.say("It trusts nobody.")

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import subprocess
 import zlib
 from contextlib import contextmanager
@@ -9,8 +10,8 @@ from contextlib import contextmanager
 import pytest
 
 from tests.documents import bulky, cyclonedx
-from tests.faults.conftest import DOCUMENTS
-from tests.site import as_bytes, finish, needs
+from tests.faults.conftest import DOCUMENTS, start_and_stall
+from tests.site import NO_WAIT, as_bytes, finish, needs
 
 
 def system(*command):
@@ -27,7 +28,8 @@ def mounted(folder, *command):
     try:
         yield folder
     finally:
-        system("umount", folder)
+        if folder.is_mount():
+            system("umount", "--lazy", folder)
 
 
 @pytest.fixture
@@ -78,6 +80,45 @@ def test_four_runs_on_one_store_on_exfat(site, delivery):
         assert [finish(process) for process in processes] == [expected] * 4
         assert site.rows("SELECT count(*) FROM documents") == [(DOCUMENTS,)]
         assert site.run("store", "check", "--store", site.store).status == 0
+
+
+def test_media_that_is_pulled_part_way_costs_only_the_files_not_yet_read(site, delivery):
+    folder, expected = delivery
+    with mounted(site.folder / "stick", "mount", "-t", "tmpfs", "tmpfs") as stick:
+        shutil.copytree(folder, stick, dirs_exist_ok=True)
+        process = start_and_stall(site, stick)
+
+        system("umount", "--lazy", stick)
+
+        run = finish(process)
+    assert (run.status, len(run.outcomes), set(run.outcomes.values())) == (4, DOCUMENTS, {"unsigned", "E4002"})
+    assert site.rows("SELECT count(*) FROM documents") == [(list(run.outcomes.values()).count("unsigned"),)]
+    assert site.ingest(path=folder) == expected
+
+
+@needs("strace")
+@pytest.mark.parametrize(("failing", "status", "outcome"), [("1..2", 0, "unsigned"), ("1+", 10, "E1005")])
+def test_a_read_that_the_kernel_fails_is_retried(site, failing, status, outcome):
+    site.write("good.json", bulky(1))
+    path = site.write("flaky.json", cyclonedx())
+    tracer = "strace", "-o", "calls", "-P", path, "-e", f"inject=read:error=EIO:when={failing}"
+
+    run = finish(site.start("ingest", "drop", "--json", *site.policy(NO_WAIT), prefix=tracer))
+
+    assert (run.status, run.outcomes) == (status, {"flaky.json": outcome, "good.json": "unsigned"})
+
+
+@needs("setpriv")
+def test_a_file_or_folder_without_permission_is_e4008(site):
+    site.write("good.json", bulky(1))
+    site.write("closed.json", cyclonedx()).chmod(0)
+    site.write("shut/a.json", cyclonedx()).parent.chmod(0)
+    unprivileged = ["setpriv", "--bounding-set", "-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+
+    run = finish(site.start("ingest", "drop", "--json", prefix=unprivileged))
+
+    (site.drop / "shut").chmod(0o700)
+    assert (run.status, run.outcomes) == (3, {"closed.json": "E4008", "good.json": "unsigned", "shut": "E4008"})
 
 
 def traced(site, *rules):

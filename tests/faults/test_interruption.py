@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from kit.workers import Pool
-from tests.faults.conftest import DOCUMENTS
+from tests.faults.conftest import DOCUMENTS, start_and_stall
 from tests.site import finish
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self/stat").exists(), reason="these tests watch processes in /proc")
@@ -34,12 +34,6 @@ def until(condition):
             return result
         time.sleep(0.005)
     pytest.fail("it never happened")
-
-
-def start_with_workers(site, folder):
-    process = site.start("ingest", folder, "--json", "--jobs", "2")
-    until(lambda: len(living(process.pid)) == 3)
-    return process
 
 
 def test_a_kill_at_any_moment_loses_nothing_that_was_reported(site, delivery):
@@ -70,7 +64,7 @@ def test_a_kill_at_any_moment_loses_nothing_that_was_reported(site, delivery):
 
 def test_a_killed_worker_changes_nothing(site, delivery):
     folder, expected = delivery
-    process = start_with_workers(site, folder)
+    process = start_and_stall(site, folder)
 
     os.kill(max(set(living(process.pid)) - {process.pid}), signal.SIGKILL)
 
@@ -104,7 +98,7 @@ def test_tasks_too_heavy_to_run_together_take_turns():
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_is_e4011_and_leaves_no_process(site, delivery, number):
     folder, expected = delivery
-    process = start_with_workers(site, folder)
+    process = start_and_stall(site, folder)
 
     os.killpg(process.pid, number)
 

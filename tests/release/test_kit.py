@@ -42,6 +42,8 @@ def test_it_gives_the_checkouts_verdicts_and_leaves_its_folder_alone(kit, expect
 
     assert verdicts(done) == expected
     assert list(tmp_path.rglob("ingest-kit.db"))
+    for option in "--store", "--log", "--bundle":
+        assert kit("ingest", SAMPLES, "--json", option, "here", folder=kit.home).error["code"] == "E4001"
     assert manifest.hash_files(manifest.files_under(kit.home, everything=True)) == before
     assert kit("verify", "--json").lines[0]["kitHash"] == b3((kit.home / "MANIFEST").read_bytes())
 

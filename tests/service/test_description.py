@@ -16,7 +16,7 @@ CHECKS = (
 def test_schemathesis_finds_no_answer_outside_the_description(site):
     with serving(site) as server:
         server.put(cyclonedx())
-        options = ["--seed", "1", "--checks", CHECKS, "--phases", "coverage"]
+        options = ["--seed", "1", "--checks", CHECKS, "--phases", "coverage,fuzzing", "--max-examples", "15"]
         options += ["--header", f"Authorization: Bearer {WRITER}", "--generation-database", "none", "--no-color"]
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", *options]
         run = subprocess.run(command, cwd=site.folder, capture_output=True, text=True, timeout=600)
