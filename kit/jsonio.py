@@ -78,6 +78,14 @@ _AS_PARENTHESES = bytes.maketrans(b"[{]}", b"(())")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b"[{]}"))
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 _OFFSET = re.compile(r"\(byte (\d+)\)$")
+_CAUSES = [  # By the last mark before the fault, a bar, and what stands at the fault.
+    (rb".?\|(//|/\*|#)", "JSON has no comments."),
+    (rb"\|", "Other text comes before the document."),
+    (rb",\|[\]}]", "A comma follows the last item."),
+    (rb".\|-?(NaN|Infinity)", "JSON has no NaN or Infinity."),
+    (rb".\|('|\xe2\x80[\x9c\x9d])", "JSON takes only straight double quotes."),
+    (rb".\|[\x00-\x1f]", "A line break, tab or other control character stands here unescaped."),
+]
 
 
 def parse(text: bytes, limits: Limits) -> Members | list[Raw]:
@@ -109,7 +117,10 @@ def _syntax_error(text: bytes, error: msgspec.DecodeError) -> KitError:
         return syntax_error("JSON", "The text ends too early: the file was cut short.", *position(text, len(text)))
     if "trailing characters" in str(error):
         return syntax_error("JSON", "Other text follows the document.", *position(text, int(found[1]) - 1))
-    return syntax_error("JSON", "This character is not valid here.", *position(text, int(found[1])))
+    offset = int(found[1])
+    around = text[max(offset - 200, 0) : offset].rstrip()[-1:] + b"|" + text[offset : offset + 9]
+    cause = next((cause for start, cause in _CAUSES if re.match(start, around)), "This character is not valid here.")
+    return syntax_error("JSON", cause, *position(text, offset))
 
 
 def _check_depth(text: bytes, limits: Limits) -> None:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from fnmatch import translate
 from functools import lru_cache
+from unicodedata import normalize
 from urllib.parse import unquote
 
 from kit import licenses, purl
@@ -25,12 +26,16 @@ def is_glob(term: str) -> bool:
 
 
 def _test(pattern: str) -> Callable[[str], bool]:
-    """Whether a value is the pattern or fits it, in any letter case."""
-    lowered = pattern.lower()
+    """Whether a value is the pattern or fits it, whatever its letter case, padding and way of writing accents."""
+    wanted = _plain(pattern)
     if not is_glob(pattern):
-        return lambda value: value.lower() == lowered
-    fits = re.compile(translate(lowered)).match
-    return lambda value: value.lower() == lowered or bool(fits(value.lower()))
+        return lambda value: _plain(value) == wanted
+    fits = re.compile(translate(wanted)).match
+    return lambda value: _plain(value) == wanted or bool(fits(_plain(value)))
+
+
+def _plain(text: str) -> str:
+    return normalize("NFC", text).strip().lower()
 
 
 def _last_segment(name: str) -> str:
@@ -44,7 +49,7 @@ class Selector:
         """Every value that matches must fit one of the patterns, which differ only in punctuation."""
         self.field = field
         self.patterns = {_WILDCARD.sub("*", pattern) for pattern in patterns}
-        self.clues = clues_in(min(self.patterns))
+        self.clues = clues_in(_plain(min(self.patterns)))
 
 
 class PackageSelector(Selector, ABC):

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from enum import StrEnum
+from unicodedata import normalize
 from urllib.parse import unquote
 
 from kit.model import Component, Record, Target
@@ -90,7 +91,7 @@ def terms(record: Record) -> str:
         *(trait for trait, holds in traits.items() if holds),
     ]
     text = " ".join(parts)
-    return text if text.isascii() else text.casefold()
+    return text if text.isascii() else _folded(text)
 
 
 def _package_words(packages: list[Component]) -> str:
@@ -115,13 +116,18 @@ def _name_words(named: Sequence[Component | Target]) -> str:
     )
 
 
+def _folded(text: str) -> str:
+    """One spelling for a letter and its accent, and a plain space for a no-break one."""
+    return normalize("NFKC", text).casefold()
+
+
 def _unquoted(text: str) -> str:
     """`unquote` is slow, and most escapes are an npm scope's."""
     return unquote(text.replace("%40", "@")) if "%" in text else text
 
 
 def _marked(field: Field, values: Iterable[str]) -> str:
-    return f" {field}".join(["", *_WORD.findall(" ".join(values).replace("*", " ").casefold())])
+    return f" {field}".join(["", *_WORD.findall(_folded(" ".join(values).replace("*", " ")))])
 
 
 def _matching(db: sqlite3.Connection, expression: str) -> list[int]:
@@ -136,7 +142,7 @@ def having(db: sqlite3.Connection, trait: Trait) -> list[int]:
 
 def candidates(db: sqlite3.Connection, field: Field, pattern: str) -> list[int]:
     """Documents among which are all those with a value that fits `pattern`, in which `*` stands for anything."""
-    words = _WORD.findall(pattern.casefold().encode(errors="replace").decode())
+    words = _WORD.findall(_folded(pattern).encode(errors="replace").decode())
     starts = [word.partition("*") for word in words if not word.startswith("*")]
     if starts:
         return _matching(db, " AND ".join(f'"{field}{start}"{star}' for start, star, _ in starts))

@@ -63,6 +63,23 @@ def test_broken_json_is_placed(text, line, column):
     assert (fault["code"], fault["line"], fault["column"]) == ("syntax_invalid", line, column)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('// made by hand\n{"a": 1}', "comments"),
+        ('{"a": 1, /* b */ "b": 2}', "comments"),
+        ('```json\n{"a": 1}\n```', "before the document"),
+        ('{"a": [1,\n ]}', "comma"),
+        ('{"a": 1,}', "comma"),
+        ('{"a": Infinity}', "NaN"),
+        ('{"a": \u201cb\u201d}', "quotes"),
+        ('{"a": "b\nc"}', "line break"),
+    ],
+)
+def test_broken_json_names_a_common_cause(text, cause):
+    assert cause in judge(text)[0]["errors"][0]["message"]
+
+
 def test_a_repeated_top_level_member_is_refused_rather_than_half_read():
     error, _ = judge(json.dumps(cyclonedx())[:-1] + ', "components": []}')
 

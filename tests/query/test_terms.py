@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from kit.catalogue import Code
 from kit.errors import KitError
-from tests.documents import LOG4J
+from tests.documents import LOG4J, cyclonedx
 from tests.query.stores import ask, bom, licensed, package, store_of, vulnerability
 
 DIGEST = "0123456789abcdef" * 4
@@ -158,3 +158,17 @@ def test_no_term_is_taken_for_search_syntax(store, start, rest):
         assert ask(store, start + rest).summary.documents_searched == 2
     except KitError as error:
         assert error.code == Code.USAGE_INVALID
+
+
+@pytest.mark.parametrize(
+    ("stated", "term"),
+    [
+        (" log4j-core ", "log4j-core"),
+        ("log4j-core\u00a0", "log4j-core"),
+        ("gro\u0308sse", "grösse"),
+        ("grösse", "gro\u0308sse"),
+    ],
+)
+def test_padding_and_the_spelling_of_accents_hide_nothing(tmp_path, stated, term):
+    with store_of(tmp_path, {"a.json": cyclonedx(components=[package(stated, " 2.14.1 ")])}) as store:
+        assert [match.component.name for match in ask(store, term, version="<2.17").matches] == [stated]
