@@ -28,6 +28,7 @@ _CPE_NAME = re.compile(rf"\n(?i:cpe):(?:2\.3:|/)[^:\n]*+:({_CPE_PART}(?::{_CPE_P
 """The vendor and the product."""
 _LICENSE_REF = re.compile("licenseref-", re.IGNORECASE)
 _IMAGE_DIGEST = re.compile("(?<![^ @])sha256:[0-9a-f]{64}")
+_WIDE_SPACE = re.compile(r"[^\S\x00-\x7f]")
 _MOST_EXPANSIONS = 500
 _SLICE = 2000
 
@@ -118,7 +119,7 @@ def _name_words(named: Sequence[Component | Target]) -> str:
 
 def _folded(text: str) -> str:
     """One spelling for a letter and its accent, and a plain space for a no-break one."""
-    return normalize("NFKC", text).casefold()
+    return text.lower() if text.isascii() else _WIDE_SPACE.sub(" ", normalize("NFC", text).casefold())
 
 
 def _unquoted(text: str) -> str:

@@ -90,7 +90,7 @@ def packages(tmp_path_factory):
             }
             for kind, stated in values.items():
                 for value in filter(None, stated):
-                    stating[kind][value.lower()].add((file, name))
+                    stating[kind][value.strip().lower()].add((file, name))
             for base in bases:
                 if base.startswith("pkg:maven/") and re.fullmatch(r"\d+\.[\w.-]+", version or ""):
                     stating["maven"][base].add((file, version))
