@@ -120,6 +120,7 @@ class Bench:
             if not generator.exists():
                 sys.exit("The generator at ../shared is absent. Name a directory of SBOMs: make bench INPUT=dir")
             timed([sys.executable, generator, folder, "--seed", self.seed, *options])
+            os.sync()  # Or the first timed commit would wait for all of it.
         return folder
 
     def fleet(self, documents: int = 1000) -> Fleet:

@@ -27,7 +27,7 @@ _FILE_COST = 8192
 _TASK_BYTES = 2 * MIB
 _COMMIT_BYTES = 64 * MIB
 _PARALLEL_FROM_BYTES = 4 * MIB
-_BYTES_IN_WORK = 512 * MIB
+_BYTES_IN_WORK = 256 * MIB
 """Bounds memory: larger documents are read one at a time."""
 
 

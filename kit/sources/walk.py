@@ -68,9 +68,9 @@ def discover(
 def _share_archives(sources: list[Source], policy: Policy) -> None:
     # One with side files stays whole, since each of its members takes all of it along as its carrier.
     archives = (
-        (source.size, position, source)
+        (source.file.size, position, source)
         for position, source in enumerate(sources)
-        if source.size >= _SHARED_FROM_BYTES and isinstance(source, FileSource) and not source.side_files
+        if isinstance(source, FileSource) and source.file.size >= _SHARED_FROM_BYTES and not source.side_files
         if sniff.is_archive_name(source.input)
     )
     for _, position, archive in heapq.nlargest(_SHARED_ARCHIVES, archives):
