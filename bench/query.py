@@ -65,7 +65,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     for number, file in enumerate(files[:SMALL_STORE]):
         shutil.copy(file, few / f"{number}-{file.name}")
     bench.ingest(few, store=small)
-    bench.ingest(fleet.folder, "--trust-root", fleet.trust_root, store=large)
+    ingest = bench.ingest(fleet.folder, "--trust-root", fleet.trust_root, store=large).seconds
     documents = [line["inputHash"] for line in _lines("list", "--store", small)]
 
     def seconds(store: Path, *arguments: object) -> float:
@@ -83,6 +83,13 @@ def rows(bench: Bench) -> Iterator[Row]:
     yield against_small("diff", "diff", documents[0], documents[-1])
     for form in "cyclonedx-json", "spdx-json", "csv", "original":
         yield against_small(f"export as {form}", "export", documents[0], "--format", form)
+
+    page = bench.scratch / "report.html"
+    report = median(lambda: timed([*KIT, "report", "--store", large, "--output", page]))
+    measured = f"{report.seconds:.1f} s, {report.peak_bytes / 1e6:.0f} MB of memory"
+    yield Row(
+        f"report of {page.stat().st_size / 1e6:.1f} MB, over the ingest's time", measured, report.seconds / ingest
+    )
 
     names = {"a common name": terms["name"][0], "an absent name": ABSENT} if shutil.which("grep") else {}
     for label, name in names.items():

@@ -19,7 +19,7 @@ RDF = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
         ("a.spdx", bytes(4096), (1, 1), "zero bytes"),
         ("a.json", b"\x7fELF\x02\x01\x01\0\0", (1, 8), "binary"),
         ("a.json", b'{"bomFormat": "CycloneDX",\n "comp', (2, 7), "cut short"),
-        ("a.out", b'scanning...\n{"bomFormat": "CycloneDX"}', (1, 1), "not valid"),
+        ("a.out", b'scanning...\n{"bomFormat": "CycloneDX"}', (1, 1), "before the document"),
         ("a.xml", f"{BOM}\n<components><component>", (2, 24), "cut short"),
         ("a.xml", f"\n\n{BOM}\n<components></bom>", (4, 15), "end tag"),
         ("a.out", f"scanning now\n{BOM}</bom>", (1, 1), "not valid"),
