@@ -34,7 +34,7 @@ class Tally:
             self._components += result.output.component_count
             for warning in result.warnings:
                 self._warnings[warning.code] += 1
-                self._warned.setdefault(warning.code, verdict.input)
+                self._warned.setdefault(warning.code, f"{verdict.input}  {result.diagnostics.trace_id}")
         elif verdict.skipped and len(self._skipped) < _FILES_SHOWN:
             self._skipped.append(f"{verdict.input}: {verdict.skipped.reason}")
 
@@ -45,14 +45,15 @@ class Tally:
         self.show_failures(console)
         for code, number in sorted(self._warnings.items()):
             console.say(Styled(f"{code} {code.category}", "yellow", True), f": {WARNINGS[code].message}")
-            console.say(f"  {self._warned[code]}", f" and {number - 1:,} more" if number > 1 else "")
+            console.say(f"  {self._warned[code]}")
+            _more(console, number - 1)
             console.say(f"  Next: {WARNINGS[code].remedy}")
             console.say()
         if self._skipped:
             console.say(Styled("Skipped", bold=True))
             for line in self._skipped:
                 console.say(f"  {line}")
-            _more(console, self.summary.skipped)
+            _more(console, self.summary.skipped - len(self._skipped))
             console.say()
         totals = self.summary
         console.say(
@@ -70,11 +71,11 @@ class Tally:
                 console.say(f"  {name}  {error.diagnostics.trace_id}")
                 for fact in facts_of(error):
                     console.say(f"    {fact}")
-            _more(console, self.failures[code, message])
+            _more(console, self.failures[code, message] - len(examples))
             console.say(f"  Next: {examples[0][1].remedy}")
             console.say()
 
 
-def _more(console: Console, total: int) -> None:
-    if total > _FILES_SHOWN:
-        console.say(f"  and {total - _FILES_SHOWN:,} more, which --json lists")
+def _more(console: Console, not_shown: int) -> None:
+    if not_shown:
+        console.say(f"  and {not_shown:,} more, which --json lists")

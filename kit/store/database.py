@@ -16,13 +16,23 @@ from kit.store import deliveries, index, schema
 
 T = TypeVar("T")
 _BUSY_SECONDS = 2.0
-_CAUSES = {
-    sqlite3.SQLITE_FULL: "The disk that holds the store is full.",
-    sqlite3.SQLITE_READONLY: "The store is read-only.",
-    sqlite3.SQLITE_CANTOPEN: "The store cannot be opened: its folder is missing, read-only or closed to this user.",
-    sqlite3.SQLITE_NOTADB: "The file is no store, or its start is damaged.",
-    sqlite3.SQLITE_CORRUPT: "The store is damaged.",
-    sqlite3.SQLITE_IOERR: "The disk that holds the store failed to read or write.",
+_ELSEWHERE = "Name a file in a folder that you may write to, with `--store`."
+_CAUSES = {  # A message and a remedy.
+    sqlite3.SQLITE_FULL: ("The disk that holds the store is full.", "Free some space, then run the command again."),
+    sqlite3.SQLITE_READONLY: ("The store is read-only.", _ELSEWHERE),
+    sqlite3.SQLITE_CANTOPEN: (
+        "The store cannot be opened: it is a folder, or its folder is missing, read-only or closed to this user.",
+        _ELSEWHERE,
+    ),
+    sqlite3.SQLITE_NOTADB: ("The file is no store, or its start is damaged.", "Check the name, or restore a copy."),
+    sqlite3.SQLITE_CORRUPT: (
+        "The store is damaged.",
+        "If `ingest-kit store check` cannot repair it, restore a copy, or ingest the media again into a new store.",
+    ),
+    sqlite3.SQLITE_IOERR: (
+        "The disk that holds the store failed to read or write.",
+        "Check that the media is seated and has room, then run `ingest-kit store check`.",
+    ),
 }
 
 
@@ -115,8 +125,10 @@ class Store:
             cause = _cause(error)
             if cause in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
                 raise KitError(Code.LOCK_CONTENTION, stage=Stage.STORE, file=shown_path(self.path)) from error
-            message = _CAUSES.get(cause, _CAUSES[sqlite3.SQLITE_CORRUPT])
-            raise KitError(Code.STORAGE_FAILED, message, stage=Stage.STORE, file=shown_path(self.path)) from error
+            message, remedy = _CAUSES.get(cause, _CAUSES[sqlite3.SQLITE_CORRUPT])
+            raise KitError(
+                Code.STORAGE_FAILED, message, remedy=remedy, stage=Stage.STORE, file=shown_path(self.path)
+            ) from error
 
     def _configure(self) -> None:
         # The rollback journal, not WAL: the one file is then the whole store, and read-only media can be read.

@@ -89,6 +89,7 @@ def test_the_summary_groups_failures_with_file_trace_id_and_next_step(site):
     assert run.text.count("E2008 schema_invalid") == run.text.count(errors[0]["remedy"]) == 1
     assert f"one.json  {errors[0]['diagnostics']['traceId']}" in run.text
     assert "/components/0/name" in run.text
+    assert "good.json  b3:" in run.text
     assert "Stored in ingest-kit.db" in run.text
     assert errors[0]["diagnostics"]["asOf"] in run.text
     assert run.stderr == b""
