@@ -1,13 +1,13 @@
 """What `serve` and `push` share: the token file, and which addresses stay on this host."""
 
 import ipaddress
-import json
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from kit.catalogue import Code
 from kit.errors import KitError, file_errors, shown_path
+from kit.jsonio import lenient_text
 
 _LINE = re.compile(r"(?P<secret>[!-~]+)(?P<read_only>\s+read[-_]?only)?(\s+#.*)?", re.IGNORECASE)
 _REMEDY = "Write one token a line, in ASCII without spaces. `read-only` may follow it."
@@ -24,7 +24,7 @@ def read_tokens(path: Path) -> list[Token]:
     with file_errors(name):
         data = path.read_bytes()
     read_only: dict[str, bool] = {}
-    for number, line in enumerate(data.decode(json.detect_encoding(data), errors="replace").splitlines(), 1):
+    for number, line in enumerate(lenient_text(data).splitlines(), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         if not (found := _LINE.fullmatch(line.strip())):

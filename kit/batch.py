@@ -76,14 +76,14 @@ def run(
                 summary.count(judgement.verdict)
                 heapq.heappush(unreported, (judgement.verdict.input, next(sequence), judgement))
             if store:
-                save(store, run_id, unsaved, summary if finished else None)
+                _save(store, run_id, unsaved, summary if finished else None)
             unsaved, unsaved_bytes = [], 0
             # An archive's members may sort after the next source, so they wait their turn.
             while unreported and (finished or unreported[0][0] <= sources[done].input):
                 yield heapq.heappop(unreported)[2]
 
 
-def save(store: Store, run_id: int, judgements: list[Judgement], summary: Summary | None = None) -> None:
+def _save(store: Store, run_id: int, judgements: list[Judgement], summary: Summary | None = None) -> None:
     """Make judgements durable, all or none. With a summary, the run is finished."""
 
     def write(db: sqlite3.Connection) -> int:

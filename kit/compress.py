@@ -1,6 +1,7 @@
 """Compressed input, recognised by content, and the store's own compression."""
 
 import io
+import re
 import sys
 import zlib
 from collections import deque
@@ -24,6 +25,8 @@ _MODULES = {
     b"\x28\xb5\x2f\xfd": zstd.__name__,
     b"\x50\x2a\x4d\x18": zstd.__name__,  # pzstd starts with a skippable frame.
 }
+SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
+SUFFIX_PATTERN = "|".join(map(re.escape, SUFFIXES))
 _MAGIC = tuple(_MODULES)
 _SUSPECT_BYTES = 32 * MIB
 BLOCK_BYTES = MIB

@@ -83,10 +83,6 @@ def envelopes_in(text: bytes, limits: Limits) -> list[Envelope]:
 def objects_in(text: bytes, limits: Limits) -> list[Members]:
     """A side file's one JSON object, or one for each line. Raises if it holds anything else."""
     try:
-        text.decode()
-    except UnicodeDecodeError:
-        raise jsonio.encoding_error(text) from None
-    try:
         values = [jsonio.parse(text, limits)]
     except KitError:
         lines = [line for line in text.splitlines() if line.strip()]

@@ -85,19 +85,21 @@ def classify(error: BaseException) -> KitError:
     if isinstance(error, MemoryError):
         remedy = "Run it with `--jobs 1`, or on a host with more memory."
         return KitError(Code.LIMIT_EXCEEDED, "The host ran out of memory.", remedy=remedy, limit="memory")
-    internal = KitError(Code.INTERNAL_UNEXPECTED, exception=type(error).__name__, frames=_own_frames(error))
+    innermost = own_frames(error)[-1:]  # Outer frames differ between a worker and the main process.
+    internal = KitError(Code.INTERNAL_UNEXPECTED, exception=type(error).__name__, frames=innermost)
     internal.__cause__ = error
     return internal
 
 
-def _own_frames(error: BaseException) -> list[str]:
+def own_frames(error: BaseException) -> list[str]:
+    """Outermost first. A frame is a place in our code, and holds no value."""
     frames, trace = [], error.__traceback__
     while trace:
         module = trace.tb_frame.f_globals.get("__name__", "")
         if module.startswith("kit."):
             frames.append(f"{module}:{trace.tb_frame.f_code.co_name}:{trace.tb_lineno}")
         trace = trace.tb_next
-    return frames[-1:]  # Outer frames differ between a worker and the main process.
+    return frames
 
 
 @contextmanager

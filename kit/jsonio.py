@@ -51,6 +51,11 @@ def to_utf8(data: bytes) -> bytes:
         raise encoding_error(data, encoding) from error
 
 
+def lenient_text(data: bytes) -> str:
+    """Text in any Unicode encoding, with a replacement for each bad byte. For a look at it, never for a record."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
 def encoding_error(data: bytes, encoding: str = "utf-8") -> KitError:
     """The error for text that holds bytes outside its encoding, at the first of them."""
     before = data.decode(encoding, errors="replace").partition("\ufffd")[0].encode()

@@ -1,7 +1,7 @@
 """What the pipeline hands to the store."""
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from blake3 import blake3
 from msgspec import Struct
@@ -58,7 +58,7 @@ class Normalized(Struct, frozen=True):
     """A record, ready to be written."""
 
     packed: bytes
-    terms: Any
+    terms: str
     headline: Headline
     digest: bytes
     reader: str

@@ -104,11 +104,15 @@ class _Passage:
             with during(Stage.NORMALIZATION):
                 provenance, warnings = acceptance.assess(facts, vouched, self.policy, self.rules.authority.as_of)
         except KitError as error:
-            facts_so_far: dict[str, Any] = {"input_hash": self.input_hash, "context": self.context}
-            return Verdict(
-                name,
-                error=failure(error, self.rules.basis, self.policy.retries, side_files=side_files, **facts_so_far),
+            described = failure(
+                error,
+                self.rules.basis,
+                self.policy.retries,
+                input_hash=self.input_hash,
+                context=self.context,
+                side_files=side_files,
             )
+            return Verdict(name, error=described)
         output = Produced(
             facts.format,
             facts.spec_version,

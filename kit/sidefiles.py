@@ -1,9 +1,10 @@
 """What a file's name says of it as a side file. Pairing and verification must agree on this."""
 
 import codecs
-import json
 import re
 from typing import Literal, NamedTuple
+
+from kit.jsonio import lenient_text
 
 Role = Literal["signature", "certificate", "attestation"]
 """An attestation is a DSSE envelope or a bundle, which may also be a document in its own right."""
@@ -34,7 +35,7 @@ def as_text(data: bytes) -> bytes:
     """Text as Windows tools save it, in UTF-8. Other bytes stay as they are."""
     if not data.startswith(_BYTE_ORDER_MARKS):
         return data
-    return data.decode(json.detect_encoding(data), errors="replace").encode()
+    return lenient_text(data).encode()
 
 
 def is_clear_signed(data: bytes) -> bool:

@@ -1,17 +1,19 @@
 """What a file looks like from its name and its first bytes."""
 
-import json
 import re
 from typing import Literal
+
+from kit.compress import SUFFIX_PATTERN
+from kit.jsonio import lenient_text
 
 HEAD_BYTES = 1 << 16
 Syntax = Literal["json", "xml", "yaml", "tag-value"]
 Container = Literal["zip", "tar", "7z", "rar"]
 
 _DOCUMENT_NAME = re.compile(
-    r"\.(json|jsonl|ndjson|jsonld|xml|ya?ml|spdx|cdx|sbom|bom|tag|rdf|sarif|vex)(\.(gz|bz2|xz|zstd?))?$", re.IGNORECASE
+    rf"\.(json|jsonl|ndjson|jsonld|xml|ya?ml|spdx|cdx|sbom|bom|tag|rdf|sarif|vex)({SUFFIX_PATTERN})?$", re.IGNORECASE
 )
-_ARCHIVE_NAME = re.compile(r"\.(zip|tgz|tbz2?|txz|tzst|tar(\.(gz|bz2|xz|zstd?))?)$", re.IGNORECASE)
+_ARCHIVE_NAME = re.compile(rf"\.(zip|tgz|tbz2?|txz|tzst|tar({SUFFIX_PATTERN})?)$", re.IGNORECASE)
 _PROSE_NAME = re.compile(r"\.(md|rst|adoc|html?|svg|pdf)$", re.IGNORECASE)
 _STARTS: list[tuple[Syntax, re.Pattern[str]]] = [
     ("json", re.compile(r'\A\s*(\{\s*("|\}|\Z)|\[\s*[{\]])')),
@@ -62,23 +64,19 @@ def is_archive_name(name: str) -> bool:
     return bool(_ARCHIVE_NAME.search(name))
 
 
-def _text(data: bytes) -> str:
-    return data.decode(json.detect_encoding(data), errors="replace")
-
-
 def syntax_of(head: bytes) -> Syntax | None:
-    text = _text(head[:HEAD_BYTES])
+    text = lenient_text(head[:HEAD_BYTES])
     return next((syntax for syntax, start in _STARTS if start.search(text)), None)
 
 
 def holds_json_document(head: bytes) -> bool:
     """Whether a JSON document's members appear, even though other text comes first."""
-    return bool(_MARKER_MEMBER.search(_text(head[:HEAD_BYTES])))
+    return bool(_MARKER_MEMBER.search(lenient_text(head[:HEAD_BYTES])))
 
 
 def bears_signs(data: bytes) -> bool:
     """Whether this text has words that only an SBOM, a scan report or an attestation would have."""
-    text = _text(data)
+    text = lenient_text(data)
     return any(sign in text for sign in _SIGNS) or any(all(sign in text for sign in signs) for signs in _SIGN_SETS)
 
 
@@ -113,5 +111,5 @@ def plainly_no_document(name: str, head: bytes) -> bool:
     if _PROSE_NAME.search(name):  # A manual may quote an SBOM.
         return True
     if syntax is None:  # A tool's log line may precede its JSON. A program that only mentions the members has none.
-        return not (_JSON_AFTER_TEXT.search(_text(head)) and bears_signs(head))
+        return not (_JSON_AFTER_TEXT.search(lenient_text(head)) and bears_signs(head))
     return False

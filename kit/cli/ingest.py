@@ -94,7 +94,7 @@ def _run(
         support.begin(rules)
     database, policy = store_path(job.store), rules.authority.policy
     own_files = [str(path) for path in (database, f"{database}-journal", *job.outputs)]
-    sources = discover(job.paths, job.exclude, own_files, policy.limits, policy.retries)
+    sources = discover(job.paths, job.exclude, own_files, policy)
     if not sources:
         raise _nothing_found()
     with nullcontext() if job.dry_run else Store(database, create=True, retries=policy.retries) as opened:

@@ -1,6 +1,5 @@
 """Bytes to a document whose syntax is known."""
 
-import json
 import re
 from typing import Any
 
@@ -8,6 +7,7 @@ from msgspec import Raw, Struct
 
 from kit import jsonio, sniff
 from kit.catalogue import Code
+from kit.compress import SUFFIX_PATTERN
 from kit.errors import KitError, syntax_error
 from kit.formats import unread
 from kit.jsonio import Members
@@ -15,7 +15,7 @@ from kit.limits import Limits
 from kit.sniff import Syntax
 
 _SUFFIXES: dict[str, Syntax] = {"json": "json", "jsonl": "json", "xml": "xml", "yaml": "yaml", "yml": "yaml"}
-_SUFFIX = re.compile(r"\.(\w+?)(\.(gz|bz2|xz|zstd?))?(#\d+)?$")
+_SUFFIX = re.compile(rf"\.(\w+?)({SUFFIX_PATTERN})?(#\d+)?$")
 _SPDX_TAG = re.compile(rb"^(PackageName|DocumentName|PackageVersion)[ \t]*:", re.MULTILINE | re.IGNORECASE)
 _XML_DOCUMENT = re.compile(rb"<\?xml\b|<(\w+:)?bom\b")
 
@@ -63,7 +63,7 @@ def _unclear_syntax(name: str, data: bytes, sniffed: Syntax | None) -> Syntax:
         raise unread.not_read(known)
     if data and not data.strip(b"\0"):
         raise _no_text("The file holds only zero bytes: it was not written out in full.")
-    head = data[: sniff.HEAD_BYTES].decode(json.detect_encoding(data), errors="replace").encode()
+    head = jsonio.lenient_text(data[: sniff.HEAD_BYTES]).encode()
     if not head.strip() and len(data) <= sniff.HEAD_BYTES:
         raise _no_text("The file is empty.")
     if _SPDX_TAG.search(head):

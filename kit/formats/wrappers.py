@@ -83,8 +83,6 @@ def _inner(outer: Document, value: Raw, path: str, limits: Limits) -> Document:
         raise KitError(Code.SCHEMA_INVALID, faults=[fault])
     try:
         document = parse("", msgspec.json.decode(text).encode() if text.startswith(b'"') else text, limits, at)
-    except UnicodeDecodeError as error:
-        raise jsonio.encoding_error(bytes(outer.data)) from error
     except KitError as error:  # Its line and column count from the start of the text at this pointer.
         error.faults = tuple(replace(fault, path=fault.path or at) for fault in error.faults)
         raise

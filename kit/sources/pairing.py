@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from kit import checksums, sniff
 from kit.catalogue import Code
+from kit.compress import SUFFIX_PATTERN
 from kit.envelope import Statement, envelopes_in, statement_in
 from kit.errors import KitError
 from kit.limits import Limits
@@ -16,7 +17,7 @@ from kit.sources.source import Passed, Unread
 _DOCUMENT_PREDICATE = re.compile("cyclonedx|spdx|syft|vex|vuln|csaf|sarif|bom", re.IGNORECASE)
 _PROVENANCE = re.compile(r"https://(slsa\.dev|in-toto\.io|sigstore\.dev/cosign/sign)/")
 _OVER_A_FILE = re.compile(rb'"(messageSignature|base64Signature)"')
-_PACKED = re.compile(r"\.(gz|tgz|bz2|xz|zstd?|zip|tar)$", re.IGNORECASE)
+_PACKED = re.compile(rf"({SUFFIX_PATTERN}|\.tgz|\.zip|\.tar)$", re.IGNORECASE)
 _ENVELOPE_NAME = re.compile(r"\.(att|dsse)(\.jsonl?)?$", re.IGNORECASE)
 
 

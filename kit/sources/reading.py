@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from kit import sniff
+from kit import compress, sniff
 from kit.arrival import Arrival, SideFile
 from kit.catalogue import Code
 from kit.errors import KitError, Stage, during
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _NO_DOCUMENT_INSIDE = "An archive with no SBOM or scan report in it."
 
-_COMPRESSED, _USUAL_COMPRESSION = (".gz", ".bz2", ".xz", ".zst", ".zstd"), 16
+_USUAL_COMPRESSION = 16
 _SHARED_FROM_BYTES = 1 << 14
 _shared: deque[tuple[Entry, SideFile]] = deque(maxlen=4)
 """The large side files last read. Reading a checksum list for each file that it covers would take quadratic time."""
@@ -67,7 +67,7 @@ class FileSource(Struct, frozen=True, gc=False):
 
     @property
     def size(self) -> int:
-        return self.file.size * (_USUAL_COMPRESSION if self.input.lower().endswith(_COMPRESSED) else 1)
+        return self.file.size * (_USUAL_COMPRESSION if self.input.lower().endswith(compress.SUFFIXES) else 1)
 
     @property
     def skippable(self) -> bool:

@@ -12,8 +12,7 @@ from kit import sniff
 from kit.arrival import Arrival
 from kit.catalogue import Code
 from kit.errors import KitError, file_errors, printable_name, shown_path
-from kit.limits import Limits
-from kit.policy import Policy, Retries
+from kit.policy import Policy
 from kit.sources.entry import Entry
 from kit.sources.files import File, drained
 from kit.sources.leave_out import NOT_A_FILE, reason_to_leave_out
@@ -29,15 +28,8 @@ _SHARED_ARCHIVES = 4
 _SHARED_FROM_BYTES = 1 << 18
 
 
-def discover(
-    paths: Sequence[str],
-    exclude: Sequence[str],
-    own_files: Collection[str],
-    limits: Limits,
-    retries: Retries | None = None,
-) -> list[Source]:
+def discover(paths: Sequence[str], exclude: Sequence[str], own_files: Collection[str], policy: Policy) -> list[Source]:
     """`own_files` are what this run writes. They get no line, since a first run would not have seen them."""
-    policy = Policy(limits=limits, retries=retries or Retries())
     walk = _Walk(tuple(exclude), {os.path.realpath(path) for path in own_files}, policy)
     distinct = {path if path == STANDARD_INPUT else os.path.abspath(path): path for path in paths}.values()
     sources: list[Source] = []

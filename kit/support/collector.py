@@ -1,6 +1,5 @@
 """Takes a run's verdicts one at a time, and keeps of each only what may leave the site."""
 
-import traceback
 from typing import Any
 
 from msgspec import UNSET
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 
 from kit import jsonio
 from kit.catalogue import Code
-from kit.errors import Fault, Stage
+from kit.errors import Fault, Stage, own_frames
 from kit.hashing import PREFIX
 from kit.judgement import Evidence
 from kit.policy import Policy
@@ -58,7 +57,7 @@ class Collector:
 
     def add_run_failure(self, failure: Failure, cause: BaseException | None) -> None:
         if failure.code is Code.INTERNAL_UNEXPECTED and cause:
-            failure = replace(failure, details=failure.details | {"frames": _own_frames(cause)})
+            failure = replace(failure, details=failure.details | {"frames": own_frames(cause)})
         self._add_to_log(failure)
         self._cases += jsonio.encode(self._case(observe_outcome(failure, self._words), failure, "whole_run")) + b"\n"
 
@@ -138,11 +137,3 @@ class Collector:
         files = [contents.INPUTS + blob_hash.removeprefix(PREFIX) for blob_hash in hashes]
         self._inputs |= {file: original.file(blob_hash) for file, blob_hash in zip(files, hashes, strict=True)}
         return [IncludedFile(name=name, file=file) for name, file in zip(names, files, strict=True)]
-
-
-def _own_frames(error: BaseException) -> list[str]:
-    """Outermost first. A frame is a place in our code, and holds no value."""
-    frames = (
-        (frame.f_globals.get("__name__", ""), frame, line) for frame, line in traceback.walk_tb(error.__traceback__)
-    )
-    return [f"{module}:{frame.f_code.co_name}:{line}" for module, frame, line in frames if module.startswith("kit.")]

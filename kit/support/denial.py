@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from kit.catalogue import Code
 from kit.errors import KitError
+from kit.jsonio import lenient_text
 from kit.limits import Limits
 from kit.support import contents
 from kit.support.original import layers
@@ -45,7 +46,7 @@ def _readings(name: str, content: bytes, limits: Limits) -> Iterator[str]:
         yield content.decode()
         return
     for layer in layers(content, limits) or [content]:
-        text = layer.decode(json.detect_encoding(layer), errors="replace")
+        text = lenient_text(layer)
         yield text
         if not text.isascii():
             yield layer.decode("latin-1")

@@ -82,7 +82,7 @@ def in_memory(files, **limits):
 
 def on_disk(*paths, exclude=(), **limits):
     rules = policy(**limits)
-    sources = discover(list(map(str, paths)), exclude, (), rules.limits, rules.retries)
+    sources = discover(list(map(str, paths)), exclude, (), rules)
     found = []
     for source in sources:
         given = list(source.read(rules))

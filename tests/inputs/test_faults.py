@@ -21,7 +21,7 @@ POLICY = policy()
 
 
 def listed(site):
-    return discover([str(site.drop)], (), (), POLICY.limits, POLICY.retries)
+    return discover([str(site.drop)], (), (), POLICY)
 
 
 def read(sources):
