@@ -25,7 +25,7 @@ _CSV_HEADER = [
 
 @command("find")
 @click.argument("term")
-@click.option("--version", metavar="RANGE", help="Only these versions, such as '<2.17' or '>=2.0,<2.17'.")
+@click.option("--version", metavar="RANGE", help='Only these versions, such as "< 2.17" or ">= 2.0, < 2.17".')
 @click.option(
     "--severity",
     type=click.Choice(SEVERITIES, case_sensitive=False),
@@ -46,9 +46,9 @@ def find(
     TERM is a package name, a glob, a purl, a CPE, a hash, a licence or a vulnerability id.
 
     \b
-      ingest-kit find log4j-core --version '<2.17'
+      ingest-kit find log4j-core --version "< 2.17"
       ingest-kit find CVE-2021-44228
-      ingest-kit find '*' --severity critical
+      ingest-kit find "*" --severity critical
     """
     query = Query(printable_name(term), version and printable_name(version), **filters)
     as_csv = wants_csv(console, csv)

@@ -137,7 +137,7 @@ class Range:
         return compare(self._ecosystem, first.version, second.version) or 0
 
     def _malformed(self) -> KitError:
-        remedy = "Write it like '<2.17', '>=2.0,<2.17', '2.14.*' or '2.14.1 || 2.15.0', in quotes."
+        remedy = 'Write it like "< 2.17", ">= 2.0, < 2.17", "2.14.*" or "2.14.1 || 2.15.0", in double quotes.'
         return KitError(Code.USAGE_INVALID, "This is no version range.", remedy=remedy, range=self._text[:200])
 
 

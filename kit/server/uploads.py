@@ -140,7 +140,7 @@ def _files(parts: Iterable[Part]) -> dict[str, bytes]:
         if not part.file_name:
             raise _invalid("A part has no file name.", "Send each file as `curl -F file=@NAME` does.", field=part.field)
         if files.setdefault(name := _input_name(part.file_name), part.data) != part.data:
-            remedy = "Give each its path, as `curl -F 'file=@a/x.json;filename=a/x.json'` does."
+            remedy = 'Give each its path, as `curl -F "file=@a/x.json;filename=a/x.json"` does.'
             raise _invalid("Two different files have one name.", remedy, file=name)
     return files
 

@@ -14,7 +14,7 @@ def normalized(glob: str) -> str:
     """A scope as people type it, in the form of an input path."""
     glob = glob.replace("\\", "/").removeprefix("./")
     if not glob or glob.startswith("/") or ".." in glob.split("/"):
-        remedy = "Write it relative to the folder that is ingested, in quotes, such as 'acme/*'."
+        remedy = 'Write it relative to the folder that is ingested, in double quotes, such as "acme/*".'
         raise KitError(Code.USAGE_INVALID, "A scope must be a relative path or glob.", remedy=remedy, option="--scope")
     return f"{glob}*" if glob.endswith("/") else glob
 

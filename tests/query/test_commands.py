@@ -126,8 +126,8 @@ def test_show(filled):
 
 def test_the_manual_shows_what_the_samples_answer(site):
     site.run("ingest", ROOT / "samples", "--trust-root", ROOT / "trust-roots" / "demo")
-    answer = site.run("find", "log4j-core", "--version", "<2.17").text
-    assert f"'<2.17'\n{answer}```" in (ROOT / "docs" / "queries.md").read_text(encoding="utf-8")
+    answer = site.run("find", "log4j-core", "--version", "< 2.17").text
+    assert f'"< 2.17"\n{answer}```' in (ROOT / "docs" / "queries.md").read_text(encoding="utf-8")
 
 
 def readers(site):
