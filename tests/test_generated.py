@@ -6,7 +6,7 @@ from tests.site import ROOT
 from tools.generate import generated
 
 
-def test_schemas_and_the_page_of_errors_match_the_code():
+def test_schemas_the_page_of_errors_and_the_allowlist_match_the_code():
     files = generated()
 
     assert {f"schemas/{path.name}" for path in (ROOT / "schemas").iterdir()} <= files.keys()

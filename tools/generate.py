@@ -1,4 +1,4 @@
-"""Writes what is made from the code: `schemas/` and the manual's page of errors."""
+"""Writes what is made from the code: `schemas/`, the manual's page of errors and the support bundle's allowlist."""
 
 import pkgutil
 from importlib import import_module
@@ -9,6 +9,8 @@ import msgspec
 import kit
 from kit import jsonio
 from kit.catalogue import ERRORS, EXIT_FOUND, EXIT_STATUS, WARNINGS, exit_status
+from kit.support.vocabulary import ALLOWLIST
+from tools.allowlist import allowlist
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -71,7 +73,7 @@ def errors_page() -> bytes:
 
 
 def generated() -> dict[str, bytes]:
-    return {**schemas(), "docs/errors.md": errors_page()}
+    return {**schemas(), "docs/errors.md": errors_page(), ALLOWLIST.relative_to(ROOT).as_posix(): allowlist(ROOT)}
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from kit.support import masks
 from kit.support.masks import TOKEN, as_bytes, as_text
 from kit.support.symptoms import Spot
 from kit.support.trial import Trial, needed
-from kit.support.vocabulary import SYNTAX_WORDS, Vocabulary
+from kit.support.vocabulary import Vocabulary, is_syntax_word
 
 _START_BYTES = 1024
 _NEAR_BYTES = 400
@@ -72,7 +72,7 @@ def excerpt(data: bytes, trial: Trial) -> bytes | None:
     error_at, tokens = len(tokens), tokens + right
     for index, token in enumerate(tokens):
         masked = [*tokens[:index], masks.masked_token(token), *tokens[index + 1 :]]
-        tells_the_cause = index == error_at and token.lower() in SYNTAX_WORDS
+        tells_the_cause = index == error_at and is_syntax_word(token)
         if masked != tokens and not tells_the_cause and holds(masked[:error_at], masked[error_at:]):
             tokens = masked
     padded = (_bytes(left + tokens[error_at:]) for left in _paddings(tokens[:error_at], trial.original.spot))
