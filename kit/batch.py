@@ -2,7 +2,7 @@
 
 import heapq
 import sqlite3
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import count
@@ -12,7 +12,7 @@ from kit import jsonio, pipeline
 from kit.admission import admit_root
 from kit.arrival import Arrival
 from kit.catalogue import Code
-from kit.errors import KitError, Stage, classify
+from kit.errors import KitError, Stage, classify, release
 from kit.judgement import Judgement, Known
 from kit.limits import MIB
 from kit.pipeline import Rules
@@ -27,6 +27,10 @@ _FILE_COST = 8192
 _TASK_BYTES = 2 * MIB
 _COMMIT_BYTES = 64 * MIB
 _PARALLEL_FROM_BYTES = 4 * MIB
+_APART_FROM_BYTES = 16 * MIB
+"""A file this large is read by a worker even with one job, since the host may kill the process for its memory."""
+_LISTED_PER_SOURCE = 1000
+"""An archive's verdicts are held together. Past this many full lists of faults, each names only its first."""
 _BYTES_IN_WORK = 256 * MIB
 """Bounds memory: larger documents are read one at a time."""
 
@@ -103,13 +107,11 @@ def _judged(
 ) -> Generator[tuple[int, list[Judgement]], None, None]:
     tasks = (_task(group, store) for group in _groups(sources))
     jobs = min(jobs, len(sources))
-    if jobs < 2 or sum(map(_cost, sources)) < _PARALLEL_FROM_BYTES:
+    endangers_others = len(sources) > 1 and max(map(_cost, sources)) >= _APART_FROM_BYTES
+    if endangers_others or (jobs > 1 and sum(map(_cost, sources)) >= _PARALLEL_FROM_BYTES):
+        yield from _in_workers(rules, tasks, max(jobs, 1))
+    else:
         yield from (_do(rules, task) for task in tasks)
-        return
-    from kit.workers import Pool
-
-    pool = Pool(partial(_do, rules), partial(_lost, rules), jobs, _BYTES_IN_WORK)
-    yield from pool.map((task, sum(map(_cost, task.sources))) for task in tasks)
 
 
 def _groups(sources: Sequence[Source]) -> Iterator[list[Source]]:
@@ -130,17 +132,37 @@ def _task(sources: list[Source], store: Store | None) -> _Task:
 
 
 def _do(rules: Rules, task: _Task) -> tuple[int, list[Judgement]]:
-    judgements = []
-    for source in task.sources:
-        try:
-            for found in source.read(rules.authority.policy):
-                judgements.append(judge_found(found, rules, task.known.get(found.input)))
-        except Exception as error:  # A fault of ours costs one file, never the batch.
-            judgements.append(pipeline.unread(source.input, classify(error), rules))
-    return len(task.sources), judgements
+    return len(task.sources), [one for source in task.sources for one in _judge_source(source, rules, task.known)]
+
+
+def _judge_source(source: Source, rules: Rules, known: dict[str, Known]) -> list[Judgement]:
+    judgements, faults = [], 0
+    try:
+        for found in source.read(rules.authority.policy):
+            judgement = judge_found(found, rules, known.get(found.input))
+            if failure := judgement.verdict.error:
+                faults += len(failure.errors)
+                if faults > _LISTED_PER_SOURCE * rules.authority.policy.limits.max_faults and failure.errors[1:]:
+                    del failure.errors[1:]
+                    failure.details["faultsTruncated"] = True
+            judgements.append(judgement)
+    except Exception as error:  # A fault of ours costs one file, never the batch.
+        release(error)
+        judgements.append(pipeline.unread(source.input, classify(error), rules))
+    return judgements
+
+
+def _in_workers(rules: Rules, tasks: Iterable[_Task], jobs: int) -> Iterator[tuple[int, list[Judgement]]]:
+    from kit.workers import Pool
+
+    pool = Pool(partial(_do, rules), partial(_lost, rules), jobs, _BYTES_IN_WORK)
+    return pool.map((task, sum(map(_cost, task.sources))) for task in tasks)
 
 
 def _lost(rules: Rules, task: _Task) -> tuple[int, list[Judgement]]:
+    if len(task.sources) > 1:  # Only the file that kills a worker by itself pays.
+        alone = _in_workers(rules, (_Task([source], task.known) for source in task.sources), 1)
+        return len(task.sources), [one for _, judgements in alone for one in judgements]
     error = KitError(
         Code.INTERNAL_UNEXPECTED,
         "The process that read this file was killed twice, perhaps for lack of memory.",

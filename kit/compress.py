@@ -48,6 +48,12 @@ def damage_errors() -> tuple[type[Exception], ...]:
     return EOFError, OSError, zlib.error, zstd.ZstdError, import_module("lzma").LZMAError
 
 
+def raise_if_out_of_memory(error: Exception) -> None:
+    """zstd reports that with the exception that it has for damage."""
+    if isinstance(error, zstd.ZstdError) and "not enough memory" in str(error):
+        raise MemoryError from error
+
+
 def content_head(start: bytes, size: int) -> bytes | None:
     """The first `size` bytes of the content of a file that begins with `start`. None if they are damaged."""
     if not is_compressed(start):
@@ -70,6 +76,7 @@ def decompress(data: bytes, limits: Limits) -> bytes:
                 deque(_chunks(data, limits), maxlen=0)  # It may be a bomb: measure it before holding any more.
                 measured = True
     except damage_errors() as error:
+        raise_if_out_of_memory(error)
         remedy = "Copy the file again from its source."
         raise KitError(Code.SCHEMA_INVALID, "The compressed file is damaged or cut short.", remedy=remedy) from error
     return content.getvalue()
@@ -91,11 +98,16 @@ _packer = zstd.ZstdCompressor(options=_OPTIONS)
 
 
 def pack(data: bytes | bytearray) -> bytes:
-    return _packer.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+    try:
+        return _packer.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+    except zstd.ZstdError as error:
+        raise_if_out_of_memory(error)
+        raise
 
 
 def unpack(packed: bytes) -> bytes:
     try:
         return zstd.decompress(packed)
     except zstd.ZstdError as error:
+        raise_if_out_of_memory(error)
         raise KitError(Code.STORAGE_FAILED, "The store is damaged.") from error

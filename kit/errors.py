@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from typing import Any
 
@@ -89,6 +89,18 @@ def classify(error: BaseException) -> KitError:
     internal = KitError(Code.INTERNAL_UNEXPECTED, exception=type(error).__name__, frames=innermost)
     internal.__cause__ = error
     return internal
+
+
+def release(error: BaseException) -> None:
+    """Free what the failed work held. Its frames form cycles, and would stay while the next file is read."""
+    link: BaseException | None = error
+    while link:
+        trace = link.__traceback__
+        while trace:
+            with suppress(RuntimeError):  # The frame that caught it is still running.
+                trace.tb_frame.clear()
+            trace = trace.tb_next
+        link = link.__context__
 
 
 def own_frames(error: BaseException) -> list[str]:

@@ -12,7 +12,7 @@ from kit import acceptance, compress, jsonio
 from kit.acceptance import Digest
 from kit.arrival import Arrival
 from kit.envelope import open_envelope
-from kit.errors import KitError, Stage, during
+from kit.errors import KitError, Stage, classify, during, release
 from kit.formats import document, registry, wrappers
 from kit.formats.builder import RecordBuilder
 from kit.formats.document import Document
@@ -49,6 +49,14 @@ def judge(arrival: Arrival, rules: Rules, known: Known | None = None) -> Judgeme
     `known` is what the store holds under this name. If the bytes are the same they are not mapped again,
     but their signatures are always verified.
     """
+    try:
+        return _judge(arrival, rules, known)
+    except Exception as error:  # Packing can run out of memory too.
+        release(error)
+        return unread(arrival.input, classify(error), rules)
+
+
+def _judge(arrival: Arrival, rules: Rules, known: Known | None) -> Judgement:
     input_hash = b3(arrival.data)
     stored = known if known and known.input_hash == input_hash else None
     passage = _Passage(arrival, input_hash, rules)
@@ -104,6 +112,7 @@ class _Passage:
             with during(Stage.NORMALIZATION):
                 provenance, warnings = acceptance.assess(facts, vouched, self.policy, self.rules.authority.as_of)
         except KitError as error:
+            release(error)
             described = failure(
                 error,
                 self.rules.basis,

@@ -33,7 +33,7 @@ class _Job(NamedTuple):
 
 
 class WorkerLost(Exception):  # noqa: N818
-    """The process died before it answered."""
+    """The process died before it answered, or there was no memory for its answer."""
 
 
 class Worker(Generic[Task, Result]):
@@ -57,7 +57,7 @@ class Worker(Generic[Task, Result]):
     def take(self) -> Result:
         try:
             return cast(Result, self.results.recv())
-        except (EOFError, OSError) as error:
+        except (EOFError, OSError, MemoryError) as error:  # After half an answer, the pipe is of no more use.
             raise WorkerLost from error
 
     def call(self, task: Task) -> Result:
@@ -91,9 +91,11 @@ def _serve(work: Callable[[Any], Any], tasks: Connection, results: Connection) -
     outbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def send() -> None:
-        with suppress(OSError):
+        try:
             while True:
                 results.send(outbox.get())
+        finally:  # Such as for lack of memory. The parent would wait for this answer for ever.
+            os._exit(1)
 
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -102,7 +104,7 @@ def _serve(work: Callable[[Any], Any], tasks: Connection, results: Connection) -
 
     for helper in send, end_with_parent:
         threading.Thread(target=helper, daemon=True).start()
-    with suppress(EOFError):
+    with suppress(EOFError, MemoryError):
         while True:
             outbox.put(work(tasks.recv()))
 

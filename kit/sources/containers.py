@@ -43,6 +43,7 @@ def damage_as_error() -> Iterator[None]:
     try:
         yield
     except malformed as error:
+        compress.raise_if_out_of_memory(error)
         raise damaged() from error
 
 

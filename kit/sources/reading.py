@@ -10,7 +10,7 @@ from msgspec import Struct
 from kit import compress, sniff
 from kit.arrival import Arrival, SideFile
 from kit.catalogue import Code
-from kit.errors import KitError, Stage, during
+from kit.errors import KitError, Stage, during, release
 from kit.limits import Limits
 from kit.policy import Policy
 from kit.sources import lines
@@ -86,6 +86,7 @@ class FileSource(Struct, frozen=True, gc=False):
             with during(Stage.READ):
                 return attempt(self.input, lambda: self._parts(policy.limits), policy.retries)
         except KitError as error:
+            release(error)
             return [Settled(Unread(self.input, error))]
 
     def is_skipped(self, limits: Limits) -> bool:
