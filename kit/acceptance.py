@@ -8,8 +8,10 @@ from msgspec import Struct
 from kit.catalogue import WARNINGS, Code
 from kit.errors import KitError, Stage
 from kit.judgement import Headline
-from kit.model import Record, Tool
-from kit.policy import AcceptedTool, Policy
+from kit.model import CLEARING, Record, Tool
+from kit.policy import AcceptedTool
+from kit.trust.evidence import Authority
+from kit.trust.validity import in_the_future
 from kit.trust.verify import Vouched
 from kit.verdict import Notice, Provenance, notice
 
@@ -34,6 +36,8 @@ class Digest(Struct, frozen=True):
     unmapped_count: int
     unmapped: list[tuple[str, str]]
     output_hash: str
+    latest_clearing: str | None
+    """The date of its latest statement that clears a finding."""
 
 
 def digest(record: Record, headline: Headline, adapter_version: str, superseded: bool) -> Digest:
@@ -52,6 +56,7 @@ def digest(record: Record, headline: Headline, adapter_version: str, superseded:
         len(record.unmapped),
         [(value.path, value.reason) for value in record.unmapped[:_PLACES_NAMED]],
         headline.output_hash,
+        max((f.timestamp or record.created or "" for f in record.findings if f.status in CLEARING), default=None),
     )
 
 
@@ -65,9 +70,12 @@ def _weakness(record: Record) -> str | None:
     return "mostly_unidentified" if 4 * len(unidentified) > 3 * len(packages) else None
 
 
-def assess(facts: Digest, vouched: Vouched, policy: Policy, as_of: datetime) -> tuple[Provenance, list[Notice]]:
+def assess(facts: Digest, vouched: Vouched, authority: Authority) -> tuple[Provenance, list[Notice]]:
     """Raises if the policy refuses the tool, or one of the warnings."""
+    policy, as_of = authority.policy, authority.as_of
     _require_accepted_tool(facts.tool, policy.accepted_tools)
+    if facts.latest_clearing and facts.latest_clearing > authority.latest_start:  # No retraction could outrank it.
+        raise in_the_future("A statement that clears a finding", facts.latest_clearing, authority)
     provenance = Provenance(
         bool(vouched.signers), 1 if vouched.signers else 3 if facts.weakness else 2, vouched.signers
     )

@@ -12,6 +12,7 @@ from kit.store.database import set_setting, setting
 from kit.trust.root import TrustRoot
 
 _SETTING = "trust_root"
+VERIFIED = "json_extract(CAST(provenance AS TEXT), '$.verified')"
 
 
 class Remembered(Struct, frozen=True):
@@ -20,13 +21,31 @@ class Remembered(Struct, frozen=True):
 
 def admit_root(db: sqlite3.Connection, root: TrustRoot) -> None:
     """Run inside `Store.write` before anything is judged into the store. Raises if the root may not be used with it."""
-    if root.content.purpose == "default" and not root.content.entries:
-        return
     seen = remembered(db)
+    if trusts_nobody(root) and (seen or (not setting(db, _SETTING) and holds_verified(db))):
+        raise forgotten_root()
     if root.lineage[: len(seen)] != seen:
         raise _conflict(root, seen)
     if root.content.purpose == "site" and root.lineage != seen:
         remember(db, root)
+
+
+def trusts_nobody(root: TrustRoot) -> bool:
+    """Whether it is the root that a command gets when `--trust-root` is forgotten."""
+    return root.content.purpose == "default" and not root.content.entries
+
+
+def holds_verified(db: sqlite3.Connection) -> bool:
+    return db.execute(f"SELECT 1 FROM arrivals WHERE {VERIFIED}").fetchone() is not None
+
+
+def forgotten_root() -> KitError:
+    return KitError(
+        Code.STATE_CONFLICT,
+        "The store was filled under a trust root, and the kit's own trusts nobody.",
+        remedy="Name that trust root with `--trust-root DIR`, or another store with `--store FILE`.",
+        stage=Stage.TRUST_ROOT,
+    )
 
 
 def remembered(db: sqlite3.Connection) -> tuple[str, ...]:

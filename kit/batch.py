@@ -20,6 +20,7 @@ from kit.sources.source import Found, Passed, Source
 from kit.store import writer
 from kit.store.database import Store
 from kit.trust.root import outline
+from kit.trust.validity import require_date_for_freshness
 from kit.verdict import Skipped, Summary, Verdict
 
 _FILE_COST = 8192
@@ -62,6 +63,7 @@ def run(
     on_progress: Callable[[int], None] = lambda sources_done: None,
 ) -> Generator[Judgement, None, None]:
     """Judge sources that are sorted by name. Without a store it is a dry run."""
+    require_date_for_freshness(rules.authority)
     run_id = store.write(lambda db: start_run(db, rules)) if store else 0
     summary, sequence = Summary(), count()
     unsaved: list[Judgement] = []

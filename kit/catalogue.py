@@ -167,8 +167,8 @@ ERRORS = {
         Kind.PERMANENT, 507, "The store or an output file is full, read-only or damaged.",
         "Free some space or choose another place. Run `ingest-kit store check` if a store may be damaged."),
     Code.STATE_CONFLICT: ErrorEntry(
-        Kind.CONFLICT, 409, "The trust root is older than the store's, or the store is newer than this kit.",
-        "Use the newest trust root and the newest kit."),
+        Kind.CONFLICT, 409, "The trust root is not the store's or is older, or the store is newer than this kit.",
+        "Name the site's newest trust root with `--trust-root`, and use the newest kit."),
     Code.CREDENTIALS_INVALID: ErrorEntry(
         Kind.AUTHENTICATION, 401, "The token, root key or passphrase is missing or was not accepted.",
         "Check that you gave the right one."),
@@ -179,8 +179,8 @@ ERRORS = {
         Kind.NOT_IMPLEMENTED, 501, "This kit recognises the format or signature scheme, but does not read it.",
         "Ask the producer for a supported one, or try a newer kit."),
     Code.DATE_REQUIRED: ErrorEntry(
-        Kind.VALIDATION, 400, "Validity at the trust root's date and by this host's clock differ.",
-        "Say which date to judge by, with `--as-of YYYY-MM-DD`."),
+        Kind.VALIDATION, 400, "The outcome depends on the date: something has expired since, or lies in the future.",
+        "Say which date to judge by, with `--as-of today` or `--as-of YYYY-MM-DD`."),
     Code.CANCELLED: ErrorEntry(
         Kind.CANCELLED, None, "The command was interrupted.",
         "Run it again. What it had reported as done is kept."),

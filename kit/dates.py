@@ -26,3 +26,7 @@ def parse_instant(text: str) -> datetime | None:
 def rfc3339(instant: datetime) -> str:
     """Whole seconds in UTC, so that the order of the texts is the order of the instants."""
     return instant.astimezone(UTC).replace(microsecond=0, tzinfo=None).isoformat() + "Z"
+
+
+def start_of_day(instant: datetime) -> datetime:
+    return instant.replace(hour=0, minute=0, second=0, microsecond=0)

@@ -11,6 +11,7 @@ from kit.dates import Instant
 
 Severity = Literal["critical", "high", "medium", "low", "negligible", "none", "unknown"]
 VexStatus = Literal["affected", "not_affected", "fixed", "under_investigation"]
+CLEARING: tuple[VexStatus, ...] = ("not_affected", "fixed")
 
 
 class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=False):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from kit import acceptance, compress, jsonio
 from kit.acceptance import Digest
 from kit.arrival import Arrival
+from kit.dates import rfc3339, start_of_day
 from kit.envelope import open_envelope
 from kit.errors import KitError, Stage, classify, during, release
 from kit.formats import document, registry, wrappers
@@ -33,6 +35,8 @@ class Rules(Struct, frozen=True):
 
     basis: Basis
     authority: Authority
+    follows_today: bool = False
+    """The date was given as `today`, so a service moves it on."""
 
     @property
     def reader(self) -> str:
@@ -40,7 +44,15 @@ class Rules(Struct, frozen=True):
         return f"{self.basis.kit_hash} {self.basis.policy_hash}"
 
     def under(self, policy: Policy) -> "Rules":
-        return Rules(replace(self.basis, policy_hash=policy.hash()), replace(self.authority, policy=policy))
+        basis = replace(self.basis, policy_hash=policy.hash())
+        return replace(self, basis=basis, authority=replace(self.authority, policy=policy))
+
+    def at(self, now: datetime) -> "Rules":
+        """The same rules for a later request to the service."""
+        if self.follows_today:
+            today = start_of_day(now)
+            return Rules(replace(self.basis, as_of=rfc3339(today)), replace(self.authority, as_of=today), True)
+        return replace(self, authority=replace(self.authority, clock=now)) if self.authority.clock else self
 
 
 def judge(arrival: Arrival, rules: Rules, known: Known | None = None) -> Judgement:
@@ -110,7 +122,7 @@ class _Passage:
             if facts.tool:
                 self.context.tool, self.context.tool_version = facts.tool.name, facts.tool.version
             with during(Stage.NORMALIZATION):
-                provenance, warnings = acceptance.assess(facts, vouched, self.policy, self.rules.authority.as_of)
+                provenance, warnings = acceptance.assess(facts, vouched, self.rules.authority)
         except KitError as error:
             release(error)
             described = failure(

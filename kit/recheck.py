@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from kit import batch, jsonio
+from kit.admission import VERIFIED, admit_root
 from kit.catalogue import Code
 from kit.errors import KitError, Stage
 from kit.hashing import b3
@@ -21,7 +22,6 @@ from kit.store.database import Store, set_setting, setting
 from kit.verdict import Output, Provenance, Verdict
 
 _REVOCATIONS = "revocations_applied"
-_VERIFIED = "json_extract(CAST(provenance AS TEXT), '$.verified')"
 
 
 class Standing(Output):
@@ -84,15 +84,11 @@ def _stored(store: Store, where: str = "1") -> dict[bytes, list[StoredSource]]:
     return store.read(select)
 
 
-def holds_verified(store: Store) -> bool:
-    return store.read(lambda db: db.execute(f"SELECT 1 FROM arrivals WHERE {_VERIFIED}").fetchone() is not None)
-
-
 class Recheck:
     def __init__(self, store: Store, rules: Rules, *, keep_policies: bool, only_verified: bool = False) -> None:
         """With `keep_policies` each arrival is judged under its last policy, so that only the root's changes show."""
         self._store = store
-        groups = _stored(store, _VERIFIED if only_verified else "1")
+        groups = _stored(store, VERIFIED if only_verified else "1")
         self._runs = [
             (rules.under(reader.decoded(policy, Policy)) if keep_policies else rules, sources)
             for policy, sources in groups.items()
@@ -115,6 +111,7 @@ def _compared(verdict: Verdict, previous: Standing) -> Verdict:
 
 def apply_revocations(store: Store, rules: Rules, jobs: int) -> list[Change]:
     """Recheck what is verified if the root revokes something new, so that no answer waits for `recheck` to be run."""
+    store.write(lambda db: admit_root(db, rules.authority.root))
     revoking = [entry for entry in rules.authority.root.content.entries if entry.revoked or entry.kind == "crl"]
     mark = b3(jsonio.encode(revoking)).encode()
     if not revoking or store.read(lambda db: setting(db, _REVOCATIONS)) == mark:

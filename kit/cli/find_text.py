@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from kit.cli.console import Console, Styled
 from kit.cli.tables import signed_by, titled
-from kit.query.answer import CLEARING, Match, Query, Statement, Summary, TermKind
+from kit.model import CLEARING
+from kit.query.answer import Match, Query, Statement, Summary, TermKind
 from kit.query.vex import may_speak_for
 from kit.text import counted
 

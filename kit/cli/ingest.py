@@ -11,7 +11,7 @@ from kit.catalogue import Code, exit_status
 from kit.cli.bundle_options import contents_options
 from kit.cli.console import Console
 from kit.cli.log import STANDARD_ERROR, logging_to
-from kit.cli.options import PATH, STORE_NAME, command, jobs_option, store_label, store_option, store_path
+from kit.cli.options import PATH, command, jobs_option, store_label, store_option, store_path
 from kit.cli.rules import load_rules, rules_options
 from kit.cli.running import conclude, judge_all
 from kit.cli.summary import Tally
@@ -60,21 +60,15 @@ def ingest(
     **options: Any,
 ) -> int:
     """Validate, verify, normalize and store the SBOMs and scan reports in each PATH."""
-    named = {"--log": None if log == STANDARD_ERROR else log, "--bundle": bundle}
-    outputs = {option: path for option, path in named.items() if path}
-    if outputs:
-        from kit.cli.overwriting import refuse_overwriting
-
-        inputs = filter(None, [*paths, options["policy"], options["trust_root"]])
-        refuse_overwriting(outputs, store or Path(STORE_NAME), inputs)
+    outputs = [path for path in (log, bundle) if path and path != STANDARD_ERROR]
     support = None
     if bundle:
         from kit.cli.bundling import Bundling, Request
         from kit.support.contents import Includes
 
         includes = Includes(names=include_names, inputs=include_inputs)
-        support = Bundling(console, Request(bundle, store or Path(STORE_NAME), deny_word, includes), options)
-    job = _Job(paths, exclude, store, list(outputs.values()), jobs, dry_run)
+        support = Bundling(console, Request(bundle, store_path(store), deny_word, includes), options)
+    job = _Job(paths, exclude, store, outputs, jobs, dry_run)
     try:
         with logging_to(log, console) as write_log:
             rules = load_rules(console, **options)

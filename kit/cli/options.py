@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 from msgspec.structs import replace
@@ -19,7 +19,14 @@ from kit.hashing import PREFIX
 from kit.integrity import Kit, kit_home, verify_kit
 
 STORE_NAME = "ingest-kit.db"
-_WRITTEN = ("store", "log", "bundle", "output", "destination")
+VARIABLES = (
+    *("--store", "--trust-root", "--policy", "--root-key", "--token-file", "--ca-file", "--tls-cert", "--tls-key"),
+    *("--log", "--bundle", "--output", "--expect-kit-hash", "--expect-trust-root-hash"),
+    *("--jobs", "--host", "--port", "--rate-limit", "--max-requests", "--timeout", "--wait"),
+    *("--require-signature", "--strict", "--deny-word", "--json"),
+)
+"""The options that `INGEST_KIT_*` can set. A stray variable must never narrow an answer or loosen a check."""
+_OUTPUTS = ("--log", "--bundle", "--output")
 Decorator = Callable[[Any], Any]
 
 
@@ -41,25 +48,42 @@ def command(
             console.json = json
             if not checks_kit_itself:
                 check_kit(console)
-            _require_outside_kit(options.get(key) for key in _WRITTEN)
+            _guard_outputs(made.params, options)
             return function(console, **options)
 
         made = (group.command if group else click.command)(name)(run)
         made.short_help = (made.help or "").partition("\n")[0]  # Wrapped, where click would cut it.
         made.params.append(click.Option(["--json"], is_flag=True, help="Print JSON Lines."))
         for option in made.params:
-            if isinstance(option, click.Option):
+            if option.opts[-1] in VARIABLES:
                 option.envvar = "INGEST_KIT_" + option.opts[-1].lstrip("-").replace("-", "_").upper()
         return made
 
     return decorate
 
 
+def _guard_outputs(parameters: Iterable[click.Parameter], values: dict[str, Any]) -> None:
+    """Before any command starts. Every path that it takes and does not write is one of its inputs."""
+    outputs: dict[str, Path] = {}
+    inputs: list[str | Path] = []
+    for parameter in parameters:
+        if isinstance(parameter.type, click.Path) and (value := values[parameter.name or ""]):
+            if parameter.opts[-1] not in _OUTPUTS:
+                inputs += value if isinstance(value, tuple) else [value]
+            elif str(value) not in ("-", "/dev/stdout"):
+                outputs[parameter.opts[-1]] = Path(value)
+    _require_outside_kit([values.get("store"), *outputs.values()])
+    if outputs:
+        from kit.export.overwriting import refuse_overwriting
+
+        refuse_overwriting(outputs, store_path(values.get("store")), inputs)
+
+
 def _require_outside_kit(paths: Iterable[str | Path | None]) -> None:
     """The next start would refuse the file as an added one."""
     if home := kit_home():
         for path in paths:
-            if path and str(path) != "-" and Path(path).resolve().is_relative_to(home):
+            if path and Path(path).resolve().is_relative_to(home):
                 message, remedy = "A kit never writes to its own folder.", "Name a file outside it."
                 raise KitError(Code.USAGE_INVALID, message, remedy=remedy, file=shown_path(path))
 
@@ -86,7 +110,17 @@ class _Hash(click.ParamType[str]):
         return PREFIX + digits if re.fullmatch("[0-9a-f]{64}", digits) else self.fail("", param, ctx)
 
 
-DATE, HASH = _Date(), _Hash()
+class _DateOrToday(click.ParamType[datetime | Literal["today"]]):
+    name = "date"
+    expected = f"today, or {_Date.expected}"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> datetime | Literal["today"]:
+        return "today" if str(value).strip().lower() == "today" else DATE.convert(value, param, ctx)
+
+
+DATE, DATE_OR_TODAY, HASH = _Date(), _DateOrToday(), _Hash()
 PATH = click.Path(path_type=Path, readable=False)
 """Completes file names, and leaves every check to the code that opens the file and can name the cause."""
 

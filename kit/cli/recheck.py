@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from kit.catalogue import Code, exit_status
+from kit.admission import admit_root
+from kit.catalogue import exit_status
 from kit.cli.console import Console, Styled
 from kit.cli.options import command, jobs_option, store_label, store_option, store_path
 from kit.cli.progress import progress
 from kit.cli.rules import POLICY_FLAGS, load_rules, rules_options
 from kit.cli.summary import Tally
-from kit.errors import KitError
-from kit.recheck import Change, Recheck, Standing, holds_verified
+from kit.recheck import Change, Recheck, Standing
 from kit.store.database import Store
 from kit.text import counted
 from kit.verdict import Output, Summary
@@ -38,11 +38,7 @@ def recheck(console: Console, store: Path | None, jobs: int, **options: Any) -> 
     """
     rules, totals, changes = load_rules(console, **options), Totals(changed=0), []
     with Store(store_path(store), retries=console.retries) as opened:
-        if not (options["trust_root"] or rules.authority.root.content.entries) and holds_verified(opened):
-            message = (
-                "No trust root was named, and the kit's own trusts nobody: every signed document would be rejected."
-            )
-            raise KitError(Code.STATE_CONFLICT, message, remedy="Name the site's trust root with `--trust-root`.")
+        opened.write(lambda db: admit_root(db, rules.authority.root))
         work = Recheck(opened, rules, keep_policies=not any(options[name] for name in ("policy", *POLICY_FLAGS)))
         with progress(console, "Rechecking", work.total) as advance:
             for verdict in work.run(jobs, advance):

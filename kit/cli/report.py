@@ -37,9 +37,7 @@ SCHEMAS = {"report-output": ReportLine}
 def report(console: Console, destination: Path, store: Path | None) -> None:
     """Write one HTML page about the store, which works with no network."""
     place, target = store_path(store), output.file_named(str(destination))
-    if target:
-        output.refuse_store(target, place)  # Before the long part.
-    elif console.json:
+    if console.json and not target:
         raise KitError(Code.USAGE_INVALID, "The page is no JSON.", remedy="Name a file with `--output`.")
     with Store(place) as opened:
         found = survey(opened)

@@ -2,14 +2,15 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 import click
 from msgspec.structs import replace
 
 from kit.catalogue import Code
 from kit.cli.console import Console
-from kit.cli.options import DATE, HASH, PATH, check_kit, together
-from kit.dates import rfc3339
+from kit.cli.options import DATE_OR_TODAY, HASH, PATH, check_kit, together
+from kit.dates import rfc3339, start_of_day
 from kit.errors import KitError, Stage, during, file_errors, shown_path
 from kit.integrity import verify_kit
 from kit.pipeline import Rules
@@ -23,7 +24,7 @@ trust_root_option = click.option(
 )
 root_options = together(
     trust_root_option,
-    click.option("--as-of", type=DATE, help="Judge expiry and age at this date. Default: the trust root's."),
+    click.option("--as-of", type=DATE_OR_TODAY, help="Judge at this date, or `today`. Default: the trust root's."),
     click.option("--expect-kit-hash", type=HASH, help="Stop unless the kit has this hash."),
     click.option("--expect-trust-root-hash", type=HASH, help="Stop unless the trust root has this hash."),
 )
@@ -63,7 +64,7 @@ def load_rules(
     console: Console,
     *,
     trust_root: Path | None = None,
-    as_of: datetime | None = None,
+    as_of: datetime | Literal["today"] | None = None,
     expect_kit_hash: str | None = None,
     expect_trust_root_hash: str | None = None,
     policy: Path | None = None,
@@ -80,14 +81,14 @@ def load_rules(
     console.basis, console.retries = replace(console.basis, policy_hash=in_force.hash()), in_force.retries
 
     root = load_trust_root(trust_root)
-    authority = Authority(
-        root, in_force, as_of or datetime.fromisoformat(root.date), None if as_of else datetime.now(UTC)
-    )
+    now = datetime.now(UTC)
+    stated = start_of_day(now) if as_of == "today" else as_of
+    authority = Authority(root, in_force, stated or datetime.fromisoformat(root.date), None if stated else now)
     console.basis = replace(console.basis, trust_root_hash=root.hash, as_of=rfc3339(authority.as_of))
     require_pinned(root.hash, expect_trust_root_hash, Stage.TRUST_ROOT)
     with during(Stage.TRUST_ROOT):
         check_authority(authority)
-    return Rules(console.basis, authority)
+    return Rules(console.basis, authority, as_of == "today")
 
 
 def require_pinned(actual: str, expected: str | None, stage: Stage) -> None:

@@ -68,9 +68,10 @@ def serve(
     from kit.server.judges import Judges
     from kit.server.keeper import Keeper
     from kit.server.listen import Tls, bind, listen
+    from kit.server.uploads import current
 
     with logging_to(log, console) as write_log:
-        rules = load_rules(console, **options)
+        rules = current(load_rules(console, **options))
         gate = Gate(read_tokens(token_file), rate_limit, max_requests, rules.authority.policy.limits)
         if tls_key and not tls_cert:
             raise KitError(Code.USAGE_INVALID, "A required option or argument is missing.", option="--tls-cert")

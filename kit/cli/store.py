@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from kit.admission import forgotten_root, holds_verified, trusts_nobody
 from kit.catalogue import Code, exit_status
 from kit.checkup import Checkup, Damage
 from kit.cli.console import Console, Styled
@@ -103,6 +104,8 @@ def merge(console: Console, other: Path, store: Path | None, jobs: int, **option
             raise KitError(
                 Code.USAGE_INVALID, "A store cannot be merged into itself.", remedy="Use `ingest-kit recheck`."
             )
+        if trusts_nobody(rules.authority.root) and source.read(holds_verified):
+            raise forgotten_root()
         sources = sources_of(source)
     with Store(database, create=True, retries=console.retries) as receiving:
         tally = judge_all(console, sources, rules, receiving, jobs)

@@ -14,7 +14,7 @@ from kit.catalogue import Code
 from kit.cli.console import Console, Styled
 from kit.cli.options import DATE, PATH, command, store_label, store_option, store_path, together
 from kit.cli.rules import load_trust_root
-from kit.dates import Instant, rfc3339
+from kit.dates import Instant, rfc3339, start_of_day
 from kit.errors import KitError, shown_path
 from kit.hashing import Hash
 from kit.store.database import Store
@@ -192,7 +192,7 @@ def reset(console: Console, folder: Path, store: Path | None) -> None:
 
 def _signed_with(root_key: Sequence[Path], date: datetime | None, expires: datetime | None) -> edit.Signing:
     _require_outside_kits(root_key)
-    dated = rfc3339(date or datetime.now(UTC).replace(hour=0, minute=0, second=0))
+    dated = rfc3339(date or start_of_day(datetime.now(UTC)))
     return edit.Signing(root_key, dated, rfc3339(expires) if expires else None)
 
 

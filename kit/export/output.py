@@ -10,20 +10,12 @@ from secrets import token_hex
 
 from kit.catalogue import Code
 from kit.errors import KitError, file_errors, shown_path
+from kit.export.overwriting import refuse_store
 
 
 def file_named(destination: str | None) -> Path | None:
     """None for standard output, where nothing but the content may be printed."""
     return Path(destination) if destination and destination not in ("-", "/dev/stdout") else None
-
-
-def refuse_store(path: Path, store: Path) -> None:
-    """Raise if `path` is the store under any name, or the journal that SQLite would take for the store's."""
-    real, stored = os.path.realpath(path), os.path.realpath(store)
-    linked = os.path.exists(path) and os.path.exists(store) and os.path.samefile(path, store)
-    if linked or real.casefold() in (f"{stored}{suffix}".casefold() for suffix in ("", "-journal", "-wal", "-shm")):
-        remedy = "Name another file to write."
-        raise KitError(Code.USAGE_INVALID, "The output would replace the store.", remedy=remedy, file=shown_path(path))
 
 
 def refuse_other_content(path: Path, data: bytes) -> None:

@@ -7,13 +7,12 @@ from msgspec import Struct
 from kit.catalogue import Code
 from kit.dates import Instant
 from kit.hashing import Hash, TraceId
-from kit.model import Finding, Severity, VexStatus
+from kit.model import CLEARING, Finding, Severity, VexStatus
 from kit.verdict import Output, Provenance
 
 TermKind = Literal["name", "purl", "cpe", "hash", "license", "vulnerability"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 """Worst first."""
-CLEARING: tuple[VexStatus, ...] = ("not_affected", "fixed")
 
 
 class Query(Struct, frozen=True):

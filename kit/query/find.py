@@ -6,9 +6,9 @@ from functools import cached_property, partial
 
 from msgspec.structs import astuple
 
-from kit.model import Component, Finding
+from kit.model import CLEARING, Component, Finding
 from kit.query import hits, terms
-from kit.query.answer import CLEARING, SEVERITIES, Answer, Gaps, Match, Package, Query, Subject, Summary, TermKind
+from kit.query.answer import SEVERITIES, Answer, Gaps, Match, Package, Query, Subject, Summary, TermKind
 from kit.query.blind_spots import accepted_count, blind_spots
 from kit.query.excerpts import Excerpts
 from kit.query.hits import Hit

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from kit.errors import KitError
-from kit.model import Component, Finding, Target
-from kit.query.answer import CLEARING, Statement
+from kit.model import CLEARING, Component, Finding, Target
+from kit.query.answer import Statement
 from kit.query.excerpts import Heading
 from kit.query.holdings import Holding, holdings, opened
 from kit.query.ranges import Range

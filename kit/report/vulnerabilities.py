@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from kit.model import Component, Finding, Record, Target
-from kit.query.answer import CLEARING, SEVERITIES, Statement
+from kit.model import CLEARING, Component, Finding, Record, Target
+from kit.query.answer import SEVERITIES, Statement
 from kit.query.excerpts import Excerpts
 from kit.query.holdings import Holding
 from kit.query.vex import Statements, as_statement, is_statement

@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
-from msgspec.structs import replace
-
 from kit import batch
 from kit.arrival import Arrival, SideFile
 from kit.catalogue import Code
@@ -23,6 +21,7 @@ from kit.sources import lines
 from kit.sources.entry import look
 from kit.sources.memory import found_in
 from kit.sources.source import Found, Passed, Unread
+from kit.trust.validity import require_date_for_freshness
 from kit.trust.verify import check_authority
 
 _MAX_NAME_LENGTH = 4096
@@ -40,12 +39,11 @@ class Upload(NamedTuple):
 
 def current(rules: Rules) -> Rules:
     """The rules with today's clock: a key or the root may expire while the service runs."""
-    if rules.authority.clock is None:
-        return rules
-    authority = replace(rules.authority, clock=datetime.now(UTC))
+    rules = rules.at(datetime.now(UTC))
     with during(Stage.TRUST_ROOT):
-        check_authority(authority)
-    return replace(rules, authority=authority)
+        check_authority(rules.authority)
+        require_date_for_freshness(rules.authority)
+    return rules
 
 
 def judge_upload(rules: Rules, upload: Upload) -> list[Judgement] | KitError:

@@ -133,7 +133,9 @@ class Store:
     def _configure(self) -> None:
         # The rollback journal, not WAL: the one file is then the whole store, and read-only media can be read.
         # EXTRA also syncs the journal's removal, which is what commits, in case the media is pulled right after.
-        for setting in "page_size = 16384", "synchronous = EXTRA", "cache_size = -32768", "trusted_schema = OFF":
+        # On macOS only `fullfsync` reaches the drive.
+        durable = "synchronous = EXTRA", "fullfsync = ON"
+        for setting in "page_size = 16384", *durable, "cache_size = -32768", "trusted_schema = OFF":
             self._db.execute(f"PRAGMA {setting}")
 
     def _has_tables(self, db: sqlite3.Connection) -> bool:

@@ -1,17 +1,20 @@
 """What verification is given, and what a signature scheme answers."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec import Struct
 
 from kit.arrival import Arrival
 from kit.catalogue import Code
+from kit.dates import rfc3339
 from kit.envelope import Envelope
 from kit.errors import KitError
 from kit.jsonio import Members
 from kit.policy import Policy
 from kit.trust.root import Entry, TrustRoot
+
+_CLOCK_SLACK = timedelta(days=1)
 
 
 class Signed(Struct, frozen=True):
@@ -31,6 +34,12 @@ class Authority(Struct, frozen=True):
     as_of: datetime
     clock: datetime | None
     """The host's time if `as_of` was not given. It can only refuse."""
+
+    @property
+    def latest_start(self) -> str:
+        """What begins after this lies in the future. Vendors sign after the root was made, so the clock counts too."""
+        end_of_day = self.as_of.replace(hour=23, minute=59, second=59)
+        return rfc3339(max(end_of_day, self.clock + _CLOCK_SLACK) if self.clock else end_of_day)
 
 
 class Period(Struct, frozen=True):

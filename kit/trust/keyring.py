@@ -26,6 +26,7 @@ class Keyring:
         self.entries = root.content.entries
         self.as_of = as_of
         self.limits = limits
+        self.latest_start = rfc3339(as_of)
         self.revoked = {entry.id for entry in self.entries if entry.revoked}
         self.scoped = any(entry.scopes for entry in self.entries)
         self._plain = [entry for entry in self.entries if entry.kind in ("key", "ca")]
@@ -83,7 +84,7 @@ class Keyring:
     def claim_of(self, scheme: str, key_id: str) -> Claim:
         """The claim of a key that the root itself holds. Of a renewed certificate, the longest-lived counts."""
         held = self.named(key_id, "key", "ca")
-        begun = [entry for entry in held if not entry.valid_from or entry.valid_from <= rfc3339(self.as_of)]
+        begun = [entry for entry in held if not entry.valid_from or entry.valid_from <= self.latest_start]
         entry = max(begun or held, key=lambda entry: entry.valid_until or "~")
         return Claim(scheme, entry, entry.id, entry.identity)
 
@@ -139,4 +140,5 @@ def keyring_of(authority: Authority) -> Keyring:
     if keyring is None:
         _latest.clear()
         keyring = _latest[key] = Keyring(authority.root, authority.as_of, authority.policy.limits)
+    keyring.latest_start = authority.latest_start
     return keyring

@@ -1,12 +1,14 @@
 """Whether a period holds at the authority's dates."""
 
 from collections.abc import Sequence
-from datetime import time
+from datetime import timedelta
 
 from kit.catalogue import Code
 from kit.dates import rfc3339
-from kit.errors import KitError
+from kit.errors import KitError, Stage
 from kit.trust.evidence import Authority, Period
+
+_FRESH_ROOT = timedelta(days=7)
 
 
 def lapse(periods: Sequence[Period], authority: Authority) -> KitError | None:
@@ -18,17 +20,33 @@ def lapse(periods: Sequence[Period], authority: Authority) -> KitError | None:
     for period in bounded:
         if period.ends and as_of >= period.ends:
             return KitError(period.expired, notAfter=period.ends)
-    # A date without a time takes in what began during that day, such as a key made just before the root.
-    latest_start = as_of.replace("00:00:00", "23:59:59") if authority.as_of.time() == time.min else as_of
     for period in bounded:
-        if period.starts and period.starts > latest_start:
-            return KitError(
-                Code.DATE_REQUIRED,
-                "The key, certificate or signature is not yet valid at the date of judging.",
-                remedy="Give today's date with `--as-of YYYY-MM-DD`, or redate the root with `ingest-kit trust renew`.",
-                notBefore=period.starts,
-            )
+        if period.starts and period.starts > authority.latest_start:
+            return in_the_future("The key, certificate or signature", period.starts, authority)
         if period.ends and authority.clock and rfc3339(authority.clock) >= period.ends:
             message = "This holds at the trust root's date, but has expired by this host's clock."
             return KitError(Code.DATE_REQUIRED, message, notAfter=period.ends)
     return None
+
+
+def in_the_future(what: str, starts: str, authority: Authority) -> KitError:
+    if authority.clock:
+        message = f"{what} is dated over a day ahead of this host's clock."
+        remedy = "If the clock is wrong, give today's date with `--as-of YYYY-MM-DD`. Otherwise ask the vendor."
+    else:
+        message = f"{what} is dated after the day that `--as-of` gives."
+        remedy = "Give a later date, or `--as-of today`. If it lies in the future, ask the vendor."
+    return KitError(Code.DATE_REQUIRED, message, remedy=remedy, notBefore=starts)
+
+
+def require_date_for_freshness(authority: Authority) -> None:
+    """Age is judged at the root's date, so an old root would make old documents look fresh."""
+    if authority.policy.freshness.max_age_days is None or not authority.clock:
+        return
+    if authority.clock - authority.as_of > _FRESH_ROOT:
+        raise KitError(
+            Code.DATE_REQUIRED,
+            "The policy judges freshness, and the trust root's date is over 7 days behind this host's clock.",
+            remedy="Give `--as-of today`, or the date to judge by.",
+            stage=Stage.TRUST_ROOT,
+        )
