@@ -35,7 +35,9 @@ def refuse_overwriting(outputs: Mapping[str, Path], store: Path, inputs: Iterabl
 
 def refuse_store(path: Path, store: Path) -> None:
     """Raise if `path` is the store or its journal. Another store is spared too, since `--store` may be forgotten."""
-    if os.path.realpath(path).casefold() in (f"{os.path.realpath(store)}{end}".casefold() for end in _STORE_FILES):
+    names = (f"{os.path.realpath(store)}{end}".casefold() for end in _STORE_FILES)
+    linked = os.path.exists(path) and os.path.exists(store) and os.path.samefile(path, store)
+    if linked or os.path.realpath(path).casefold() in names:
         message = "The output would replace the store."
     elif _IRREPLACEABLE.match(_head(path)):
         message = "The output would replace a store, a trust root or a private key."

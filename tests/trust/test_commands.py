@@ -87,7 +87,7 @@ def test_a_store_holds_to_the_newest_root_that_it_has_seen(site):
     def status(*root):
         return site.json("ingest", "drop", *(["--trust-root", *root] if root else [])).status
 
-    assert [status(ROOT / "trust-roots" / "demo"), status("older"), status("root"), status()] == [0, 0, 0, 0]
+    assert [status(ROOT / "trust-roots" / "demo"), status("older"), status("root"), status()] == [0, 0, 0, 5]
     assert [status("older"), status(stranger), status(ROOT / "trust-roots" / "demo")] == [5, 5, 5]
     assert site.json("trust", "reset", stranger).status == 0
     assert [status(stranger), status("root")] == [0, 5]
