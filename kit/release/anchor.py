@@ -13,6 +13,10 @@ from kit.media import Media
 from kit.trust.root import RootFile, Signatures, TrustRoot, load_root, root_files
 
 _PAYLOAD_TYPE = "application/vnd.ingest-kit.manifest"
+_OTHER_ROOT = (
+    "A kit cannot take on another root by copying. Name that root's folder with `--trust-root`, "
+    "or have a new kit made with `ingest-kit build OUT --trust-root DIR`."
+)
 
 
 def sign_manifest(listing: bytes, root: TrustRoot, key_files: Sequence[Path]) -> bytes:
@@ -30,12 +34,17 @@ def require_signed_by(kit: Media, root: TrustRoot) -> None:
 
 def anchored_root(kit: Media) -> TrustRoot:
     """The root on the media, which must be the pinned one or descend from it."""
-    root = load_root(kit.trust_root)
+    try:
+        root = load_root(kit.trust_root)
+    except KitError as error:
+        if error.code is Code.HASH_MISMATCH:  # A shorter root, copied over this one, leaves versions of both.
+            error.remedy = f"{error.remedy} {_OTHER_ROOT}"
+        raise
     if kit.root_pin not in root.lineage:
         raise KitError(
             Code.HASH_MISMATCH,
             "The kit's trust root is neither the one that it was built with, nor a later version of that.",
-            remedy="Copy the site's trust root into the kit again, or name another with `--trust-root`.",
+            remedy=f"{_OTHER_ROOT} If you copied no other root, get a new copy of the kit.",
             stage=Stage.TRUST_ROOT,
             file=media.TRUST_ROOT,
             expected=kit.root_pin,

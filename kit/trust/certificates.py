@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
 from functools import lru_cache
 from itertools import pairwise
 
@@ -10,7 +9,6 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.x509 import Certificate
 from cryptography.x509.oid import ExtendedKeyUsageOID
-from cryptography.x509.verification import Criticality, ExtensionPolicy, PolicyBuilder, Store, VerificationError
 
 from kit.catalogue import Code
 from kit.dates import rfc3339
@@ -18,7 +16,8 @@ from kit.envelope import decode_base64
 from kit.errors import KitError
 from kit.sidefiles import as_text
 from kit.trust import keys
-from kit.trust.evidence import Claim, Outcome, Period, unread_scheme
+from kit.trust.chains import Chain, comparable, is_self_issued, issuer_of, subject_of, valid_chains
+from kit.trust.evidence import Claim, Outcome, Period, restated, unread_scheme
 from kit.trust.keyring import Keyring
 from kit.trust.keys import Attempt
 from kit.trust.root import Entry
@@ -44,22 +43,41 @@ def claim(
     """Who made a signature that comes with certificates or public keys, none of them trusted for being there."""
     try:
         found, named = _load(tuple(presented))
-        leaf = next((one for one in found if any(attempt(_key_of(one)) for attempt in attempts)), None)
+        leaf = next((one for one in found if _has_signed(one, attempts)), None)
         if leaf is not None:
             return _vouch_once(scheme, leaf, found, keyring)
         outcome = keyring.claim(scheme, attempts, [*named, *hints], path)
         if isinstance(outcome, Claim) or not found:
             return outcome
-        # As with a named key, only a certificate that the root knows tells tampering from a stranger.
-        alleged = _vouch_once(scheme, min(found, key=is_authority), found, keyring)
-        is_stranger = isinstance(alleged, KitError) and alleged.code in (Code.KEY_UNKNOWN, Code.NOT_IMPLEMENTED)
-        return alleged if is_stranger else KitError(Code.SIGNATURE_INVALID)
+        return _unmatched(scheme, found, keyring)
     except MALFORMED:
         damaged = KitError(Code.SIGNATURE_INVALID, "A certificate that comes with the signature cannot be decoded.")
         outcome = keyring.claim(scheme, attempts, hints, path)
         return outcome if isinstance(outcome, Claim) else damaged
     except (UnsupportedAlgorithm, KitError):
         return KitError(Code.ALG_UNSUPPORTED)
+
+
+def _has_signed(certificate: Certificate, attempts: Sequence[Attempt]) -> bool:
+    with suppress(UnsupportedAlgorithm, KitError):  # Another certificate may be the signer's.
+        return any(attempt(_key_of(certificate)) for attempt in attempts)
+    return False
+
+
+def _unmatched(scheme: str, found: Sequence[Certificate], keyring: Keyring) -> KitError:
+    """As with a named key, only a signing certificate that the root vouches for tells tampering from a stranger."""
+    issuers = {issuer_of(one) for one in found if not is_self_issued(one)}
+    alleged = min(found, key=lambda one: (subject_of(one) in issuers, is_authority(one)))
+    outcome = _vouch_once(scheme, alleged, found, keyring)
+    if isinstance(outcome, KitError) and outcome.code in (Code.KEY_UNKNOWN, Code.NOT_IMPLEMENTED, Code.ALG_UNSUPPORTED):
+        return outcome
+    if is_authority(alleged) and not is_self_issued(alleged):
+        message = (
+            "Only authorities' certificates come with the signature: the signer's is missing, or the file changed."
+        )
+        remedy = "Ask the vendor for the signing certificate, and for a new copy of the document."
+        return KitError(Code.KEY_UNKNOWN, message, remedy=remedy)
+    return KitError(Code.SIGNATURE_INVALID)
 
 
 @lru_cache(maxsize=32)
@@ -93,7 +111,9 @@ def _vouch_once(scheme: str, leaf: Certificate, presented: Sequence[Certificate]
 
 def _vouch(scheme: str, leaf: Certificate, presented: Sequence[Certificate], keyring: Keyring) -> Outcome:
     key_id, identity = _id_of(leaf), leaf.subject.rfc4514_string()
-    chain = _chain(leaf, presented, keyring)
+    anchors = _anchors(presented, keyring)
+    found = valid_chains(leaf, presented, list(anchors))
+    chain = () if isinstance(found, KitError) else _best(found, anchors, keyring)
     if any(_id_of(one) in keyring.revoked for one in chain or [leaf]) or any(
         _is_listed(one, issuer, keyring.of_kind("crl")) for one, issuer in pairwise(chain)
     ):
@@ -101,51 +121,42 @@ def _vouch(scheme: str, leaf: Certificate, presented: Sequence[Certificate], key
         return KitError(Code.KEY_REVOKED, message, keyId=key_id, identity=identity)
     if keyring.named(key_id, "key", "ca"):
         return keyring.claim_of(scheme, key_id)
-    # The library builds no chain through a signature that names no digest, which Ed25519 authorities make.
-    issued = chain[:-1] or [one for one in presented if one.issuer != one.subject]
-    if any(_is_weak(one) or not (chain or one.signature_hash_algorithm) for one in issued):
-        message = "A certificate uses a weak algorithm, or was issued with an Ed25519 key."
-        remedy = "Ask for a chain in ECDSA or RSA with SHA-256 or better, or add a sound signing certificate itself."
+    if any(map(_is_weak, chain[:-1] or [one for one in presented if not is_self_issued(one)])):
+        message = "A certificate in the chain has a weak key, or was signed with a weak digest."
+        remedy = "Ask for a chain with sound keys and SHA-256 or better, or add a sound signing certificate itself."
         return KitError(Code.ALG_UNSUPPORTED, message, remedy=remedy, keyId=key_id)
-    if not chain:
+    if isinstance(found, KitError):
         if any(extension.oid in (_FULCIO_ISSUER, _FULCIO_ISSUER_V2) for extension in leaf.extensions):
             return unread_scheme("keyless signature outside a Sigstore bundle")
-        message = "No valid chain leads from the signing certificate to an authority in the trust root."
-        remedy = "Ask the vendor for the intermediate certificates, or add its authority with `ingest-kit trust add`."
-        return KitError(Code.KEY_UNKNOWN, message, remedy=remedy, keyId=key_id, issuer=leaf.issuer.rfc4514_string())
+        return restated(found, keyId=key_id)
+    anchor = anchors[chain[-1]]
+    if anchor.kind != "ca":
+        message = "The issuer is in the trust root as a signing key, not as an authority."
+        remedy = "To trust what it issues, give its certificate to `ingest-kit trust add` once more."
+        return KitError(Code.KEY_UNKNOWN, message, remedy=remedy, keyId=key_id, issuer=anchor.identity)
     if not _may_sign(leaf):
         message, remedy = "The certificate is not for signing documents.", "Ask for one that allows code signing."
         return KitError(Code.ACCESS_DENIED, message, remedy=remedy, keyId=key_id, identity=identity)
-    anchor = next(entry for entry in keyring.named(_id_of(chain[-1]), "ca") if _certificate(entry) == chain[-1])
     periods = tuple(Period(rfc3339(one.not_valid_before_utc), rfc3339(one.not_valid_after_utc)) for one in chain)
     return Claim("x509" if scheme == "detached" else scheme, anchor, key_id, identity, periods)
 
 
-def _chain(leaf: Certificate, presented: Sequence[Certificate], keyring: Keyring) -> list[Certificate]:
-    """A path to a trusted authority at some date, so that an expired chain is told from an unknown one."""
-    issuers = {one.issuer.rfc4514_string() for one in presented}
-    anchors = [_certificate(entry) for entry in keyring.of_kind("ca") if entry.identity in issuers]
-    if not anchors:
-        return []
-    # With an intermediate in the root too, the path that ends there is found, and its scopes apply.
-    authority = (
-        ExtensionPolicy.permit_all()
-        .require_present(x509.BasicConstraints, Criticality.AGNOSTIC, None)
-        .may_be_present(x509.KeyUsage, Criticality.AGNOSTIC, _require_certificate_signing)
-    )
-    builder = PolicyBuilder().store(Store(anchors))
-    builder = builder.extension_policies(ca_policy=authority, ee_policy=ExtensionPolicy.permit_all())
-    starts = sorted({one.not_valid_before_utc for one in (*presented, *anchors)}, reverse=True)
-    instants: list[datetime] = [keyring.as_of, *starts]
-    for instant in instants:
-        with suppress(VerificationError):
-            return builder.time(instant).build_client_verifier().verify(leaf, list(presented)).chain
-    return []
+def _anchors(presented: Sequence[Certificate], keyring: Keyring) -> dict[Certificate, Entry]:
+    """The root's certificates that are named as issuers. Those of plain keys serve only to explain a refusal."""
+    issuers = {issuer_of(one) for one in presented}
+    held = (entry for entry in (*keyring.of_kind("key"), *keyring.of_kind("ca")) if entry.issuer is not None)
+    return {_certificate(entry): entry for entry in held if comparable(entry.identity) in issuers}
 
 
-def _require_certificate_signing(_policy: object, _certificate: Certificate, usage: x509.KeyUsage | None) -> None:
-    if usage and not usage.key_cert_sign:
-        raise ValueError("not for signing certificates")
+def _best(chains: Sequence[Chain], anchors: dict[Certificate, Entry], keyring: Keyring) -> Chain:
+    """The shortest that holds, so that an intermediate's own scopes apply. If none does, one that tells why."""
+
+    def faults(chain: Chain) -> tuple[bool, ...]:
+        ended = any(one.not_valid_after_utc <= keyring.as_of for one in chain)
+        ahead = any(one.not_valid_before_utc > keyring.as_of for one in chain)
+        return anchors[chain[-1]].kind != "ca", any(map(_is_weak, chain[:-1])), ended, ahead
+
+    return min(chains, key=faults)
 
 
 def _may_sign(leaf: Certificate) -> bool:
@@ -164,22 +175,34 @@ def _is_weak(certificate: Certificate) -> bool:
 
 
 def is_authority(certificate: Certificate) -> bool:
-    return any(isinstance(one.value, x509.BasicConstraints) and one.value.ca for one in certificate.extensions)
+    """As for OpenSSL, an old root needs no basic constraints: version 1, or a key usage, says it."""
+    values = [extension.value for extension in certificate.extensions]
+    if constraints := next((one for one in values if isinstance(one, x509.BasicConstraints)), None):
+        return constraints.ca
+    may_issue = any(isinstance(one, x509.KeyUsage) and one.key_cert_sign for one in values)
+    return is_self_issued(certificate) and (may_issue or certificate.version is x509.Version.v1)
 
 
 def listed_ids(entries: Sequence[Entry]) -> set[str]:
     """The ids of the root's own certificates that one of its revocation lists names."""
     crls = [entry for entry in entries if entry.kind == "crl"]
     held = [entry for entry in entries if entry.kind in ("key", "ca") and entry.issuer] if crls else []
-    issuers = {entry.identity: _certificate(entry) for entry in held if entry.kind == "ca"}
-    return {entry.id for entry in held if _is_listed(_certificate(entry), issuers.get(entry.issuer), crls)}
+    authorities = [_certificate(entry) for entry in held if entry.kind == "ca"]
+
+    def is_revoked(certificate: Certificate) -> bool:
+        if not _is_listed(certificate, None, crls):
+            return False
+        found = valid_chains(certificate, [], authorities)
+        return isinstance(found, KitError) or _is_listed(certificate, found[0][-1], crls)
+
+    return {entry.id for entry in held if is_revoked(_certificate(entry))}
 
 
 def _is_listed(certificate: Certificate, issuer: Certificate | None, crls: Sequence[Entry]) -> bool:
     """A list counts at any date. Where the issuer is at hand, its key tells apart authorities of one name."""
     return any(
         issuer is None or crl.is_signature_valid(_key_of(issuer)) or _is_unverifiable(crl)
-        for crl in _lists_of(certificate.issuer.rfc4514_string(), crls)
+        for crl in _lists_of(issuer_of(certificate), crls)
         if crl.get_revoked_certificate_by_serial_number(abs(certificate.serial_number)) is not None
     )
 
@@ -190,7 +213,7 @@ def _is_unverifiable(crl: x509.CertificateRevocationList) -> bool:
 
 
 def _lists_of(issuer: str, crls: Sequence[Entry]) -> Iterator[x509.CertificateRevocationList]:
-    return (x509.load_pem_x509_crl(entry.text()) for entry in crls if entry.issuer == issuer)
+    return (x509.load_pem_x509_crl(entry.text()) for entry in crls if comparable(entry.issuer) == issuer)
 
 
 def _certificate(entry: Entry) -> Certificate:

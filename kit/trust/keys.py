@@ -16,6 +16,10 @@ Attempt = Callable[[PublicKey], bool]
 """Whether a key made a particular signature, in one particular way."""
 
 _DIGESTS = (hashes.SHA256(), hashes.SHA384(), hashes.SHA512())
+_REFUSED_DIGESTS = (
+    *(hashes.SHA1(), hashes.MD5(), hashes.SHA224(), hashes.SHA512_256()),
+    *(hashes.SHA3_256(), hashes.SHA3_384(), hashes.SHA3_512()),
+)
 _DER_SEQUENCE = 0x30
 
 
@@ -73,9 +77,9 @@ def attempts(signature: bytes, message: Message) -> list[Attempt]:
     return [partial(_holds, signature, message, digest) for digest in _DIGESTS]
 
 
-def weak_attempt(signature: bytes, message: Message) -> Attempt:
-    """Only for naming the cause of a refusal."""
-    return partial(_holds, signature, message, hashes.SHA1())
+def refused_attempts(signature: bytes, message: Message) -> dict[str, Attempt]:
+    """By the name of a digest that is weak or not taken, SHA-1 first. Only for naming the cause of a refusal."""
+    return {digest.name: partial(_holds, signature, message, digest) for digest in _REFUSED_DIGESTS}
 
 
 def verifies(key: PublicKey, signature: bytes, message: Message) -> bool:

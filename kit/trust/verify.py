@@ -26,6 +26,11 @@ _GRAVEST_FIRST = (
     Code.DATE_REQUIRED,
     *_MAY_FALL_BACK,
 )
+_MISPLACED = "Move the document to its vendor's folder. If it belongs here, add the key again with a wider `--scope`."
+_WRONG_LEVEL = (
+    "Paths count from the folder given to `ingest`, so give the one that holds the vendors' folders: "
+    "the folder above, if you named a vendor's own."
+)
 
 
 class Vouched(Struct, frozen=True):
@@ -69,7 +74,7 @@ def verify(signed: Signed, authority: Authority) -> Vouched:
         )
     _raise_gravest(failures, rules.allow_untrusted)
     if (rules.required or keyring.scoped) and not scopes.matching(rules.allow_unsigned, path):
-        raise _signature_required(keyring.scoped)
+        raise _signature_required(keyring.scoped, bool(rules.allow_unsigned))
     return Vouched([], failures[0].code.category if failures else "unsigned")
 
 
@@ -103,9 +108,8 @@ def _judge(claim: Claim, paths: list[str], authority: Authority, keyring: Keyrin
     elif entry.weak:
         error = KitError(Code.ALG_UNSUPPORTED, algorithm=entry.algorithm)
     elif entry.scopes and not scope:
-        remedy = (
-            "Move the document to its vendor's folder. If it belongs here, add the key again with a wider `--scope`."
-        )
+        is_anothers = any(scopes.matching(other.scopes, path) for other in keyring.entries for path in paths)
+        remedy = _MISPLACED if is_anothers else f"{_WRONG_LEVEL} Otherwise: {_MISPLACED}"
         message = "The signer is trusted, but not for this path."
         error = KitError(Code.ACCESS_DENIED, message, remedy=remedy, scopes=list(entry.scopes))
     else:
@@ -121,11 +125,13 @@ def _raise_gravest(failures: list[KitError], allow_untrusted: bool) -> None:
         raise restated(min(fatal, key=lambda failure: _GRAVEST_FIRST.index(failure.code)))
 
 
-def _signature_required(scoped: bool) -> KitError:
+def _signature_required(scoped: bool, has_exempt_paths: bool) -> KitError:
     options = [
         "Ask the vendor to sign it with a trusted key.",
         "Name its path under `signatures.allowUnsigned` in the policy.",
     ]
+    if has_exempt_paths:
+        options.append(f"If the policy names it already: {_WRONG_LEVEL}")
     if scoped:
         message = "The trust root has scoped keys, so every document needs a trusted signature, and this one has none."
     else:

@@ -257,12 +257,12 @@ class TestCertificates:
         assert desk.outcome(self.signed(Holder("Release", self.issuing, key=key))) == "E2006"
         assert desk.outcome(self.signed(Holder("Release", weak), weak)) == "E2006"
 
-    @pytest.mark.parametrize(("kind", "expected"), [("rsa", "verified"), ("ed25519", "E2006")])
-    def test_other_kinds_of_authority(self, desk, kind, expected):
+    @pytest.mark.parametrize("kind", ["rsa", "ed25519"])
+    def test_other_kinds_of_authority(self, desk, kind):
         root = Holder("Other root", ca=True, key=new_key(kind))
         desk.add(root.pem)
 
-        assert desk.outcome(self.signed(Holder("Release", root, key=new_key(kind)), root)) == expected
+        assert desk.outcome(self.signed(Holder("Release", root, key=new_key(kind)), root)) == "verified"
 
     def test_jws_may_bring_its_chain(self, desk):
         leaf = Holder("Release", self.issuing)

@@ -75,6 +75,22 @@ def test_under_scopes_stripping_or_swapping_a_signature_gains_nothing(desk):
     assert desk.outcome({}, allow_unsigned=("acme/*",)) == "unsigned"
 
 
+def test_a_vendors_own_folder_is_sent_to_the_folder_above(site):
+    acme = site.trust(None, "--scope", "acme/*", name="acme")
+    site.trust(None, "--scope", "birch/*", name="birch")
+    policy = site.policy("signatures: {allowUnsigned: [acme/old/*]}")
+    site.write("acme/2027/app.json", BOM, acme)
+    site.write("acme/old/app.json", BOM)
+    site.write("birch/app.json", BOM, acme)
+
+    own, above = site.ingest(*policy, path="drop/acme"), site.ingest(*policy)
+
+    assert own.outcomes == {"2027/app.json": "E4008", "old/app.json": "E2010"}
+    assert own.stdout.count(b"the folder above") == 2
+    assert list(above.outcomes.values()) == ["verified", "unsigned", "E4008"]
+    assert b"the folder above" not in above.stdout
+
+
 def test_neither_revoking_nor_adding_again_opens_a_scoped_root(desk):
     key = desk.trust(scopes=["birch/*"])
     desk.add(public_pem(key))

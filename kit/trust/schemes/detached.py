@@ -39,9 +39,12 @@ def bare(
     if isinstance(outcome, KitError) and outcome.code in (Code.KEY_UNKNOWN, Code.SIGNATURE_INVALID):
         if not _is_plausible(signature):
             return undecodable()
-        weak = identify(scheme, [keys.weak_attempt(signature, message)], hints, presented, path, keyring)
-        if isinstance(weak, Claim):
-            return KitError(Code.ALG_UNSUPPORTED, algorithm="sha1", keyId=weak.key_id)
+        refused = list(keys.refused_attempts(signature, message).items())
+        # Each attempt may search the whole root, so the rare digests are tried only before a charge of tampering.
+        for digest, attempt in refused if outcome.code is Code.SIGNATURE_INVALID else refused[:1]:
+            other = identify(scheme, [attempt], hints, presented, path, keyring)
+            if isinstance(other, Claim):
+                return KitError(Code.ALG_UNSUPPORTED, algorithm=digest, keyId=other.key_id)
     return outcome
 
 
