@@ -106,7 +106,8 @@ def _id_of(certificate: Certificate) -> str:
 
 def _vouch_once(scheme: str, leaf: Certificate, presented: Sequence[Certificate], keyring: Keyring) -> Outcome:
     name = "chain", scheme, leaf.serial_number
-    return keyring.once(name, (leaf, presented), lambda: _vouch(scheme, leaf, presented, keyring))
+    day = keyring.latest_start[:10]  # A service outlives certificates, and the choice of chain follows the date.
+    return keyring.once(name, (leaf, presented, day), lambda: _vouch(scheme, leaf, presented, keyring))
 
 
 def _vouch(scheme: str, leaf: Certificate, presented: Sequence[Certificate], keyring: Keyring) -> Outcome:
@@ -152,9 +153,10 @@ def _best(chains: Sequence[Chain], anchors: dict[Certificate, Entry], keyring: K
     """The shortest that holds, so that an intermediate's own scopes apply. If none does, one that tells why."""
 
     def faults(chain: Chain) -> tuple[bool, ...]:
-        ended = any(one.not_valid_after_utc <= keyring.as_of for one in chain)
-        ahead = any(one.not_valid_before_utc > keyring.as_of for one in chain)
-        return anchors[chain[-1]].kind != "ca", any(map(_is_weak, chain[:-1])), ended, ahead
+        starts = rfc3339(max(one.not_valid_before_utc for one in chain))
+        ends = rfc3339(min(one.not_valid_after_utc for one in chain))
+        untimely = ends <= rfc3339(keyring.as_of), starts > keyring.latest_start, ends <= keyring.latest_start
+        return anchors[chain[-1]].kind != "ca", any(map(_is_weak, chain[:-1])), *untimely
 
     return min(chains, key=faults)
 

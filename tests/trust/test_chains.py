@@ -205,7 +205,7 @@ class TestChoiceAndCause:
         crossed = Holder("Issuing", Holder("Elsewhere", ca=True), ca=True, key=self.issuing.key)
         assert desk.outcome(self.signed(self.leaf, crossed, self.issuing)) == "verified"
 
-    @pytest.mark.parametrize("as_of", ["2024-06-01", "2026-01-01"])
+    @pytest.mark.parametrize("as_of", [None, "2024-06-01", "2026-01-01"])
     def test_of_a_renewed_intermediate_the_one_that_holds_counts(self, desk, as_of):
         old = Holder("Issuing", self.root, ca=True, key=self.issuing.key, end="2025-06-01")
         new = Holder("Issuing", self.root, ca=True, key=self.issuing.key, start="2025-05-01")
