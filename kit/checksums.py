@@ -57,10 +57,11 @@ def parse(name: str, data: bytes) -> dict[str, list[Checksum]]:
     named, folder, own = _named(name), name[: name.rfind("/") + 1], own_file(name)
     label = next(filter(None, named.groups()), "") if named else ""
     listed: dict[str, list[Checksum]] = {}
-    for line in as_text(data).decode(errors="backslashreplace").split("\n"):
-        if plain := _PLAIN.fullmatch(line.strip()):
+    for written in as_text(data).decode(errors="backslashreplace").split("\n"):
+        line = written.removeprefix("- ").strip()  # Any line of a clear-signed text may be escaped so.
+        if plain := _PLAIN.fullmatch(line):
             (escaped, digest, file), tag = plain.groups(), label
-        elif (tagged := _TAGGED.fullmatch(line.strip())) and _TAG.fullmatch(tagged[2]):
+        elif (tagged := _TAGGED.fullmatch(line)) and _TAG.fullmatch(tagged[2]):
             escaped, tag, file, digest = tagged.groups()
         else:
             continue

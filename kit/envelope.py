@@ -12,6 +12,12 @@ from kit.jsonio import Members
 from kit.limits import Limits
 
 _STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
+_MEMBERS = {
+    "": ("payload", "payloadType", "signatures"),
+    "dsseEnvelope": ("dsseEnvelope", "mediaType", "verificationMaterial"),
+    "base64Signature": ("base64Signature", "cert", "rekorBundle"),
+}
+"""Those of an envelope, and of each kind of bundle by the member that holds its envelope."""
 
 
 def decode_base64(text: bytes) -> bytes | None:
@@ -54,18 +60,45 @@ class Envelope(Struct, frozen=True):
 
 def open_envelope(members: Members, limits: Limits) -> Envelope | None:
     """Validate the envelope that these top-level members are or hold. The payload is decoded, but not parsed."""
+    found = _locate(members, limits)
+    return _validated(*found, members, limits) if found else None
+
+
+def open_document_envelope(members: Members, limits: Limits) -> Envelope | None:
+    """The same for a file that is stored and exported whole, where another reader would believe unsigned members."""
+    found = _locate(members, limits)
+    if not found:
+        return None
+    holder, inner = found
+    envelope = _validated(holder, inner, members, limits)
+    strays = [f"/{jsonio.pointer_token(name)}" for name in members if name not in _MEMBERS[holder]]
+    if holder:
+        strays += [f"/{holder}/{jsonio.pointer_token(name)}" for name in inner if name not in _MEMBERS[""]]
+    if strays:
+        faults = [Fault(at, FaultCode.UNKNOWN_FIELD, "No signature covers this member.") for at in strays]
+        raise KitError(
+            Code.SCHEMA_INVALID,
+            "The file holds other members beside its signed envelope.",
+            remedy="Get the envelope from the vendor as it was signed, or remove the listed members.",
+            faults=faults[: limits.max_faults],
+        )
+    return envelope
+
+
+def _locate(members: Members, limits: Limits) -> tuple[str, Members] | None:
+    """The bundle's member that holds the envelope, if there is a bundle, and the envelope's own members."""
     if "payloadType" in members and ("payload" in members or "signatures" in members):
-        return _validated(members, "", None, limits)
-    if inner := jsonio.peek(members.get("dsseEnvelope"), Members):
-        return _validated(inner, "/dsseEnvelope", members, limits)
-    # `cosign attest-blob --bundle` puts a whole envelope where a signature would be.
-    packed = decode_base64(jsonio.peek_at(members, "base64Signature").encode())
-    if packed and packed.startswith(b"{") and isinstance(inner := jsonio.parse(packed, limits), dict):
-        return _validated(inner, "/base64Signature", members, limits)
-    return None
+        return "", members
+    if jsonio.peek(members.get("dsseEnvelope"), Members):
+        holder, text = "dsseEnvelope", bytes(members["dsseEnvelope"])
+    else:  # `cosign attest-blob --bundle` puts a whole envelope where a signature would be.
+        holder, text = "base64Signature", decode_base64(jsonio.peek_at(members, "base64Signature").encode()) or b""
+    inner = jsonio.parse(text, limits) if text.startswith(b"{") else None  # It refuses a repeated member.
+    return (holder, inner) if isinstance(inner, dict) else None
 
 
-def _validated(members: Members, at: str, bundle: Members | None, limits: Limits) -> Envelope:
+def _validated(holder: str, members: Members, outer: Members, limits: Limits) -> Envelope:
+    at, bundle = (f"/{holder}", outer) if holder else ("", None)
     envelope = wire.decode(members, _Wire, at=at, max_faults=limits.max_faults)
     limits.check("max_signatures", len(envelope.signatures))
     payload = decode_base64(envelope.payload.encode())

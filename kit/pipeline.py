@@ -13,13 +13,14 @@ from kit import acceptance, compress, jsonio
 from kit.acceptance import Digest
 from kit.arrival import Arrival
 from kit.dates import rfc3339, start_of_day
-from kit.envelope import open_envelope
+from kit.envelope import open_document_envelope
 from kit.errors import KitError, Stage, classify, during, release
 from kit.formats import document, registry, wrappers
 from kit.formats.builder import RecordBuilder
 from kit.formats.document import Document
 from kit.hashing import b3
 from kit.judgement import Blob, Headline, Judgement, Known, Normalized, evidence_of, pack_record
+from kit.limits import Limits
 from kit.model import Record
 from kit.policy import Policy
 from kit.store import index
@@ -160,14 +161,14 @@ class _Passage:
             content = compress.decompress(self.arrival.data, limits)
         with during(Stage.SCHEMA):
             outer = document.parse(name, content, limits)
-            signed = Signed(self.arrival, open_envelope(outer.members, limits), _embedded_signature(outer))
+            signed = Signed(self.arrival, open_document_envelope(outer.members, limits), _embedded_signature(outer))
         if signed.envelope:
             vouched = self._verify(signed)
             with during(Stage.SCHEMA):
                 valid = self._validate(document.parse("payload.json", signed.envelope.payload, limits))
         else:
             with during(Stage.SCHEMA):
-                valid = self._validate(outer)
+                valid = self._validate(_as_signed(outer, signed, limits))
             vouched = self._verify(signed)
         with during(Stage.NORMALIZATION):
             valid.adapter.normalize(valid.wire, valid.out)
@@ -207,8 +208,19 @@ class _Passage:
         return facts
 
 
-def _embedded_signature(outer: Document) -> jsonio.Members | bytes | None:
+def _embedded_signature(outer: Document) -> jsonio.Members | str | None:
     if outer.syntax == "xml":
         text = jsonio.to_utf8(bytes(outer.data)) if b"\0" in bytes(outer.data[:4]) else bytes(outer.data)
-        return text if b"Signature" in text and _XML_SIGNATURE.search(text) else None
-    return outer.members if bytes(outer.members.get("signature", b"null")) != b"null" else None
+        return "XML signature" if b"Signature" in text and _XML_SIGNATURE.search(text) else None
+    if bytes(outer.members.get("signature", b"null")) == b"null":
+        return None
+    return outer.members if outer.syntax == "json" else "signature inside YAML"
+
+
+def _as_signed(outer: Document, signed: Signed, limits: Limits) -> Document:
+    """JSF signs values, not their spelling, so the record must not depend on the spelling either."""
+    if not isinstance(signed.embedded, dict):
+        return outer
+    from kit.trust.schemes import jsf
+
+    return document.parse("signed.json", jsf.respelled(bytes(outer.data)), limits)

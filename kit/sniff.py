@@ -18,7 +18,7 @@ _PROSE_NAME = re.compile(r"\.(md|rst|adoc|html?|svg|pdf)$", re.IGNORECASE)
 _STARTS: list[tuple[Syntax, re.Pattern[str]]] = [
     ("json", re.compile(r'\A\s*(\{\s*("|\}|\Z)|\[\s*[{\]])')),
     ("xml", re.compile(r"\A\s*+(<!--.*?-->\s*+)*+<(\?xml|(!DOCTYPE\s+)?(\w+:)?(bom|RDF)\b)", re.DOTALL)),
-    ("tag-value", re.compile(r"^[ \t]*SPDXVersion[ \t]*:", re.MULTILINE)),
+    ("tag-value", re.compile(r"(^|\r)[ \t]*SPDXVersion[ \t]*:", re.MULTILINE)),
     ("yaml", re.compile(r"^[\"']?(spdxVersion|SPDXID)[\"']?[ \t]*:", re.MULTILINE)),
 ]
 _MARKER_MEMBER = re.compile(r'"(bomFormat|spdxVersion|SchemaVersion|artifacts|matches|payloadType)"\s*:')

@@ -58,7 +58,7 @@ class RecordBuilder:
         )
 
     def _dropped(self, path: str, raw: Raw) -> None:
-        value = bytes(raw).decode(errors="replace")
+        value = bytes(raw).decode(errors="replace").replace("\r\n", "\n")
         if value[0] in "-0123456789":
             self._numbers[path] = value
         elif value[0] in "{[" and self.may_hold_secrets:

@@ -37,7 +37,7 @@ _CUT_SHORT = "The text ends too early: the file was cut short."
 def validate(out: RecordBuilder) -> spdx.Sbom:
     data = jsonio.to_utf8(bytes(out.document.data))
     try:
-        text = data.decode() if b"\n" in data else data.decode().replace("\r", "\n")
+        text = data.decode().replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise jsonio.encoding_error(data) from error
     members = members_of(_Reader(out).read(text))

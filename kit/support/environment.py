@@ -10,7 +10,7 @@ from kit.support.contents import Environment
 
 _LIBRARIES = (
     *("blake3", "click", "cryptography", "cyclonedx-python-lib", "jsonschema", "jsonschema-rs", "lib4sbom", "lxml"),
-    *("msgspec", "pyjwt", "pysequoia", "pyyaml", "rfc8785", "sigstore"),
+    *("msgspec", "pyjwt", "pysequoia", "pyyaml", "rfc8785", "rpgp-py", "sigstore"),
 )
 
 

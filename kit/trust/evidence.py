@@ -22,8 +22,8 @@ class Signed(Struct, frozen=True):
 
     arrival: Arrival
     envelope: Envelope | None = None
-    embedded: Members | bytes | None = None
-    """A JSON document's top level if it has a `signature` member, or an XML document that holds a signature."""
+    embedded: Members | str | None = None
+    """A JSON document's top level if it has a `signature` member, or the name of a scheme that is not read."""
 
 
 class Authority(Struct, frozen=True):

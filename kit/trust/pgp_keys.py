@@ -27,11 +27,15 @@ class Part(NamedTuple):
     key_id: str
     algorithm: str
     weak: bool
+    weakly_bound: bool
+    """Its algorithm is sound, but each of its self-signatures has a weak digest."""
     revoked: bool
     starts: str | None
     ends: str | None
-    bound: str | None
-    """When its earliest self-signature was made."""
+    renewed: str | None
+    """When its newest self-signature was made."""
+    signs: bool
+    """Whether it is meant for signing documents."""
 
 
 class Key(NamedTuple):
@@ -46,6 +50,15 @@ def instant(moment: datetime | None) -> str | None:
 
 def has_weak_digest(signature: Packet) -> bool:
     return signature.hash_algorithm in _WEAK_DIGESTS
+
+
+def unchecked(algorithm: str) -> KitError:
+    return KitError(
+        Code.ALG_UNSUPPORTED,
+        "This kit cannot check this kind of OpenPGP key. That says nothing about the document.",
+        remedy="Ask the vendor for a key of another kind: `ed25519`, `nistp256`, `nistp384` or `rsa3072` in gpg.",
+        algorithm=algorithm,
+    )
 
 
 def packets(data: bytes) -> list[Packet]:
@@ -67,6 +80,8 @@ def entries(name: str, data: bytes) -> list[Entry]:
             message = "The file is a revocation certificate, not a key."
             remedy = "Run `ingest-kit trust revoke` with the named key id."
             raise KitError(Code.USAGE_INVALID, message, remedy=remedy, keyId=found[0].issuer_fingerprint)
+        if any(packet.tag == Tag.PublicKey and not packet.fingerprint for packet in found):
+            raise unchecked("openpgp-v5")
         return [_entry(name, cert) for cert in Cert.split_bytes(data)]
     except RuntimeError:
         return []
@@ -93,7 +108,7 @@ def _entry(name: str, cert: Cert) -> Entry:
         name=name,
         id=primary.fingerprint,
         algorithm=primary.algorithm,
-        weak=primary.weak,
+        weak=primary.weak or primary.weakly_bound,
         identity=next(iter(user_ids), None),
         valid_from=primary.starts,
         valid_until=primary.ends,
@@ -106,12 +121,13 @@ def _entry(name: str, cert: Cert) -> Entry:
 def _parts(cert: Cert) -> Iterator[Part]:
     groups: list[tuple[Packet, list[Packet]]] = []
     for packet in packets(bytes(cert)):
-        if packet.fingerprint:
+        if packet.tag in (Tag.PublicKey, Tag.PublicSubkey):
             groups.append((packet, []))
         elif packet.signature_type and _is_by(packet, groups[0][0]):
             groups[-1][1].append(packet)
     for key, signatures in groups:
-        yield _part(cert, key, signatures)
+        if key.fingerprint:  # A subkey of an unknown version has none.
+            yield _part(cert, key, signatures)
 
 
 def _is_by(signature: Packet, key: Packet) -> bool:
@@ -123,11 +139,12 @@ def _part(cert: Cert, key: Packet, signatures: list[Packet]) -> Part:
     bindings = [one for one in signatures if one.signature_type not in _REVOCATIONS and one.signature_created]
     bindings.sort(key=lambda binding: instant(binding.signature_created) or "")
     algorithm = str(key.key_algorithm).rpartition(".")[2].lower()
-    weak = key.key_algorithm in _RETIRED or (bool(bindings) and all(map(has_weak_digest, bindings)))
+    weak = key.key_algorithm in _RETIRED
     if key.key_algorithm in _RSA:
         # The library does not give the size. The modulus is nearly all of the packet's body.
         bits = round((len(key.body) - 13) / 16) * 128
-        algorithm, weak = f"rsa-{bits}", weak or bits < 2048
+        algorithm, weak = f"rsa-{bits}", bits < 2048
+    weakly_bound = not weak and bool(bindings) and all(map(has_weak_digest, bindings))
     lifetime = bindings[-1].key_validity_period if bindings else None
     ends = key.key_created + lifetime if lifetime else None
     revoked = any(signature.signature_type == SignatureType.SubkeyRevocation for signature in signatures)
@@ -135,5 +152,8 @@ def _part(cert: Cert, key: Packet, signatures: list[Packet]) -> Part:
         revoked = cert.is_revoked
         with suppress(RuntimeError):  # The library answers only for a key that it accepts by the host's clock.
             ends = cert.expiration
-    bound = instant(bindings[0].signature_created) if bindings else None
-    return Part(key.fingerprint, key.key_id, algorithm, weak, revoked, instant(key.key_created), instant(ends), bound)
+    starts, renewed = instant(key.key_created), instant(bindings[-1].signature_created) if bindings else None
+    signs = next((binding.key_flags.signing for binding in reversed(bindings) if binding.key_flags), False)
+    return Part(
+        key.fingerprint, key.key_id, algorithm, weak, weakly_bound, revoked, starts, instant(ends), renewed, signs
+    )

@@ -99,6 +99,7 @@ SCHEMES = {  # Each with the scheme that an accepted record names.
     "X.509 chain": ("x509", _x509),
     "armored OpenPGP": ("openpgp", _with_pgp(lambda key, _, data: {".asc": key.sign(data)})),
     "binary OpenPGP": ("openpgp", _with_pgp(lambda key, _, data: {".sig": key.sign(data, armor=False)})),
+    "text-mode OpenPGP": ("openpgp", _with_pgp(lambda key, _, data: {".sig": key.sign_text(data)})),
     "JWS": ("jws", _with_key(lambda key, _, data: {".jws": vendors.jws(key, data)})),
     "JSF": ("jsf", _inside(vendors.jsf)),
     "signed checksum list": ("checksums+detached", _with_key(_signed_list)),

@@ -157,4 +157,4 @@ def test_a_bare_signature_imports_no_other_schemes_library(tmp_path):
 
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "kit.trust.keyring" in imported
-    assert not imported & {"sigstore", "pysequoia", "jwt", "rfc8785", "cryptography.x509"}
+    assert not imported & {"sigstore", "pysequoia", "openpgp", "jwt", "rfc8785", "cryptography.x509"}

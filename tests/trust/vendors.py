@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 from datetime import UTC, datetime, timedelta
+from random import SystemRandom
 
 import jwt
 import pysequoia
@@ -12,6 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from openpgp.composed import DetachedSignature, SignedSecretKey
 
 from tests.site import as_bytes, dsse, new_key, sign
 
@@ -119,9 +121,9 @@ class Holder:
 class Pgp:
     """An OpenPGP key with a signing subkey. Its signatures are dated by the clock."""
 
-    def __init__(self, lifetime=None):
+    def __init__(self, lifetime=None, **kind):
         seconds = int(lifetime.total_seconds()) if lifetime else None
-        self.secret = pysequoia.Tsk.generate("Acme <release@acme.example>", validity_seconds=seconds)
+        self.secret = pysequoia.Tsk.generate("Acme <release@acme.example>", validity_seconds=seconds, **kind)
         self.cert = self.secret.extract_certificate()
 
     @property
@@ -134,6 +136,11 @@ class Pgp:
 
     def sign(self, data, armor=True):
         return pysequoia.sign(self.secret.signer(), data, mode=pysequoia.SignatureMode.DETACHED, armor=armor)
+
+    def sign_text(self, data):
+        secret, _ = SignedSecretKey.from_armor(str(self.secret))
+        signing = next(one for one in secret.secret_subkeys if one.signatures[0].key_flags().sign)
+        return DetachedSignature.sign_text_data(SystemRandom(), signing, None, "sha256", data).to_bytes()
 
     def clear_sign(self, data):
         return pysequoia.sign(self.secret.signer(), data, mode=pysequoia.SignatureMode.CLEAR)

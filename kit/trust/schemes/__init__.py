@@ -24,7 +24,7 @@ class Scheme(Protocol):
 
 # A raw signature may start with any byte, so each start is too long to occur by chance, or its scheme falls back.
 _STARTS = re.compile(
-    rb"(?P<openpgp>\s*-----BEGIN PGP |(?:\x88.|\x89..|\x8a....|\xc2.{1,5})[\x03\x04\x06][\x00\x01\x05])"
+    rb"(?P<openpgp>\s*-----BEGIN PGP |(?:\x88.|\x89..|\x8a....|\xc2.{1,5})[\x03-\x06][\x00\x01\x05])"
     rb'|(?P<jws>\s*(?:eyJ(?:[\w-]+\.|[\w-]{200})|\{\s*"(?:protected|signatures"\s*:\s*\[\s*\{\s*"protected)"))'
     rb'|(?P<bundle>\s*\{\s*"[\w@$]{3,}"\s*:)',
     re.DOTALL,
@@ -47,8 +47,8 @@ def outcomes(signed: Signed, keyring: Keyring) -> list[Outcome]:
         from kit.trust.schemes import dsse
 
         found += dsse.check_envelope(signed.envelope, signed.arrival.input, keyring)
-    if isinstance(signed.embedded, bytes):
-        found.append(unread_scheme("XML signature"))
+    if isinstance(signed.embedded, str):
+        found.append(unread_scheme(signed.embedded))
     elif signed.embedded:
         from kit.trust.schemes import jsf
 

@@ -1,6 +1,7 @@
 """The JSON Signature Format: a `signature` member at the top of a CycloneDX document."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,6 +26,21 @@ class _Signer(Struct, rename="camel"):
     key_id: str | None = None
     public_key: dict[str, Any] | None = None
     certificate_path: list[str] = []
+
+
+def respelled(text: bytes) -> bytes:
+    """One spelling for all texts with the same canonical form, many times faster to make than that form."""
+    try:
+        return jsonio.encode(msgspec.json.Decoder(float_hook=_number).decode(text))
+    except ValueError:  # It has no canonical form, so no signature holds.
+        return text
+
+
+def _number(spelling: str) -> float:
+    value = float(spelling)
+    if math.isinf(value):
+        raise ValueError("the number is too large")
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def check_document(members: Members, path: str, keyring: Keyring) -> Iterator[Outcome]:

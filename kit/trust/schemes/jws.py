@@ -7,11 +7,12 @@ import msgspec
 from msgspec import Struct
 
 from kit.arrival import Arrival, SideFile
+from kit.catalogue import Code
 from kit.envelope import decode_base64
 from kit.errors import KitError
 from kit.sidefiles import as_text
 from kit.trust import jose
-from kit.trust.evidence import Outcome, undecodable, unread_scheme
+from kit.trust.evidence import Claim, Outcome, undecodable, unread_scheme
 from kit.trust.keyring import Keyring
 from kit.trust.schemes import is_certificate
 from kit.trust.schemes.detached import identify
@@ -29,6 +30,7 @@ class _Header(Struct):
 class _Signature(Struct):
     protected: str = ""
     signature: str = ""
+    payload: str | None = None
     signatures: list["_Signature"] = []
 
 
@@ -37,24 +39,26 @@ def check(side: SideFile, document: Arrival, keyring: Keyring) -> Iterator[Outco
     try:
         if text.startswith(b"{"):
             whole = msgspec.json.decode(text, type=_Signature)
-        else:  # A payload between the dots is not read: the signature must hold over the document itself.
-            whole = _Signature(text.partition(b".")[0].decode(), text.rpartition(b".")[2].decode())
+        else:
+            protected, _, rest = text.decode().partition(".")
+            payload, _, value = rest.rpartition(".")
+            whole = _Signature(protected, value, payload)
     except (ValueError, RecursionError):
         yield undecodable()
         return
     keyring.limits.check("max_signatures", len(whole.signatures))
     for signature in whole.signatures or [whole]:
-        yield _outcome(signature, document, keyring)
+        yield _outcome(signature, whole.payload, document, keyring)
 
 
-def _outcome(entry: _Signature, document: Arrival, keyring: Keyring) -> Outcome:
+def _outcome(entry: _Signature, copy: str | None, document: Arrival, keyring: Keyring) -> Outcome:
     try:
         header = msgspec.json.decode(decode_base64(entry.protected.encode()) or b"", type=_Header)
     except (ValueError, RecursionError):
         return undecodable()
     signature = decode_base64(entry.signature.encode())
-    message = b"%b.%b" % (entry.protected.encode(), jose.encode(document.data) if header.b64 else document.data)
-    attempt = jose.attempt(header.alg, signature or b"", message)
+    payload = jose.encode(document.data) if header.b64 else document.data
+    attempt = jose.attempt(header.alg, signature or b"", b"%b.%b" % (entry.protected.encode(), payload))
     if isinstance(attempt, KitError):
         return attempt
     if not signature:
@@ -63,4 +67,7 @@ def _outcome(entry: _Signature, document: Arrival, keyring: Keyring) -> Outcome:
         return unread_scheme("JWS with a critical extension")
     hints = [*([jose.thumbprint(header.jwk)] if header.jwk else []), *filter(None, [header.kid])]
     presented = [*header.x5c, *(other.data for other in document.side_files if is_certificate(other))]
-    return identify("jws", [attempt], hints, presented, document.input, keyring)
+    outcome = identify("jws", [attempt], hints, presented, document.input, keyring)
+    if isinstance(outcome, Claim) and copy and copy.encode() != payload:  # It would be exported as if it were signed.
+        return KitError(Code.SIGNATURE_INVALID, "The signature file holds a payload that is not the signed document.")
+    return outcome

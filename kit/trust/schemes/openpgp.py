@@ -1,29 +1,29 @@
 """OpenPGP signatures, detached or clear-signed. Sequoia checks them; dates and revocation are judged here."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from functools import partial
 
 import pysequoia
-from pysequoia import Cert, Sig
+from pysequoia import Sig
 from pysequoia.packet import Packet, SignatureType
 
 from kit.arrival import Arrival, SideFile
 from kit.catalogue import Code
+from kit.compress import is_compressed
 from kit.envelope import decode_base64
 from kit.errors import KitError
 from kit.sidefiles import CLEAR_SIGNED, as_text, is_clear_signed
 from kit.trust import pgp_keys
 from kit.trust.evidence import Claim, Outcome, Period, restated, undecodable, unread_scheme
 from kit.trust.keyring import Keyring
-from kit.trust.pgp_keys import Part, instant
+from kit.trust.pgp_keys import Key, Part, instant
 from kit.trust.schemes import detached
 
 _ARMOR = re.compile(rb"^-----BEGIN PGP SIGNATURE-----(.*?)(?:-----END PGP SIGNATURE-----|\Z)", re.DOTALL | re.MULTILINE)
 _NOT_BASE64 = re.compile(rb"^[ \t]*(=|[\w-]+:).*", re.MULTILINE)
 """An armor's header lines and its checksum."""
-_Holds = Callable[[Packet, Cert, Part], bool]
+_LONE_CR = re.compile(rb"\r(?!\n)")
 
 
 def check(side: SideFile, document: Arrival, keyring: Keyring) -> Iterable[Outcome]:
@@ -34,58 +34,60 @@ def check(side: SideFile, document: Arrival, keyring: Keyring) -> Iterable[Outco
     signatures = _armored(text, keyring) if armored else _signatures(side.data, keyring)
     if not signatures:
         return [undecodable()] if armored else detached.check(side, document, keyring)
-    return [_outcome(signature, partial(_holds_detached, document.data), keyring) for signature in signatures]
+    return [_outcome(signature, document.data, keyring) for signature in signatures]
 
 
 def check_inline(data: bytes, keyring: Keyring) -> tuple[bytes | None, list[Outcome]]:
     """The text of a clear-signed message as far as a signature covers it, and each signature's outcome."""
-    message, texts = b"".join(as_text(data).partition(CLEAR_SIGNED)[1:]), []
+    from kit.trust import pgp_undated
 
-    def holds(_signature: Packet, cert: Cert, part: Part) -> bool:
-        verified = pysequoia.verify(bytes=message, store=lambda _ids: [cert])
-        texts.append(verified.bytes)
-        return any(valid.signing_key == part.fingerprint for valid in verified.valid_sigs)
-
-    signatures = _armored(message, keyring)
-    # The library answers for a key, not a packet, so a forged second packet could lend its dates to a real one.
-    if not signatures or len({_issuer(signature) for signature in signatures}) < len(signatures):
+    message = b"".join(as_text(data).partition(CLEAR_SIGNED)[1:])
+    block = _ARMOR.search(message)
+    signatures = _armored(block[0], keyring) if block else []
+    text = pgp_undated.clear_text(message[: block.end()]) if block and signatures else None
+    if text is None:
         return None, [undecodable()]
-    outcomes = [_outcome(signature, holds, keyring) for signature in signatures]
-    return texts[0] if texts else None, outcomes
+    return text, [_outcome(signature, text, keyring) for signature in signatures]
 
 
-def _armored(text: bytes, keyring: Keyring) -> list[Packet]:
+def _armored(text: bytes, keyring: Keyring) -> list[Packet | KitError]:
     blocks = [decode_base64(_NOT_BASE64.sub(b"", block)) or b"" for block in _ARMOR.findall(text)]
     return _signatures(b"".join(blocks), keyring) if all(blocks) else []
 
 
-def _signatures(data: bytes, keyring: Keyring) -> list[Packet]:
+def _signatures(data: bytes, keyring: Keyring) -> list[Packet | KitError]:
     """Empty unless all packets are signatures. One at a time, since parsing them all would inflate a compressed one."""
-    found: list[Packet] = []
+    found: list[Packet | KitError] = []
     while data:
         try:
-            [packet] = pgp_keys.packets(bytes(Sig.from_bytes(data)))
-            if not (packet.hash_algorithm and packet.signature_type):
-                return []
-            data = data[data.index(packet.body) + len(packet.body) :]
+            signature, body = _first_signature(data)
+            data = data[data.index(body) + len(body) :]
         except (RuntimeError, ValueError):
             return []
-        found.append(packet)
+        found.append(signature)
         keyring.limits.check("max_signatures", len(found))
     return found
 
 
-def _issuer(signature: Packet) -> str:
-    return signature.issuer_fingerprint or signature.issuer_key_id or ""
+def _first_signature(data: bytes) -> tuple[Packet | KitError, bytes]:
+    """The packet, or why it cannot be checked, and its body."""
+    try:
+        [packet] = pgp_keys.packets(bytes(Sig.from_bytes(data)))
+    except RuntimeError:
+        from kit.trust import pgp_undated
+
+        if body := pgp_undated.version_5_body(data):
+            return pgp_keys.unchecked("openpgp-v5"), body
+        raise
+    if not (packet.hash_algorithm and packet.signature_type):
+        raise ValueError("the signature is incomplete")
+    return packet, packet.body
 
 
-def _holds_detached(data: bytes, signature: Packet, cert: Cert, part: Part) -> bool:
-    verified = pysequoia.verify(bytes=data, store=lambda _ids: [cert], signature=Sig.from_bytes(bytes(signature)))
-    return any(valid.signing_key == part.fingerprint for valid in verified.valid_sigs)
-
-
-def _outcome(signature: Packet, holds: _Holds, keyring: Keyring) -> Outcome:
-    issuer = _issuer(signature)
+def _outcome(signature: Packet | KitError, data: bytes, keyring: Keyring) -> Outcome:
+    if isinstance(signature, KitError):
+        return signature
+    issuer = signature.issuer_fingerprint or signature.issuer_key_id or ""
     if signature.signature_type not in (SignatureType.Binary, SignatureType.Text):
         return undecodable()
     entry = next(iter(keyring.named(issuer, "openpgp")), None)
@@ -93,19 +95,20 @@ def _outcome(signature: Packet, holds: _Holds, keyring: Keyring) -> Outcome:
         return KitError(Code.ALG_UNSUPPORTED, algorithm=str(signature.hash_algorithm).rpartition(".")[2].lower())
     if entry is None:
         return KitError(Code.KEY_UNKNOWN, keyId=issuer)
-    cert, parts = pgp_keys.load(entry.material)
-    part = next(part for part in parts if issuer in (part.fingerprint, part.key_id))
+    key = pgp_keys.load(entry.material)
+    part = next(part for part in key.parts if issuer in (part.fingerprint, part.key_id))
     if part.revoked:
         return KitError(Code.KEY_REVOKED, keyId=part.fingerprint, keyName=entry.name)
-    if part.weak:
-        return KitError(Code.ALG_UNSUPPORTED, keyId=part.fingerprint, keyName=entry.name, algorithm=part.algorithm)
+    weak = next((one for one in (part, key.parts[0]) if one.weak or one.weakly_bound), None)
+    if weak and not entry.revoked:
+        return restated(_weakness(weak), keyId=weak.fingerprint, keyName=entry.name)
     made = Period(instant(signature.signature_created), _expiry(signature), Code.SIGNATURE_EXPIRED)
-    try:
-        sound = holds(signature, cert, part)
-    except RuntimeError:
-        sound = False
-    refusal = None if sound else _cause(made, parts[0], part)
-    if refusal and refusal.code is Code.SIGNATURE_INVALID and not entry.revoked:
+    refusal: KitError | None
+    if signature.signature_type == SignatureType.Text and not _is_plain_text(data):
+        refusal = _ambiguous_text()
+    else:
+        refusal = None if _holds(signature, data, key, part) else _second_look(signature, data, key, part, made)
+    if refusal and refusal.code is not Code.KEY_EXPIRED and not entry.revoked:
         return restated(refusal, keyId=entry.id, keyName=entry.name)
     return Claim("openpgp", entry, entry.id, entry.identity, (Period(part.starts, part.ends), made), refusal)
 
@@ -114,19 +117,58 @@ def _expiry(signature: Packet) -> str | None:
     return instant(signature.signature_expiration_time) if signature.signature_validity_period else None
 
 
-def _cause(made: Period, primary: Part, part: Part) -> KitError:
-    """The library gives one answer for every refusal, and it reads the host's clock."""
-    now, created = instant(datetime.now(UTC)) or "", made.starts or ""
-    if any(key.ends and key.ends <= created for key in (primary, part)):
-        return KitError(Code.KEY_EXPIRED, "The key had expired when the signature was made.")
-    if made.ends and made.ends <= now:
-        message = "The signature has expired by this host's clock, and cannot be checked for an earlier date."
-        return KitError(Code.SIGNATURE_EXPIRED, message, notAfter=made.ends)
-    if created > now:
-        message, remedy = "The signature is dated later than this host's clock.", "Set the host's clock."
-        return KitError(Code.DATE_REQUIRED, message, remedy=remedy, notBefore=created)
-    if any(key.bound and key.bound > created for key in (primary, part)):
-        message = "The document was changed, or signed before the key's oldest self-signature in the trust root."
-        remedy = "Ask the vendor to sign it again, or add the copy of the key from before its expiry was extended."
-        return KitError(Code.SIGNATURE_INVALID, message, remedy=remedy)
-    return KitError(Code.SIGNATURE_INVALID)
+def _weakness(part: Part) -> KitError:
+    if part.weak:
+        return KitError(Code.ALG_UNSUPPORTED, algorithm=part.algorithm)
+    remedy = "Ask the vendor to renew the key with a current gpg (`--quick-set-expire`), and add the new copy."
+    message = "The key's own self-signatures use SHA-1 or another weak digest."
+    return KitError(Code.ALG_UNSUPPORTED, message, remedy=remedy, algorithm=part.algorithm)
+
+
+def _is_plain_text(data: bytes) -> bool:
+    """Text mode takes CR, LF and CRLF for one thing. Only of LF and CRLF in plain text does every reader agree."""
+    return not (b"\0" in data or is_compressed(data) or _LONE_CR.search(data))
+
+
+def _ambiguous_text() -> KitError:
+    return KitError(
+        Code.ALG_UNSUPPORTED,
+        "A text-mode signature cannot vouch for a file that is binary, compressed or UTF-16, or has a lone CR.",
+        remedy="Copy the file again byte for byte, or ask the vendor for `gpg --no-textmode --detach-sign`.",
+        algorithm="openpgp-text-mode",
+    )
+
+
+def _holds(signature: Packet, data: bytes, key: Key, part: Part) -> bool:
+    try:
+        found = pysequoia.verify(bytes=data, store=lambda _ids: [key.cert], signature=Sig.from_bytes(bytes(signature)))
+    except RuntimeError:
+        return False
+    return any(valid.signing_key == part.fingerprint for valid in found.valid_sigs)
+
+
+def _second_look(signature: Packet, data: bytes, key: Key, part: Part, made: Period) -> KitError | None:
+    """Sequoia gives one answer for every refusal. None if only its way with dates stood against the signature."""
+    from kit.trust import pgp_undated
+
+    signer = pgp_undated.signer(bytes(key.cert), part.fingerprint)
+    if curve := signer and signer.unchecked_curve():
+        return pgp_keys.unchecked(curve)
+    now, created, keys = instant(datetime.now(UTC)) or "", made.starts or "", (key.parts[0], part)
+    renewed_since = any(one.renewed and one.renewed > created for one in keys)
+    by_dates = renewed_since or created > now or bool(made.ends and made.ends <= now)
+    matches = signer.made(bytes(signature), data) if signer else None
+    if matches is None and by_dates:
+        return pgp_keys.unchecked(part.algorithm)
+    if not (signer and matches):
+        return KitError(Code.SIGNATURE_INVALID)
+    if any(one.ends and one.ends <= created for one in keys):
+        remedy = "If the vendor has extended the key, add its newest copy with `ingest-kit trust add`."
+        return KitError(Code.KEY_EXPIRED, "The key had expired when the signature was made.", remedy=remedy)
+    if by_dates and part.signs and signer.is_bound() and created >= (part.starts or ""):
+        return None
+    return KitError(
+        Code.ALG_UNSUPPORTED,
+        "The signature matches, but it has a form that is not accepted, or its key is not soundly marked for signing.",
+        remedy="Ask the vendor to sign again with a current gpg, its default options and a new signing key or subkey.",
+    )
