@@ -8,7 +8,7 @@ from msgspec import Struct
 from kit.catalogue import WARNINGS, Code
 from kit.errors import KitError, Stage
 from kit.judgement import Headline
-from kit.model import CLEARING, Record, Tool
+from kit.model import CLEARING, NOT_LISTED, Record, Tool
 from kit.policy import AcceptedTool
 from kit.trust.evidence import Authority
 from kit.trust.validity import in_the_future
@@ -53,8 +53,8 @@ def digest(record: Record, headline: Headline, adapter_version: str, superseded:
         record.inventory,
         record.partial,
         _weakness(record),
-        len(record.unmapped),
-        [(value.path, value.reason) for value in record.unmapped[:_PLACES_NAMED]],
+        record.unmapped_count(),
+        [(value.path, value.reason) for value in record.unmapped[:_PLACES_NAMED] if value.reason != NOT_LISTED],
         headline.output_hash,
         max((f.timestamp or record.created or "" for f in record.findings if f.status in CLEARING), default=None),
     )

@@ -88,6 +88,7 @@ def _chunks(data: bytes, limits: Limits) -> Iterator[bytes]:
         while chunk := reader.read(MIB):
             size += len(chunk)
             limits.check("max_decompressed_bytes", size)
+            limits.check_expansion(size, len(data))
             yield chunk
 
 

@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -12,13 +12,14 @@ from msgspec import Raw, Struct
 from msgspec.structs import astuple
 
 from kit.errors import KitError, syntax_error
-from kit.limits import MIB, Limits
+from kit.limits import MIB, OBJECT_WEIGHT, Limits
 
 Members = dict[str, Raw]
 """A JSON object whose syntax is checked and whose values are not yet decoded."""
 
 encode = msgspec.json.Encoder(order="deterministic").encode
 _ITEMS_PER_PIECE = 2000
+_LONGEST_TOKEN = 256
 
 
 def encode_in_pieces(value: Struct) -> Iterator[bytes]:
@@ -39,7 +40,12 @@ def pretty(value: Any) -> bytes:
 
 
 def pointer_token(key: str | int) -> str:
-    return str(key).replace("~", "~0").replace("/", "~1")
+    """A very long name is cut, since the pointer of everything below it repeats it."""
+    return clipped(str(key), _LONGEST_TOKEN).replace("~", "~0").replace("/", "~1")
+
+
+def clipped(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[:longest] + "…"
 
 
 def to_utf8(data: bytes) -> bytes:
@@ -80,8 +86,8 @@ class _Key:
 
 _top_level = msgspec.json.Decoder(dict[_Key, Raw] | list[Raw], dec_hook=_Key).decode
 _AS_PARENTHESES = bytes.maketrans(b"[{]}", b"(())")
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b"[{]}"))
-_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b"[{]},"))
+_PIECE_BYTES = 1 << 16
 _OFFSET = re.compile(r"\(byte (\d+)\)$")
 _CAUSES = [  # By the last mark before the fault, a bar, and what stands at the fault.
     (rb".?\|(//|/\*|#)", "JSON has no comments."),
@@ -94,7 +100,9 @@ _CAUSES = [  # By the last mark before the fault, a bar, and what stands at the 
 
 
 def parse(text: bytes, limits: Limits) -> Members | list[Raw]:
-    """Check the syntax and nesting of a JSON object or array in UTF-8, and split its top level."""
+    """Check the syntax, nesting and number of values of a JSON object or array in UTF-8, and split its top level."""
+    marks = text.translate(None, _NOT_STRUCTURE)
+    _check_values(text, marks, limits)
     try:
         if not text.isascii():  # In pieces, since the whole as text takes up to four times the memory.
             deque(codecs.iterdecode((text[at : at + MIB] for at in range(0, len(text), MIB)), "utf-8"), maxlen=0)
@@ -107,7 +115,7 @@ def parse(text: bytes, limits: Limits) -> Members | list[Raw]:
         raise _syntax_error(text, error) from error
     except RecursionError:
         limits.check("max_depth", limits.max_depth + 1)
-    _check_depth(text, limits)
+    _check_depth(text, marks, limits)
     if isinstance(top, list):
         return top
     members = {key.name: value for key, value in top.items()}
@@ -128,14 +136,44 @@ def _syntax_error(text: bytes, error: msgspec.DecodeError) -> KitError:
     return syntax_error("JSON", cause, *position(text, offset))
 
 
-def _check_depth(text: bytes, limits: Limits) -> None:
-    # Leaving strings in is many times faster, and right unless they hold unbalanced brackets.
-    if _depth(text, limits.max_depth) > limits.max_depth:
-        limits.check("max_depth", _depth(_STRING.sub(b"", text), limits.max_depth))
+def check_values(text: bytes, limits: Limits) -> None:
+    """Refuse a text, well-formed or not, that would decode to too many values."""
+    _check_values(text, text.translate(None, _NOT_STRUCTURE), limits)
 
 
-def _depth(text: bytes, stop_after: int) -> int:
-    brackets, depth = text.translate(_AS_PARENTHESES, _NOT_STRUCTURE), 0
+def _check_values(text: bytes, marks: bytes, limits: Limits) -> None:
+    # Leaving strings in is many times faster, and can only count too many.
+    if _weight([marks]) > limits.most_values(len(text)):
+        limits.check_values(_weight(_marks_outside_strings(text)), len(text))
+
+
+def _weight(pieces: Iterable[bytes]) -> int:
+    values = objects = 0
+    for marks in pieces:  # A comma or a closing bracket follows each value.
+        ends = marks.count(b"}")
+        values, objects = values + marks.count(b",") + marks.count(b"]") + ends, objects + ends
+    return max(values, OBJECT_WEIGHT * objects)
+
+
+def _marks_outside_strings(text: bytes) -> Iterator[bytes]:
+    """In pieces, since a list of all the strings is what must not be made."""
+    inside, escape = 0, b""
+    for start in range(0, len(text), _PIECE_BYTES):
+        piece = (escape + text[start : start + _PIECE_BYTES]).replace(b"\\\\", b"").replace(b'\\"', b"")
+        escape = b"\\" if piece.endswith(b"\\") else b""
+        parts = piece.translate(None, _NOT_STRUCTURE.replace(b'"', b"")).split(b'"')
+        yield b"".join(parts[inside::2])
+        inside = (inside + len(parts) - 1) % 2
+
+
+def _check_depth(text: bytes, marks: bytes, limits: Limits) -> None:
+    # Leaving strings in is right unless they hold unbalanced brackets.
+    if _depth(marks, limits.max_depth) > limits.max_depth:
+        limits.check("max_depth", _depth(b"".join(_marks_outside_strings(text)), limits.max_depth))
+
+
+def _depth(marks: bytes, stop_after: int) -> int:
+    brackets, depth = marks.translate(_AS_PARENTHESES, b","), 0
     while depth <= stop_after and b"()" in brackets:
         brackets, depth = brackets.replace(b"()", b""), depth + 1
     return depth

@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import pairwise
+
+from kit.caching import text_cache
 
 NO_ASSERTION = frozenset({"", "NOASSERTION", "NoAssertion", "Noassertion", "noassertion", "NONE", "None", "none"})
 """How SPDX says that it states no value."""
 _TOKEN = re.compile(r"[()]|[^\s()]+")
 _ID = re.compile(r"(DocumentRef-[A-Za-z0-9.-]+:)?[A-Za-z0-9.-]+\+?")
+_LONGEST_EXPRESSION = 1 << 20
+"""Longer text is not split: its tokens would take a hundred times its size."""
 _OPERATORS = ("AND", "OR", "WITH")
 
 
-@lru_cache(maxsize=4096)
+@text_cache(4096)
 def is_expression(text: str) -> bool:
+    if len(text) > _LONGEST_EXPRESSION:
+        return False
     depth, wants_id = 0, True
     for token in _TOKEN.findall(text):
         if wants_id and token == "(":
@@ -29,7 +34,7 @@ def is_expression(text: str) -> bool:
     return not wants_id and not depth
 
 
-@lru_cache(maxsize=4096)
+@text_cache(4096)
 def terms(text: str) -> tuple[str, ...]:
     """The parts of an expression that all apply: `A AND (B OR C)` gives `A` and `B OR C`. Other text is one term.
 
@@ -66,7 +71,7 @@ def all_terms(texts: Iterable[str | None]) -> tuple[str, ...]:
     return tuple(sorted({term for text in texts if text for term in terms(text)} - NO_ASSERTION))
 
 
-@lru_cache(maxsize=4096)
+@text_cache(4096)
 def checked(expressions: tuple[str | None, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """All the terms, and those of them that break the grammar."""
     kept = all_terms(expressions)

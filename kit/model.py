@@ -12,6 +12,8 @@ from kit.dates import Instant
 Severity = Literal["critical", "high", "medium", "low", "negligible", "none", "unknown"]
 VexStatus = Literal["affected", "not_affected", "fixed", "under_investigation"]
 CLEARING: tuple[VexStatus, ...] = ("not_affected", "fixed")
+NOT_LISTED = "not_listed"
+"""The reason of a last entry in `unmapped`, whose value is the number of further ones."""
 
 
 class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=False):
@@ -101,6 +103,9 @@ class Record(Struct, kw_only=True, rename="camel"):
     subject: Component | None
     tool: Tool | None
     unmapped: list[Unmapped]
+
+    def unmapped_count(self) -> int:
+        return sum(int(entry.value) if entry.reason == NOT_LISTED else 1 for entry in self.unmapped)
 
     def packages(self) -> list[Component]:
         """Everything that a search looks at. An SPDX subject is one of the listed packages, and comes once."""

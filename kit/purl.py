@@ -1,14 +1,17 @@
 """Package URLs (ECMA-427): parsing and the canonical form."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
+
+from kit.caching import text_cache
 
 _LOWER_NAMESPACE = frozenset(
     {"alpm", "apk", "bitbucket", "brew", "composer", "deb", "git", "github", "hex", "luarocks", "qpkg", "rpm"}
 )
 _LOWER_NAME = (_LOWER_NAMESPACE - {"qpkg", "rpm"}) | {"bitnami", "chrome-extension", "oci", "otp", "pub", "pypi"}
+LONGEST = 1 << 16
+"""Longer text is not split: its parts would take many times its size."""
 _TYPE = re.compile(r"[a-z][a-z0-9.+-]*")
 _QUALIFIER_KEY = re.compile(r"[a-z][a-z0-9._-]*")
 _CHROME_ID = re.compile(r"[a-p]{32}")
@@ -33,7 +36,7 @@ class Purl(NamedTuple):
         return f"{text}#{_quote_path(self.subpath)}" if self.subpath else text
 
 
-@lru_cache(maxsize=1 << 14)
+@text_cache(1 << 14)
 def _quote(part: str) -> str:
     return quote(part, safe=":")
 
@@ -72,6 +75,8 @@ def build(
 
 def parse(text: str) -> Purl | None:
     """The parts of a purl, or None if it is not one."""
+    if len(text) > LONGEST:
+        return None
     rest, _, subpath = text.strip().partition("#")
     rest, _, query = rest.partition("?")
     scheme, _, rest = rest.partition(":")
@@ -127,7 +132,7 @@ def canonical(text: str) -> str | None:
     return text if _ALREADY_CANONICAL(text) else _respell(text)
 
 
-@lru_cache(maxsize=1 << 15)
+@text_cache(1 << 15)
 def _respell(text: str) -> str | None:
     if _ALREADY_CANONICAL(mended := text.replace("+", "%2B").replace("%3A", ":").removesuffix("?")):
         return mended

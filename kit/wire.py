@@ -108,11 +108,14 @@ class _Walk:
         if _is_struct(choice):
             return self.fields(_decoder(Members)(raw), choice, path)
         if found == "an object":
-            items = self._items(_decoder(Members)(raw).items(), get_args(choice)[1], path, essential)
-            return items if items is _FAILED else dict(items)
+            members = _decoder(Members)(raw)
+            items = self._items(members.items(), get_args(choice)[1], path, essential)
+            if items is _FAILED:
+                return items
+            return {key: value for key, value in zip(members, items, strict=True) if value is not _FAILED}
         if found == "an array":
             items = self._items(enumerate(_decoder(list[Raw])(raw)), get_args(choice)[0], path, essential)
-            return items if items is _FAILED else get_origin(choice)(value for _, value in items)
+            return items if items is _FAILED else get_origin(choice)(value for value in items if value is not _FAILED)
         return self._fail(path, FaultCode.FORMAT_INVALID, "The value is not one that this field allows.")
 
     def fields(self, members: Members, shape: Any, path: str) -> Any:
@@ -131,16 +134,15 @@ class _Walk:
         return _FAILED if failed else shape(**values)
 
     def _items(self, items: Any, shape: Any, path: str, essential: bool) -> Any:
-        kept, failed = [], False
+        """Each item's value, with `_FAILED` in the place of one that was dropped."""
+        values, failed = [], False
         for key, raw in items:
-            value = self._part(raw, shape, f"{path}/{pointer_token(key)}", essential)
-            if value is not _FAILED:
-                kept.append((key, value))
-            elif essential or not self.on_dropped:
+            values.append(self._part(raw, shape, f"{path}/{pointer_token(key)}", essential))
+            if values[-1] is _FAILED and (essential or not self.on_dropped):
                 failed = True
                 if len(self.faults) > self.max_faults:
                     break
-        return _FAILED if failed else kept
+        return _FAILED if failed else values
 
     def _part(self, raw: Raw, shape: Any, path: str, essential: bool) -> Any:
         known_faults = len(self.faults)

@@ -9,10 +9,14 @@ from xml.parsers import expat
 
 from kit import jsonio
 from kit.errors import KitError, syntax_error
-from kit.limits import Limits
+from kit.limits import Limits, past_fixed_limit
 
 _CHUNK_BYTES = 1 << 18
 _LEGACY_ENCODING = re.compile(rb"""\s*<\?xml[^>]{1,200}?encoding\s*=\s*["'](?!utf|ucs|unicode)""", re.IGNORECASE)
+_LONGEST_NAMESPACE = 256
+_LONG_NAMESPACE = re.compile(
+    rb"""xmlns(?<=\sxmlns)(?::[^\s=]*+)?\s*+=\s*+(?:"[^"<]{%d}|'[^'<]{%d})""" % ((_LONGEST_NAMESPACE + 1,) * 2)
+)
 _CUT_SHORT = "The text ends too early: the file was cut short."
 _CAUSES = {
     expat.errors.codes[problem]: cause
@@ -56,9 +60,10 @@ class _Text:
             raise self.fault("The declared encoding is not supported. Save the file as UTF-8.", 1, 0) from error
 
 
-def root_tag(data: bytes) -> str:
+def root_tag(data: bytes, limits: Limits) -> str:
     """The root element's `{namespace}name`. Refuses a document type that could change what the elements say."""
     text = _Text(data)
+    _check_bulk(text.body, limits)
     parser = expat.ParserCreate(text.encoding, "}")
 
     def check_doctype(_name: str, system_id: str | None, _public_id: str | None, has_declarations: bool) -> None:
@@ -76,6 +81,15 @@ def root_tag(data: bytes) -> str:
     except _RootFoundError as found:
         return str(found)
     raise AssertionError  # XML without an element is not well-formed.
+
+
+def _check_bulk(body: bytes, limits: Limits) -> None:
+    """An element counts as two values, and an attribute as one."""
+    if 2 * len(body) > limits.max_values:
+        limits.check_values(2 * (body.count(b"<") - body.count(b"</")) + body.count(b"="), len(body))
+    if _LONG_NAMESPACE.search(body):  # The parser writes it out in the name of each element and attribute.
+        message, remedy = "An XML namespace has a very long name.", "Ask the producer for the document as JSON."
+        raise past_fixed_limit(message, remedy, "xmlNamespace", _LONGEST_NAMESPACE)
 
 
 def entries(data: bytes, limits: Limits) -> Iterator[tuple[str, list[Element]]]:

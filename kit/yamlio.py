@@ -7,9 +7,8 @@ from typing import Any
 import yaml
 
 from kit import jsonio
-from kit.catalogue import Code
 from kit.errors import KitError, syntax_error
-from kit.limits import Limits
+from kit.limits import OBJECT_WEIGHT, Limits, past_fixed_limit
 
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -26,9 +25,10 @@ _DEFAULT_LIMITS = Limits()
 def load(data: bytes, limits: Limits = _DEFAULT_LIMITS, *, as_text: bool = False) -> Any:
     """Versions such as 1.10, dates and keys stay text. With `as_text`, so do whole numbers and booleans."""
     text = jsonio.to_utf8(data)
+    limits.check_values(text.count(b",") + text.count(b"\n"), len(text))  # Far sooner than the exact count.
     parser = yaml.CBaseLoader(text)
     try:
-        return _Reader(parser.get_event, limits, as_text, max(_ALIAS_FLOOR, _ALIAS_GROWTH * len(text))).document()
+        return _Reader(parser.get_event, limits, as_text, len(text)).document()
     except yaml.reader.ReaderError as error:
         message = "This byte is not valid in YAML. Save the file as UTF-8 text."
         raise syntax_error("YAML", message, *jsonio.position(text, error.position)) from error
@@ -47,15 +47,18 @@ def _fault(message: str, mark: Any) -> KitError:
 
 
 class _Reader:
-    def __init__(self, next_event: Callable[[], Any], limits: Limits, as_text: bool, alias_budget: int) -> None:
+    def __init__(self, next_event: Callable[[], Any], limits: Limits, as_text: bool, size: int) -> None:
         self.next_event = next_event
         self.limits = limits
         self.as_text = as_text
-        self.alias_budget = alias_budget
+        self.alias_budget = max(_ALIAS_FLOOR, _ALIAS_GROWTH * size)
+        self.most_values = limits.most_values(size)
+        self.values = 0
+        """Those read so far, with those that aliases stand for."""
         self.repeated = 0
         """The characters that aliases have stood for so far."""
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        """Each value, and its size with the aliases in it written out."""
+        self.anchors: dict[str, tuple[Any, int, int]] = {}
+        """Each value, and its size and number of values with the aliases in it written out."""
 
     def document(self) -> Any:
         values: list[Any] = []
@@ -72,7 +75,10 @@ class _Reader:
             return self._alias(event)
         if event.tag not in _PLAIN_TAGS:
             raise _fault("A tag asks for something other than plain data.", event.start_mark)
-        repeated_before, last = self.repeated, event
+        repeated_before, values_before, last = self.repeated, self.values, event
+        self.values += OBJECT_WEIGHT if event.anchor or kind is yaml.MappingStartEvent else 1
+        if self.values > self.most_values:
+            raise self.limits.exceeded("max_values", self.most_values)
         if kind is yaml.ScalarEvent:
             value = event.value if event.style or event.tag == "tag:yaml.org,2002:str" else self._plain(event.value)
         else:
@@ -80,7 +86,7 @@ class _Reader:
             value, last = self._mapping(depth + 1) if kind is yaml.MappingStartEvent else self._sequence(depth + 1)
         if event.anchor:
             size = last.end_mark.index - event.start_mark.index + self.repeated - repeated_before
-            self.anchors[event.anchor] = value, size
+            self.anchors[event.anchor] = value, size, self.values - values_before
         return value
 
     def _plain(self, text: str) -> Any:
@@ -93,12 +99,15 @@ class _Reader:
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self.anchors:
             raise _fault("An alias names no value that ends before it.", event.start_mark)
-        value, size = self.anchors[event.anchor]
+        value, size, values = self.anchors[event.anchor]
         self.repeated += size
+        self.values += values
         if self.repeated > self.alias_budget:
             message = "The file's aliases stand for far more text than the file holds."
             remedy = "Ask the producer for the document as JSON, or as YAML without aliases."
-            raise KitError(Code.LIMIT_EXCEEDED, message, remedy=remedy, limit="yamlAliases", maximum=self.alias_budget)
+            raise past_fixed_limit(message, remedy, "yamlAliases", self.alias_budget)
+        if self.values > self.most_values:
+            raise self.limits.exceeded("max_values", self.most_values)
         return value
 
     def _sequence(self, depth: int) -> tuple[list[Any], Any]:

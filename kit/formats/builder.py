@@ -3,23 +3,23 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import repeat, starmap
 from typing import TypeVar
 
 from msgspec import Raw
 
 from kit import jsonio, licenses, purl, wire
-from kit.catalogue import Code
+from kit.caching import text_cache
 from kit.dates import parse_instant, rfc3339
-from kit.errors import KitError
 from kit.formats.document import Document
-from kit.limits import MIB, Limits
-from kit.model import Component, Dependency, Finding, Record, Tool, Unmapped
+from kit.limits import OBJECT_WEIGHT, Limits
+from kit.model import NOT_LISTED, Component, Dependency, Finding, Record, Tool, Unmapped
 
 T = TypeVar("T")
 _HEX_DIGITS = b"0123456789abcdef"
-_REPEATED_FLOOR, _REPEATED_GROWTH = 64 * MIB, 20
+_LONGEST_UNMAPPED_PATH, _LONGEST_UNMAPPED_VALUE = 1024, 4096
+_VERSION_ENDINGS = "version", "Version", "versionInfo", "Release"
+"""Of the members that `number_at` is asked for."""
 
 
 class RecordBuilder:
@@ -42,10 +42,14 @@ class RecordBuilder:
         self.may_hold_secrets = False
         """Set for a report that quotes its environment: a malformed object or array of it is not kept."""
         self._findings: dict[tuple[str, bytes], Finding] = {}
+        self._findings_added = 0
         self._repeated = 0
+        self._most_repeated = limits.most_repeated(len(document.data))
+        self._most_values = limits.most_values(len(document.data))
         self._numbers: dict[str, str] = {}
         self._edges: defaultdict[str, list[str]] = defaultdict(list)
         self._unmapped: list[Unmapped] = []
+        self._not_listed = 0
 
     def decode(self, shape: type[T], source: jsonio.Members | Raw | None = None, at: str = "") -> T:
         """Validate the document, or a part of it, against a wire shape."""
@@ -59,18 +63,26 @@ class RecordBuilder:
 
     def _dropped(self, path: str, raw: Raw) -> None:
         value = bytes(raw).decode(errors="replace").replace("\r\n", "\n")
-        if value[0] in "-0123456789":
+        if value[0] in "-0123456789" and path.endswith(_VERSION_ENDINGS):
             self._numbers[path] = value
         elif value[0] in "{[" and self.may_hold_secrets:
             value = f"{value[0]}…{value[-1]}"
-        self._unmapped.append(Unmapped(path=path, reason="malformed", value=value))
+        self._keep_unmapped(path, "malformed", value)
+
+    def _keep_unmapped(self, path: str, reason: str, value: str) -> None:
+        self.count_repeated(len(path) + len(value))
+        if len(self._unmapped) < self.limits.max_unmapped:
+            path, value = jsonio.clipped(path, _LONGEST_UNMAPPED_PATH), jsonio.clipped(value, _LONGEST_UNMAPPED_VALUE)
+            self._unmapped.append(Unmapped(path=path, reason=reason, value=value))
+        else:
+            self._not_listed += 1
 
     def number_at(self, at: str, field: str) -> str | None:
         """The digits of a version that was written as a number. It has been reported as malformed."""
         return self._numbers.get(self.document.at + at + field) if self._numbers else None
 
     def unmapped(self, at: str, reason: str, value: str) -> None:
-        self._unmapped.append(Unmapped(path=self.document.at + at, reason=reason, value=value))
+        self._keep_unmapped(self.document.at + at, reason, value)
 
     def purl(self, stated: str | None, at: str, field: str = "") -> str | None:
         if not stated:
@@ -114,6 +126,9 @@ class RecordBuilder:
         self._edges[ref] += on
 
     def add_finding(self, finding: Finding) -> None:
+        self._findings_added += 1  # Two short lists can multiply into very many.
+        if OBJECT_WEIGHT * self._findings_added > self._most_values:
+            raise self.limits.exceeded("max_values", self._most_values)
         encoded = jsonio.encode(finding)
         self.count_repeated(len(encoded))
         self._findings[finding.id, encoded] = finding
@@ -121,14 +136,8 @@ class RecordBuilder:
     def count_repeated(self, size: int) -> None:
         """Count bytes of the record that the document states once and refers to. They could fill the memory."""
         self._repeated += size
-        if self._repeated > _REPEATED_FLOOR and self._repeated > _REPEATED_GROWTH * len(self.document.data):
-            raise KitError(
-                Code.LIMIT_EXCEEDED,
-                "The document's references stand for far more text than it holds.",
-                remedy="Ask the producer to split it into several documents.",
-                limit="repeatedText",
-                maximum=max(_REPEATED_FLOOR, _REPEATED_GROWTH * len(self.document.data)),
-            )
+        if self._repeated > self._most_repeated:
+            raise self.limits.exceeded("max_repeated_bytes", self._most_repeated)
 
     def lists_unaffected_packages(self) -> bool:
         """VEX, and a report of vulnerable packages, list only those that their findings are about."""
@@ -141,6 +150,7 @@ class RecordBuilder:
         # Our exports add a blank operating system for Trivy's sake. It is no package, so a round trip gains none.
         if [(c.name, c.version, c.purl, c.type) for c in self.components[:1]] == [("", None, None, "operating-system")]:
             self.extra_components.append(self.components.pop(0))
+        rest = [Unmapped(path="", reason=NOT_LISTED, value=str(self._not_listed))] if self._not_listed else []
         return Record(
             author=self.author,
             components=self.components,
@@ -154,7 +164,7 @@ class RecordBuilder:
             spec_version=self.spec_version,
             subject=self.subject,
             tool=self.tool,
-            unmapped=self._unmapped,
+            unmapped=self._unmapped + rest,
         )
 
 
@@ -173,7 +183,7 @@ def _component_order(component: Component) -> str:
     return f"{component.name}\0{component.version}\0{component.purl}\0{component.ref}"
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def _hash_prefix(algorithm: str) -> str:
     """SHA-256, SHA256 and sha_256 are sha256; SHA3-256 and BLAKE2b-256 keep their hyphen."""
     return re.sub(r"^(sha|md)-", r"\1", algorithm.strip().lower().replace("_", "-")) + ":"

@@ -14,6 +14,7 @@ from kit.wire import Essential
 
 ADAPTER_VERSION = "1"
 _LEADING_ID = re.compile(r"GHSA(-\w{4}){3}|(pyup\.io|[A-Z][A-Z0-9]*(-[A-Z]+)*)-\d([\w:.-]*\w)?")
+_LONGEST_ID = 1024
 _COMMON_ID = re.compile(r"\b(?:CVE-\d{4}-\d{4,}|GHSA(?:-\w{4}){3})\b")
 _DATABASES = {"dpkg/status": "deb", "/rpm": "rpm", "apk/db": "apk"}
 _LANGUAGES = {"file": "maven", "jar": "maven"}
@@ -153,7 +154,7 @@ def _finding(entry: Vulnerability, key: str, score: float | None, out: RecordBui
 
 def _ids(entry: Vulnerability) -> list[str]:
     """`name` is an id, an id and a title, or a title alone. Then the links tell the id."""
-    leading = _LEADING_ID.match(entry.name)
+    leading = _LEADING_ID.match(entry.name, 0, _LONGEST_ID)
     ids = [leading[0]] if leading else []
     if not entry.name.startswith("CVE-"):  # What a CVE's title or links mention is some other flaw.
         ids += _COMMON_ID.findall(f"{entry.name} {entry.links}")

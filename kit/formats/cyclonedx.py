@@ -1,7 +1,6 @@
 """CycloneDX: the shape that we rely on, and its mapping."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from operator import attrgetter
 from typing import Annotated
 from urllib.parse import unquote
@@ -10,6 +9,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from kit import jsonio, licenses, model
+from kit.caching import text_cache
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder, consumed
 from kit.formats.versions import Versions
@@ -222,7 +222,7 @@ def _licenses(choices: tuple[LicenseChoice, ...], at: str, out: RecordBuilder) -
     return kept
 
 
-@lru_cache(maxsize=4096)
+@text_cache(4096)
 def _checked_licenses(choices: tuple[LicenseChoice, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     stated = [choice.license for choice in choices if choice.license]
     kept, invalid = licenses.checked((*(choice.expression for choice in choices), *(entry.id for entry in stated)))

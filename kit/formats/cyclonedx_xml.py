@@ -25,7 +25,7 @@ def validate(out: RecordBuilder) -> cyclonedx.Bom:
     if version := namespace.partition("/schema/bom/")[2].strip("/}"):
         cyclonedx.VERSIONS.check(version, "/specVersion", out)
         stated["specVersion"] = version
-    reader = _Reader(namespace)
+    reader = _Reader(namespace, out)
     for section, entries in xmlio.entries(bytes(out.document.data), out.limits):
         reader.add(section, entries)
     lists = {name: Raw(b"[%b]" % b",".join(parts)) for name, parts in reader.lists.items()}
@@ -55,11 +55,12 @@ def _items(element: Element, *path: str) -> list[Element]:
 
 
 class _Reader:
-    def __init__(self, namespace: str) -> None:
+    def __init__(self, namespace: str, out: RecordBuilder) -> None:
         self.metadata: Json = {}
         self.lists: dict[str, list[bytes]] = {}
         """The items of each top-level list, already as JSON, which takes far less memory."""
         self._namespace = namespace
+        self._out = out
         self._inline: list[Json] = []
         self._refs_made = 0
         simple = "name", "group", "version", "purl", "cpe", "publisher"
@@ -127,6 +128,7 @@ class _Reader:
                     self._refs_made += 1
                     component["bom-ref"] = f"unnamed-component-{self._refs_made}"
                 affects = {"affects": [{"ref": component["bom-ref"]}]}
+                self._out.count_repeated(len(child) * len(component["bom-ref"]))
                 self._inline += [_vulnerability(entry) | affects for entry in _items(child, "vulnerability")]
         return component
 

@@ -11,7 +11,7 @@ from kit.compress import SUFFIX_PATTERN
 from kit.errors import KitError, syntax_error
 from kit.formats import unread
 from kit.jsonio import Members
-from kit.limits import Limits
+from kit.limits import Limits, line_count
 from kit.sniff import Syntax
 
 _SUFFIXES: dict[str, Syntax] = {"json": "json", "jsonl": "json", "xml": "xml", "yaml": "yaml", "yml": "yaml"}
@@ -44,13 +44,14 @@ def parse(name: str, data: bytes, limits: Limits, at: str = "") -> Document:
     if syntax == "xml":
         from kit import xmlio
 
-        return Document(syntax, data, at=at, root=xmlio.root_tag(data))
+        return Document(syntax, data, at=at, root=xmlio.root_tag(data, limits))
     if syntax == "yaml":
         from kit import yamlio
 
         value = yamlio.load(data, limits, as_text=True)
         return Document(syntax, data, members_of(value) if isinstance(value, dict) else {}, at=at)
-    if syntax != "json":
+    if syntax == "tag-value":
+        limits.check_values(2 * line_count(data), len(data))  # A line is a tag and a value.
         return Document(syntax, data, at=at)
     text = jsonio.to_utf8(data)
     top = jsonio.parse(text, limits)

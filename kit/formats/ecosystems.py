@@ -38,7 +38,7 @@ def with_derived_purl(
     """Give a package that has no purl one, if its ecosystem is known. `ecosystem` may name a distribution."""
     ecosystem = _plain(ecosystem)
     type_ = _TYPES.get(ecosystem)
-    if package.purl or not type_:
+    if package.purl or not type_ or len(package.name) + len(package.version or "") + len(arch) > purl.LONGEST:
         return package
     namespace, name, version, qualifiers = "", package.name, package.version, {}
     if type_ in _SYSTEM_TYPES:

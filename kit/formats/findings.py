@@ -1,13 +1,13 @@
 """What the formats' findings share: severities, scores, VEX statuses and targets."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from kit import jsonio, purl
+from kit.caching import text_cache
 from kit.catalogue import Code
 from kit.errors import KitError
 from kit.formats.builder import RecordBuilder
@@ -86,7 +86,7 @@ def target(component: Component) -> Target:
     return Target(name=component.name, purl=component.purl, ref=component.ref, version=component.version)
 
 
-@lru_cache(maxsize=4096)
+@text_cache(4096)
 def purl_target(text: str, ref: str | None = None) -> Target | None:
     """What a purl names, or None if `text` is not one."""
     named = purl.parse(text)

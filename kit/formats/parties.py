@@ -1,8 +1,8 @@
 """Tools, people and organizations that a format names in one line of text."""
 
 import re
-from functools import lru_cache
 
+from kit.caching import text_cache
 from kit.licenses import NO_ASSERTION
 from kit.model import Tool
 
@@ -13,7 +13,7 @@ _NAME_AND_VERSION = re.compile(
 _LONGEST_TOOL = 300
 
 
-@lru_cache(maxsize=4096)
+@text_cache(4096)
 def party(stated: str | None) -> str | None:
     """The name in `Organization: Harbor Ltd`."""
     kind = _KIND.match(stated or "")

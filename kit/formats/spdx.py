@@ -1,12 +1,13 @@
 """SPDX 2: the shape that we rely on, and its mapping."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache
 from operator import attrgetter
 
 from msgspec import Struct, field
 
 from kit import model
+from kit.caching import text_cache
 from kit.formats.builder import RecordBuilder, consumed
 from kit.formats.parties import party, tool
 from kit.formats.versions import Versions
@@ -93,7 +94,7 @@ def validate(out: RecordBuilder) -> Sbom:
 def normalize(sbom: Sbom, out: RecordBuilder) -> None:
     _creation(sbom.creation_info or CreationInfo(), out)
     out.components += [_package(entry, f"/packages/{index}", out) for index, entry in consumed(sbom.packages)]
-    _name_licenses(sbom.has_extracted_licensing_infos, out.components)
+    _name_licenses(sbom.has_extracted_licensing_infos, out)
     packages = out.by_ref()
     described = _relationships(sbom, packages, out) & packages.keys()
     if len(described) == 1 and (only := packages[described.pop()]).name:
@@ -138,7 +139,7 @@ def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
     )
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def _reference_kind(reference_type: str) -> str:
     """How a locator of this type should start. Under any other type, its own start tells what it is."""
     return {"purl": "pkg:", "cpe22type": "cpe:", "cpe23type": "cpe:"}.get(reference_type.strip().lower(), "")
@@ -152,17 +153,18 @@ def _licenses(entry: Package, at: str, out: RecordBuilder) -> tuple[str, ...]:
     return kept
 
 
-def _name_licenses(extracted: tuple[ExtractedLicense, ...], packages: list[model.Component]) -> None:
+def _name_licenses(extracted: tuple[ExtractedLicense, ...], out: RecordBuilder) -> None:
     """A `LicenseRef-` id means nothing outside its document, so the licence's name takes its place."""
     stated = {entry.license_id: (entry.name or "").strip() for entry in extracted}
     names = {ref: name for ref, name in stated.items() if name not in NO_ASSERTION and len(name) <= _LONGEST_NAME}
     if names:
         named = cache(lambda terms: tuple(sorted({names.get(term, term) for term in terms})))
-        for package in packages:
+        for package in out.components:
             package.licenses = named(package.licenses)
+            out.count_repeated(sum(map(len, package.licenses)))
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def _meaning(relationship_type: str) -> str:
     kind = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", relationship_type.strip()).upper()
     return "DEPENDENCY_OF" if kind.endswith("DEPENDENCY_OF") else kind

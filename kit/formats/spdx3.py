@@ -61,6 +61,7 @@ def normalize(graph: Graph, out: RecordBuilder) -> None:
     for entry in graph.relationships["dependson"]:
         start, ends = graph.one(entry.start), list(graph.each(entry.to))
         if start.spdx_id:
+            out.count_repeated(sum(len(end.spdx_id) for end in ends))
             out.depends(start.spdx_id, [end.spdx_id for end in ends if not is_nothing(end)])
         for element in start, *ends:
             graph.check_known(element, entry)
@@ -72,7 +73,7 @@ def _identifiers(element: Element, graph: Graph, start: str, *kinds: str) -> lis
     stated = (
         (e.identifier, e.external_identifier_type.strip().lower()) for e in graph.each(element.external_identifier)
     )
-    return [text for text, kind in stated if text and (kind in kinds or text.startswith(start))]
+    return list(dict.fromkeys(text for text, kind in stated if text and (kind in kinds or text.startswith(start))))
 
 
 def _package(element: Element, licenses: "_Licenses", graph: Graph, out: RecordBuilder) -> model.Component:
@@ -87,7 +88,7 @@ def _package(element: Element, licenses: "_Licenses", graph: Graph, out: RecordB
     hashes = [(e.algorithm, e.hash_value) for e in graph.each(element.verified_using) if "Hash" in (e.type, e.ld_type)]
     package = model.Component(
         cpes=tuple(sorted(set(_identifiers(element, graph, "cpe:", "cpe22", "cpe23")))),
-        hashes=out.hashes(hashes, at, "/verifiedUsing"),
+        hashes=out.hashes(dict.fromkeys(hashes), at, "/verifiedUsing"),
         licenses=licenses.of(element),
         name=element.name or element.spdx_id,
         purl=purls[0] if purls else None,
@@ -152,6 +153,7 @@ class _Licenses:
             parts = []
             for part in self.graph.each(links):
                 parts.append(self._write(part, depth))
+                self.out.count_repeated(len(parts[-1]))
                 if not parts[-1]:
                     return ""
             return form.format(operator.join(parts)) if parts else ""

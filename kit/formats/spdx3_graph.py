@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct, field
 
+from kit.caching import text_cache
 from kit.formats.builder import RecordBuilder
 from kit.licenses import NO_ASSERTION
 
@@ -83,7 +83,7 @@ def is_nothing(element: Element) -> bool:
     return element.name in NO_ASSERTION or bool(_NOTHING.search(element.spdx_id[-20:]))
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def _plain(relationship_type: str) -> str:
     """dependsOn and DEPENDS_ON are dependson."""
     return last_part(relationship_type).replace("_", "").lower()

@@ -18,7 +18,7 @@ from kit.pipeline import Rules
 from kit.policy import Policy
 from kit.server.form import Part, is_form, parts_of, text_of
 from kit.sources import lines
-from kit.sources.entry import look
+from kit.sources.entry import check_side_file, look
 from kit.sources.memory import found_in
 from kit.sources.source import Found, Passed, Unread
 from kit.trust.validity import require_date_for_freshness
@@ -90,7 +90,7 @@ def _name_of_nameless(upload: Upload) -> str:
 def _single(arrival: Arrival, limits: Limits) -> Arrival:
     limits.check("max_document_bytes", len(arrival.data))
     for side in arrival.side_files:
-        limits.check("max_side_file_bytes", len(side.data))
+        check_side_file(side.data, limits)
     is_archive = look(arrival.input, io.BytesIO(arrival.data)).kind not in ("document", "other")
     if is_archive or len(lines.split(arrival, limits)) > 1:
         raise _invalid("The file is an archive or JSON Lines, not one document.", "Send it to POST /v1/ingest.")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
 from kit import compress, sniff
-from kit.errors import KitError
+from kit.errors import KitError, release
 from kit.limits import MIB, Limits
 from kit.retry import is_retryable
 from kit.sources.budget import Budget
@@ -86,19 +86,23 @@ _open_zip = _OpenZip()
 
 
 class Archive:
-    """Reads an archive through once, and sorts its members. `depth` archives lie around it."""
+    """Reads an archive through once, and sorts its members.
 
-    def __init__(self, whole: Entry, exclude: Sequence[str], limits: Limits, depth: int) -> None:
-        self._whole, self._limits = whole, limits
+    `depth` archives lie around it. `packed_size` is the size of the outermost, or its own.
+    """
+
+    def __init__(self, whole: Entry, exclude: Sequence[str], limits: Limits, depth: int, packed_size: int) -> None:
+        self._whole, self._limits, self.packed_size = whole, limits, packed_size
         self._kept = 0
         self.entries: list[Entry] = []
         left_out: dict[str, str] = {}
         matter: set[str] = set()
-        budget, prefix = Budget(limits, whole.size), whole.input + "!/"
+        budget, prefix = Budget(limits, packed_size), whole.input + "!/"
         survey = Survey(budget, depth)
         with self._members(budget) as (listed, random_access):
             for number, member in enumerate(listed):
                 name = prefix + member.path
+                budget.spend_name(name)
                 if part := left_out_part(prefix, member.path, exclude):
                     left_out[part[0]] = part[1]
                 elif not member.open:
@@ -107,9 +111,16 @@ class Archive:
                     entry: Entry = Held(name, member.size, number)
                     if random_access and isinstance(whole, File):
                         entry = Zipped(name, member.size, number, member.checksum, whole, limits)
-                    self.entries.append(entry)
-                    if self._matters(entry, member, survey):
+                    try:
+                        if self._matters(entry, member, survey):
+                            matter.add(name)
+                    except KitError as error:
+                        survey.unreadable(error)
                         matter.add(name)
+                        if error.details.get("limit") == "maxExpansion":  # Read alone, it might pass.
+                            release(error)
+                            entry = Held(name, member.size, number, fault=error)
+                    self.entries.append(entry)
         self.plain = {entry.input for entry in self.entries} - matter
         """The entries that neither are nor hold a document, though they may be side files."""
         self.left_out = [Passed(name, reason) for name, reason in left_out.items()]
@@ -120,14 +131,14 @@ class Archive:
         if _is_missing(entry):  # Taking all side files now saves a pass for each.
             sides = [other for other in self.entries if may_be_side_file(other.input)]
             self.load([entry, *(side for side in sides if side.size <= self._limits.max_side_file_bytes)])
-        return entry.read(self._limits, "max_side_file_bytes")
+        return entry.read_side_file(self._limits)
 
     def load(self, entries: Iterable[Entry]) -> None:
         """Make these entries readable, in one more pass if any is not."""
         wanted = {entry.number: entry for entry in entries if isinstance(entry, Held) and _is_missing(entry)}
         if not wanted:
             return
-        with self._members(Budget(self._limits, self._whole.size)) as (listed, _):
+        with self._members(Budget(self._limits, self.packed_size)) as (listed, _):
             for number, member in enumerate(listed):
                 if (entry := wanted.get(number)) and member.size == entry.size:
                     self._keep(wanted.pop(number), member)
@@ -146,17 +157,16 @@ class Archive:
 
     def _matters(self, entry: Entry, member: Member, survey: Survey) -> bool:
         assert member.open
-        try:
-            with damage_as_error():
-                if isinstance(entry, Held) and self._is_worth_keeping(entry):
-                    data = self._keep(entry, member)
-                    if entry.fault:
-                        raise entry.fault
-                    return survey.may_matter(member, io.BytesIO(data))
-                return survey.may_matter(member, member.open())
-        except KitError as error:
-            survey.unreadable(error)
-            return True
+        with damage_as_error():
+            if isinstance(entry, Held) and self._is_worth_keeping(entry):
+                data = self._keep(entry, member)
+                if entry.fault:
+                    raise entry.fault
+                return survey.may_matter(member, io.BytesIO(data))
+            matters = survey.may_matter(member, member.open())
+        if matters or may_be_side_file(entry.input):
+            self._limits.check_expansion(member.size, self.packed_size)
+        return matters
 
     def _is_worth_keeping(self, entry: Held) -> bool:
         if self._kept >= _KEPT_ON_SPEC or entry.size > min(_LARGEST_ON_SPEC, self._limits.max_document_bytes):

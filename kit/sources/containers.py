@@ -86,7 +86,7 @@ def _in_memory(stream: IO[bytes], budget: Budget) -> IO[bytes]:
     content = io.BytesIO()
     while chunk := stream.read(MIB):
         content.write(chunk)
-        budget.limits.check("max_decompressed_bytes", content.tell())
+        budget.check_held(content.tell())
     budget.spend(content.tell())
     return content
 
@@ -115,7 +115,7 @@ class _Forward:
         if size < 0:
             raise damaged()
         self.budget.spend(size)
-        self.budget.limits.check("max_decompressed_bytes", size)
+        self.budget.check_held(size)
         self.last_read = self._stream.read(size)
         self._position += len(self.last_read)
         return self.last_read

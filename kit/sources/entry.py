@@ -6,8 +6,8 @@ from typing import IO, Literal, NamedTuple
 
 from msgspec import Struct
 
-from kit import compress, sniff
-from kit.limits import Limits
+from kit import compress, jsonio, sniff
+from kit.limits import Limits, line_count
 
 
 class Entry(Struct, gc=False):
@@ -22,6 +22,19 @@ class Entry(Struct, gc=False):
         limits.check(limit, self.size)
         with self.open() as stream:
             return stream.read(self.size + 1)  # Without a size, zipfile would inflate all that a lying member holds.
+
+    def read_side_file(self, limits: Limits) -> bytes:
+        data = self.read(limits, "max_side_file_bytes")
+        check_side_file(data, limits)
+        return data
+
+
+def check_side_file(data: bytes, limits: Limits) -> None:
+    """Several readers split a side file into lines, or decode it as JSON."""
+    limits.check("max_side_file_bytes", len(data))
+    if 2 * len(data) > limits.max_values:
+        limits.check_values(2 * line_count(data), len(data))
+        jsonio.check_values(data, limits)
 
 
 class InMemory(Entry, gc=False):

@@ -16,7 +16,7 @@ def found_in(files: Mapping[str, bytes], policy: Policy) -> Iterator[Found]:
     left_out = {} if lone else {name: part for name in files if (part := left_out_part("", name, ()))}
     entries = [InMemory.of(name, data) for name, data in files.items() if name not in left_out]
     unseen = [Passed(*part) for part in set(left_out.values())]
-    listing = sort_out(entries, unseen, lambda entry: entry.read(policy.limits, "max_side_file_bytes"))
+    listing = sort_out(entries, unseen, lambda entry: entry.read_side_file(policy.limits))
     if lone:
         listing = listing.only(entries)
     found = [found for source in sources_of(listing, Place(named=lone)) for found in source.read(policy)]

@@ -9,7 +9,7 @@ from kit import checksums, sniff
 from kit.catalogue import Code
 from kit.compress import SUFFIX_PATTERN
 from kit.envelope import Statement, envelopes_in, statement_in
-from kit.errors import KitError
+from kit.errors import KitError, Stage, during
 from kit.limits import Limits
 from kit.sidefiles import Side, as_text, is_clear_signed, side_of
 from kit.sources.source import Passed, Unread
@@ -50,7 +50,8 @@ class _Sorter:
     def sort(self) -> Pairing:
         for name in sorted(self.names):
             try:
-                self._classify(name)
+                with during(Stage.READ):  # A side file that exhausts the memory must not end the run.
+                    self._classify(name)
             except KitError as error:
                 self.lines[name] = Unread(name, error)
         attached: dict[str, list[str]] = {name: [] for name in sorted(self.documents | self.lists)}

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 _NO_DOCUMENT_INSIDE = "An archive with no SBOM or scan report in it."
 
 _USUAL_COMPRESSION = 16
+_FULL_SIDE_FILES = 4
+"""Together, the side files of a document may take as much as this many of the largest size."""
 _SHARED_FROM_BYTES = 1 << 14
 _shared: deque[tuple[Entry, SideFile]] = deque(maxlen=4)
 """The large side files last read. Reading a checksum list for each file that it covers would take quadratic time."""
@@ -37,7 +39,7 @@ def _side_file(entry: Entry, limits: Limits) -> SideFile:
     for known, side_file in tuple(_shared) if is_shared else ():
         if known == entry:
             return side_file
-    side_file = SideFile(entry.input, entry.read(limits, "max_side_file_bytes"))
+    side_file = SideFile(entry.input, entry.read_side_file(limits))
     if is_shared:
         _shared.append((entry, side_file))
     return side_file
@@ -52,6 +54,8 @@ class Place(Struct, frozen=True):
     depth: int = 0
     """The archives around them."""
     carrier: Arrival | None = None
+    packed_size: int | None = None
+    """Of the outermost of those archives."""
 
 
 class FileSource(Struct, frozen=True, gc=False):
@@ -113,6 +117,8 @@ class FileSource(Struct, frozen=True, gc=False):
         return [*lines.split(arrival, limits)]
 
     def _arrival(self, file: Entry, limits: Limits) -> Arrival:
+        if len(self.side_files) > 1:  # They are held together.
+            limits.check("max_side_file_bytes", sum(side.size for side in self.side_files) // _FULL_SIDE_FILES)
         sides = tuple(_side_file(side, limits) for side in self.side_files)
         return Arrival(self.input, file.read(limits, "max_document_bytes"), sides, self.place.carrier)
 
@@ -122,7 +128,7 @@ class FileSource(Struct, frozen=True, gc=False):
     def _archive(self, file: Entry, limits: Limits) -> "Archive":
         from kit.sources.archives import Archive
 
-        return Archive(file, self.place.exclude, limits, self.place.depth)
+        return Archive(file, self.place.exclude, limits, self.place.depth, self.place.packed_size or file.size)
 
     def _members(self, file: Entry, limits: Limits) -> list[Arrival | Source]:
         archive, carrier = self._archive(file, limits), self.place.carrier
@@ -136,7 +142,7 @@ class FileSource(Struct, frozen=True, gc=False):
         listing = sort_out(archive.entries, archive.left_out, archive.read_side_file)
         needed = [(entry, *sides) for entry, sides in listing.documents if entry.input not in archive.plain]
         archive.load(entry for entries in needed for entry in entries)
-        place = Place(self.place.exclude, depth=self.place.depth + 1, carrier=carrier)
+        place = Place(self.place.exclude, depth=self.place.depth + 1, carrier=carrier, packed_size=archive.packed_size)
         return [*sources_of(listing, place, archive.plain)]
 
 

@@ -75,6 +75,6 @@ class Survey:
         while (compressed or not self._signs) and (chunk := content.read(MIB)):
             size += len(chunk)
             self._budget.spend(len(chunk) if compressed else 0)
-            limits.check("max_decompressed_bytes", size)
+            self._budget.check_held(size)
             self._signs = self._signs or sniff.bears_signs(overlap + chunk)
             overlap = chunk[-4096:]

@@ -115,7 +115,7 @@ class _Walk:
         return isinstance(source, Settled) and isinstance(source.found, Unread)
 
     def _read_side_file(self, entry: Entry) -> bytes:
-        return self.patiently(entry.input, partial(entry.read, self._policy.limits, "max_side_file_bytes"))
+        return self.patiently(entry.input, partial(entry.read_side_file, self._policy.limits))
 
     def _tree(self, top: str, top_prefix: str) -> tuple[list[File], list[Passed | Unread]]:
         files: list[File] = []

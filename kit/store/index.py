@@ -31,6 +31,8 @@ _IMAGE_DIGEST = re.compile("(?<![^ @])sha256:[0-9a-f]{64}")
 _WIDE_SPACE = re.compile(r"[^\S\x00-\x7f]")
 _MOST_EXPANSIONS = 500
 _SLICE = 2000
+_LONG_TEXT = 1 << 20
+"""A list of all its words, repeats included, could take twenty times its size."""
 
 
 class Field(StrEnum):
@@ -128,7 +130,9 @@ def _unquoted(text: str) -> str:
 
 
 def _marked(field: Field, values: Iterable[str]) -> str:
-    return f" {field}".join(["", *_WORD.findall(_folded(" ".join(values).replace("*", " ")))])
+    text = _folded(" ".join(values).replace("*", " "))
+    words = _WORD.findall(text) if len(text) < _LONG_TEXT else dict.fromkeys(word[0] for word in _WORD.finditer(text))
+    return f" {field}".join(["", *words])
 
 
 def _matching(db: sqlite3.Connection, expression: str) -> list[int]:

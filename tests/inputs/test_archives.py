@@ -210,7 +210,7 @@ def test_a_compressed_bomb_is_refused_without_being_held():
 
 
 def test_a_very_repetitive_document_under_the_limit_is_whole():
-    assert compress.decompress(compress.pack(b"x" * 40 * MIB), Limits()) == b"x" * 40 * MIB
+    assert compress.decompress(compress.pack(b"x" * 40 * MIB), Limits(max_expansion=MIB)) == b"x" * 40 * MIB
 
 
 def test_a_large_release_archive_is_not_held_in_memory(site):
