@@ -17,6 +17,8 @@ _SUFFIX = re.compile(
     r")$",
     re.IGNORECASE,
 )
+# `gh` writes a dash on Windows. Tools that copy a colon there make it an underscore or U+F03A.
+_DOWNLOAD = re.compile(r"(?:^|/)(?:(sha256)[-:_\uf03a]([0-9a-f]{64})|(sha512)[-:_\uf03a]([0-9a-f]{128}))\.jsonl$", re.I)
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 CLEAR_SIGNED = b"-----BEGIN PGP SIGNED MESSAGE-----"
 
@@ -29,6 +31,15 @@ class Side(NamedTuple):
 def side_of(name: str) -> Side | None:
     found = _SUFFIX.search(name, max(len(name) - 32, 0))
     return Side(found.lastgroup, name[: found.start()]) if found else None  # type: ignore[arg-type]
+
+
+def digest_in_name(name: str) -> tuple[str, str] | None:
+    """The algorithm and digest of the file that `gh attestation download` named this one after."""
+    found = _DOWNLOAD.search(name, max(len(name) - 144, 0)) if name[-6:].lower() == ".jsonl" else None
+    if not found:
+        return None
+    algorithm, digest = filter(None, found.groups())
+    return algorithm.lower(), digest.lower()
 
 
 def as_text(data: bytes) -> bytes:

@@ -20,6 +20,7 @@ from kit.hashing import Hash
 from kit.store.database import Store
 from kit.text import counted
 from kit.trust import edit, entries, materials, scopes
+from kit.trust.identities import Keyless
 from kit.trust.root import Entry, Kind, TrustRoot, end_of, load_root
 from kit.verdict import Output
 
@@ -91,7 +92,7 @@ def init(console: Console, folder: Path, threshold: int | None, ask_passphrase: 
 @click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE...")
 @click.option("--not-after", type=DATE, help="When these keys stop being trusted.")
 @click.option("--scope", multiple=True, metavar="GLOB", help="Trust these keys only for input paths that match.")
-@click.option("--identity", metavar="ID", help="With a Sigstore root: whom the signing certificate must name.")
+@click.option("--identity", metavar="ID", help="With a Sigstore root: whom the certificate must name. It may end in *.")
 @click.option("--issuer", metavar="URL", help="With a Sigstore root: who must have vouched for that identity.")
 def add(
     console: Console,
@@ -105,9 +106,9 @@ def add(
 ) -> None:
     """Trust vendors' keys.
 
-    A FILE holds public keys, CA certificates, CRLs or OpenPGP keys, or is a Sigstore trusted_root.json.
+    A FILE holds public keys, CA certificates, CRLs or OpenPGP keys, or is a Sigstore trusted_root.json or .jsonl.
     """
-    keyless = materials.Keyless(identity, issuer) if identity and issuer else None
+    keyless = Keyless(identity, issuer) if identity and issuer else None
     # `keys/*` may take in a folder, whose content nobody chose to trust.
     chosen = [file for file in files if not file.is_dir()] or files
     new = [entry for file in chosen for entry in materials.read(file, keyless)]

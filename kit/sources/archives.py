@@ -129,7 +129,9 @@ class Archive:
     def read_side_file(self, entry: Entry) -> bytes:
         self._limits.check("max_side_file_bytes", entry.size)
         if _is_missing(entry):  # Taking all side files now saves a pass for each.
-            sides = [other for other in self.entries if may_be_side_file(other.input)]
+            # A document is asked for to find a download by its digest, and then the others will be too.
+            alike = may_be_side_file if may_be_side_file(entry.input) else sniff.is_document_name
+            sides = [other for other in self.entries if alike(other.input)]
             self.load([entry, *(side for side in sides if side.size <= self._limits.max_side_file_bytes)])
         return entry.read_side_file(self._limits)
 

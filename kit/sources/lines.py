@@ -9,22 +9,33 @@ from kit import compress, jsonio, sniff
 from kit.arrival import Arrival
 from kit.errors import KitError
 from kit.limits import Limits
+from kit.sources.source import Passed, Settled
+from kit.sources.statements import only_vouches, statements_in
 
 _NAME = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 _SPREAD_OVER_LINES = re.compile(rb"\s*[{\[]\s*?\n").match
 _NEXT_OBJECT = re.compile(rb"\n[ \t]*\{").search
+_PROVENANCE = "An attestation of provenance, which holds no SBOM."
 
 
-def split(whole: Arrival, limits: Limits) -> list[Arrival]:
-    """One arrival for each line, or `whole` alone unless it is several lines of JSON."""
+def split(whole: Arrival, limits: Limits) -> list[Arrival | Settled]:
+    """One arrival for each line, or `whole` alone unless it is several lines of JSON. Provenance is passed over."""
     lines = _lines(whole, limits)
     if len(lines) < 2:
         return [whole]
     carrier = whole if whole.side_files else whole.carrier
+    names = [whole.input, *(f"{whole.input}#{number}" for number in range(2, len(lines) + 1))]
+    vouching = [_only_vouches(line, limits) for line in lines]
+    has_document = not all(vouching)
     return [
-        Arrival(whole.input if number == 1 else f"{whole.input}#{number}", line, carrier=carrier)
-        for number, line in enumerate(lines, 1)
+        Settled(Passed(name, _PROVENANCE)) if vouches and has_document else Arrival(name, line, carrier=carrier)
+        for name, line, vouches in zip(names, lines, vouching, strict=True)
     ]
+
+
+def _only_vouches(line: bytes, limits: Limits) -> bool:
+    found = statements_in(line, limits) if b'"payloadType"' in line else None
+    return bool(found and found[0] and only_vouches(found[0]))
 
 
 def _lines(whole: Arrival, limits: Limits) -> list[bytes]:

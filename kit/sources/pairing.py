@@ -1,24 +1,25 @@
-"""Which files are side files, and of what. It works on names, so it serves folders, archives and uploads alike."""
+"""Which files are side files, and of what. It serves folders, archives and uploads alike."""
 
 import re
 from collections.abc import Callable, Collection
 
 from msgspec import Struct
 
-from kit import checksums, sniff
+from kit import checksums, jsonio, sniff
 from kit.catalogue import Code
 from kit.compress import SUFFIX_PATTERN
-from kit.envelope import Statement, envelopes_in, statement_in
+from kit.envelope import Statement, objects_in
 from kit.errors import KitError, Stage, during
 from kit.limits import Limits
-from kit.sidefiles import Side, as_text, is_clear_signed, side_of
+from kit.sidefiles import Side, as_text, digest_in_name, is_clear_signed, side_of
+from kit.sources.downloads import Downloads
 from kit.sources.source import Passed, Unread
+from kit.sources.statements import holds_document, only_vouches, statements_in
 
-_DOCUMENT_PREDICATE = re.compile("cyclonedx|spdx|syft|vex|vuln|csaf|sarif|bom", re.IGNORECASE)
-_PROVENANCE = re.compile(r"https://(slsa\.dev|in-toto\.io|sigstore\.dev/cosign/sign)/")
 _OVER_A_FILE = re.compile(rb'"(messageSignature|base64Signature)"')
 _PACKED = re.compile(rf"({SUFFIX_PATTERN}|\.tgz|\.zip|\.tar)$", re.IGNORECASE)
 _ENVELOPE_NAME = re.compile(r"\.(att|dsse)(\.jsonl?)?$", re.IGNORECASE)
+_SIGSTORE_ROOT_NAME = re.compile(r"trusted[-_]root\.jsonl?$", re.IGNORECASE)
 
 
 class Pairing(Struct, frozen=True):
@@ -29,7 +30,7 @@ class Pairing(Struct, frozen=True):
 
 
 def may_be_side_file(name: str) -> bool:
-    return side_of(name) is not None or checksums.is_list_name(name)
+    return side_of(name) is not None or checksums.is_list_name(name) or digest_in_name(name) is not None
 
 
 def pair(names: Collection[str], read: Callable[[str], bytes]) -> Pairing:
@@ -46,6 +47,8 @@ class _Sorter:
         """By side file, the files that it names, present or not."""
         self.lists: set[str] = set()
         self.lines: dict[str, Passed | Unread] = {}
+        self.downloads: dict[str, list[Statement]] = {}
+        self.may_hold_an_sbom: set[str] = set()
 
     def sort(self) -> Pairing:
         for name in sorted(self.names):
@@ -54,6 +57,8 @@ class _Sorter:
                     self._classify(name)
             except KitError as error:
                 self.lines[name] = Unread(name, error)
+        if self.downloads:
+            self._place_downloads()
         attached: dict[str, list[str]] = {name: [] for name in sorted(self.documents | self.lists)}
         for side, covered in self.covers.items():
             for name in covered:
@@ -71,6 +76,10 @@ class _Sorter:
         side = side_of(name)
         if side is None and checksums.is_list_name(name):
             self._list(name, name)
+        elif side is None and digest_in_name(name):
+            self._download(name)
+        elif side is None and self._is_sigstore_root(name):
+            self.lines[name] = Passed(name, "A Sigstore root. Only `ingest-kit trust add` makes one trusted.")
         elif side is None:
             self.documents.add(name)
         elif side.role == "attestation":
@@ -114,7 +123,7 @@ class _Sorter:
             self.documents.add(name)
             return
         text = as_text(self._peek(name))
-        statements = _statements(text)
+        statements = statements_in(text)
         if statements:
             self._envelopes(name, covered, statements)
             return
@@ -129,22 +138,49 @@ class _Sorter:
         statements, folder = [one for one in found if one], name[: name.rfind("/") + 1]
         subjects = {folder + subject.file_name for one in statements for subject in one.subject if subject.name}
         beside_a_document = covered in self.names and _is_signable(covered)
-        if len(statements) < len(found) or any(_DOCUMENT_PREDICATE.search(one.predicate_type) for one in statements):
+        if len(statements) < len(found) or any(map(holds_document, statements)):
             self.documents.add(name)
             if beside_a_document and (covered in subjects or not statements):
                 self.covers[name] = [covered]
             return
         # cosign's default predicate type says nothing, and may hold an SBOM.
-        only_vouches = all(_PROVENANCE.match(one.predicate_type) for one in statements)
-        if only_vouches or beside_a_document or (covered in subjects and _is_signable(covered)):
+        if all(map(only_vouches, statements)) or beside_a_document or (covered in subjects and _is_signable(covered)):
             self.covers[name] = sorted((subjects | {covered}) & self.names) or [covered]
         else:
             self.documents.add(name)
 
+    def _download(self, name: str) -> None:
+        """All attestations of one file. It is a document too if one of them holds an SBOM, or cannot be read."""
+        text = as_text(self._peek(name))
+        found = statements_in(text)
+        statements = self.downloads[name] = [one for one in found or () if one]
+        if found is None or None in found or any(map(holds_document, statements)):
+            self.documents.add(name)
+        elif not (all(map(only_vouches, statements)) if found else _OVER_A_FILE.search(text)):
+            self.may_hold_an_sbom.add(name)
+
+    def _place_downloads(self) -> None:
+        downloads = Downloads(self.downloads, self.documents, self.lists, self._peek)
+        for name in self.downloads:
+            covered = downloads.covered_by(name)
+            if not covered and name in self.may_hold_an_sbom:
+                self.documents.add(name)
+            self.covers[name] = covered if name in self.documents else covered + downloads.missed_by(name)
+
+    def _is_sigstore_root(self, name: str) -> bool:
+        if not _SIGSTORE_ROOT_NAME.search(name, max(len(name) - 20, 0)):
+            return False
+        try:
+            kinds = [jsonio.peek_at(root, "mediaType") for root in objects_in(as_text(self._peek(name)), Limits())]
+        except KitError:
+            return False
+        return all(kind.startswith("application/vnd.dev.sigstore.trustedroot") for kind in kinds)
+
     def _peek(self, name: str) -> bytes:
         """Empty if the file cannot be read: whoever reads it next reports why."""
         try:
-            return self.read(name)
+            with during(Stage.READ):
+                return self.read(name)
         except KitError:
             return b""
 
@@ -164,11 +200,3 @@ class _Sorter:
 
 def _is_signable(name: str) -> bool:
     return sniff.is_document_name(name) or checksums.is_list_name(name)
-
-
-def _statements(text: bytes) -> list[Statement | None] | None:
-    """One for each envelope, None where the payload is something else. None as a whole if the file is broken."""
-    try:
-        return [statement_in(envelope) for envelope in envelopes_in(text, Limits())]
-    except KitError:
-        return None

@@ -67,7 +67,8 @@ def _share_archives(sources: list[Source], policy: Policy) -> None:
     )
     for _, position, archive in heapq.nlargest(_SHARED_ARCHIVES, archives):
         parts = archive.parts(policy)
-        if members := [part for part in parts if not isinstance(part, Arrival)]:
+        members = [part for part in parts if not isinstance(part, Arrival)]
+        if members and len(members) == len(parts):
             sources[position] = members.pop()
             sources += members
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
+import msgspec
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
@@ -20,21 +20,15 @@ from kit.errors import KitError, file_errors, printable_name, shown_path
 from kit.limits import Limits
 from kit.sidefiles import as_text
 from kit.trust import certificates, jose, keys
+from kit.trust.identities import Keyless
 from kit.trust.root import Entry
 
 _BLOCK = re.compile(rb"-----BEGIN ([A-Z0-9 ]+)-----(?:[^-]|-(?!----))*+-----END \1-----")
 _PRIVATE = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY")
 
 
-class Keyless(NamedTuple):
-    """Whom a Sigstore certificate must name."""
-
-    identity: str
-    issuer: str
-
-
 def read(file: Path, keyless: Keyless | None = None) -> list[Entry]:
-    """Every key, certificate and revocation list in a file, or the Sigstore root that it is."""
+    """Every key, certificate and revocation list in a file, or the Sigstore roots that it holds."""
     with file_errors(shown_path(file)), file.open("rb") as stream:
         data = stream.read(Limits().max_side_file_bytes + 1)
     try:
@@ -61,7 +55,7 @@ def _entries(name: str, data: bytes, keyless: Keyless | None) -> Iterator[Entry]
     if _PRIVATE.search(text) or _is_private_der(data):
         raise _private()
     if text.lstrip().startswith(b"{"):
-        yield _sigstore(name, text, keyless)
+        yield from _sigstore(name, text, keyless)
     elif b"-----BEGIN " in text:
         blocks = list(_BLOCK.finditer(text))
         if len(blocks) < text.count(b"-----BEGIN "):
@@ -166,22 +160,30 @@ def _revocation_list(name: str, crl: x509.CertificateRevocationList) -> Entry:
     )
 
 
-def _sigstore(name: str, text: bytes, keyless: Keyless | None) -> Entry:
-    from kit.trust.schemes.keyless import verifier_for
+def _sigstore(name: str, text: bytes, keyless: Keyless | None) -> Iterator[Entry]:
+    from kit.trust.sigstore_root import SigstoreRoot
 
-    verifier_for(text)
+    try:
+        msgspec.json.decode(text, type=jsonio.Members)
+        roots = [text]
+    except ValueError:  # `gh attestation trusted-root` prints one root on each line.
+        roots = [line for line in text.splitlines() if line.strip()]
+    for root in roots:
+        SigstoreRoot(root)
     if not keyless:
         message = "A Sigstore root certifies anyone, so the signer's identity and its issuer must be named."
         raise KitError(Code.USAGE_INVALID, message, remedy="Give both `--identity` and `--issuer`.")
-    return Entry(
-        kind="sigstore",
-        name=name,
-        id=hashlib.sha256(jsonio.encode(tuple(keyless))).hexdigest(),
-        algorithm="sigstore",
-        identity=keyless.identity,
-        issuer=keyless.issuer,
-        material=_lines(text),
-    )
+    keyless.check()
+    for root in roots:
+        yield Entry(
+            kind="sigstore",
+            name=name,
+            id=hashlib.sha256(jsonio.encode(tuple(keyless))).hexdigest(),
+            algorithm="sigstore",
+            identity=keyless.identity,
+            issuer=keyless.issuer,
+            material=_lines(root),
+        )
 
 
 def _lines(text: bytes) -> tuple[str, ...]:

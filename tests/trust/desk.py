@@ -11,6 +11,7 @@ from kit.sources.pairing import pair
 from kit.sources.source import Unread
 from kit.trust import edit, entries, materials
 from kit.trust.evidence import Authority
+from kit.trust.identities import Keyless
 from kit.verdict import Basis
 from tests.documents import cyclonedx
 from tests.site import as_bytes, new_key, outcome, public_pem
@@ -32,7 +33,7 @@ class Desk:
         return path
 
     def add(self, *contents, keyless=None, not_after=None, scopes=()):
-        whom = keyless and materials.Keyless(*keyless)
+        whom = keyless and Keyless(*keyless)
         new = [entry for content in contents for entry in materials.read(self.file(content), whom)]
         self._amend(lambda present: entries.added(present, new, not_after, scopes))
 

@@ -63,8 +63,8 @@ def _keyless_blob():
     )
 
 
-def _keyless_attestation():
-    sigstore = Sigstore()
+def _keyless_attestation(logs=True):
+    sigstore = Sigstore(logs=logs)
     return Vendor(
         sigstore.trusted_root, lambda name, bom: {name: as_bytes(sigstore.attest(statement(bom)))}, (IDENTITY, ISSUER)
     )
@@ -91,6 +91,7 @@ SCHEMES = {  # Each with the scheme that an accepted record names.
     "Sigstore bundle with a key": ("sigstore-bundle", _with_key(_key_bundle)),
     "keyless Sigstore bundle": ("sigstore-keyless", _keyless_blob),
     "keyless attestation": ("sigstore-keyless", _keyless_attestation),
+    "keyless attestation with a timestamp alone": ("sigstore-keyless", lambda: _keyless_attestation(logs=False)),
     "DSSE with the SBOM as predicate": ("dsse", _inside(lambda key, bom: dsse(statement(bom), key))),
     "DSSE with the SBOM as subject": (
         "dsse",

@@ -13,7 +13,7 @@ from typing import Protocol, cast
 from kit import checksums
 from kit.arrival import Arrival, SideFile
 from kit.errors import KitError
-from kit.sidefiles import as_text, is_clear_signed, side_of
+from kit.sidefiles import as_text, digest_in_name, is_clear_signed, side_of
 from kit.trust.evidence import Outcome, Signed, restated, unread_scheme
 from kit.trust.keyring import Keyring
 
@@ -61,7 +61,8 @@ def outcomes(signed: Signed, keyring: Keyring) -> list[Outcome]:
         beside: dict[str, tuple[SideFile, ...]] = dict.fromkeys(names, ())
         for side in document.side_files:
             if not _is_list(side):
-                beside[next((name for name in names if side.name.startswith(name)), document.input)] += (side,)
+                by_name = next((name for name in names if side.name.startswith(name)), document.input)
+                beside[_list_with_digest(side, lists) or by_name] += (side,)
         for listing in lists:
             as_arrival = Arrival(listing.name, listing.data, beside[listing.name])
             found += _of_file(listing, checksum_list.check(as_arrival, document, keyring))
@@ -88,6 +89,12 @@ def _is_list(side: SideFile) -> bool:
     if named:
         return is_clear_signed(side.data) and checksums.is_list_name(named.covers)
     return checksums.is_list_name(side.name)
+
+
+def _list_with_digest(side: SideFile, lists: list[SideFile]) -> str | None:
+    """The checksum list that a download of attestations is named after."""
+    digest = digest_in_name(side.name)
+    return next((one.name for one in lists if digest and checksums.Checksum(*digest).matches(one.data)), None)
 
 
 def _check(side: SideFile, document: Arrival, keyring: Keyring) -> Iterable[Outcome]:

@@ -15,9 +15,7 @@ from kit.trust.keyring import Keyring
 from kit.trust.keys import Message
 from kit.trust.schemes import dsse
 from kit.trust.schemes.detached import bare
-from kit.trust.schemes.material import material_of
-
-_DIGESTS = {"SHA2_256": "sha256", "SHA2_384": "sha384", "SHA2_512": "sha512"}
+from kit.trust.schemes.material import DIGEST_NAMES, Signing, material_of
 
 
 class _Content(NamedTuple):
@@ -53,7 +51,7 @@ def _message_signature(bundle: Members, document: Arrival, keyring: Keyring) -> 
     material, message = material_of(bundle), Message(document.data)
     if isinstance(material, KitError):
         return [material]
-    algorithm = _DIGESTS.get(jsonio.peek_at(bundle, "messageSignature", "messageDigest", "algorithm"))
+    algorithm = DIGEST_NAMES.get(jsonio.peek_at(bundle, "messageSignature", "messageDigest", "algorithm"))
     stated = decode_base64(jsonio.peek_at(bundle, "messageSignature", "messageDigest", "digest").encode())
     if algorithm and stated != message.digest(algorithm):
         return [KitError(Code.SIGNATURE_INVALID)]
@@ -62,4 +60,4 @@ def _message_signature(bundle: Members, document: Arrival, keyring: Keyring) -> 
     outcome = bare(
         material.scheme, signature, message, path, keyring, hints=material.hints, presented=material.presented
     )
-    return material.settle(outcome, document.data, keyring)
+    return material.settle(outcome, Signing(signature or b"", message), keyring)

@@ -1,100 +1,130 @@
-"""Keyless Sigstore bundles, against a `trusted_root.json` and an identity that the trust root holds."""
+"""Keyless Sigstore bundles, against the Sigstore roots and the identities that the trust root holds."""
 
-import logging
-from collections.abc import Iterator
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from datetime import datetime
+from functools import partial
 
 from cryptography import x509
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from kit import jsonio
 from kit.catalogue import Code
-from kit.envelope import Envelope
+from kit.dates import rfc3339
 from kit.errors import KitError
-from kit.jsonio import Members
+from kit.trust import keys
 from kit.trust.certificates import MALFORMED
-from kit.trust.evidence import Claim, Outcome, undecodable, unread_scheme
+from kit.trust.evidence import Claim, Outcome, restated, undecodable
+from kit.trust.identities import Holder, holder_of, narrowness
 from kit.trust.keyring import Keyring
 from kit.trust.root import Entry
-
-if TYPE_CHECKING:
-    from sigstore.verify import Verifier
-
-logging.getLogger("sigstore").addHandler(logging.NullHandler())  # Its own text must not reach standard error.
-_LOG_KINDS = ("hashedrekord", "dsse")
+from kit.trust.schemes.material import Signing, Witnesses
+from kit.trust.sigstore_root import SigstoreRoot, disproved, not_in_root, within
 
 
-@lru_cache(maxsize=8)
-def verifier_for(trusted_root: bytes) -> "Verifier":
-    """Raises ValueError if this is no Sigstore root. Nothing is fetched."""
-    from sigstore.errors import Error
-    from sigstore.models import TrustedRoot
-    from sigstore.verify import Verifier
-    from sigstore_models.trustroot import v1
-
+def check_bundle(certificate: bytes, witnesses: Witnesses, signing: Signing, keyring: Keyring) -> list[Outcome]:
+    """The certificate lives for minutes, so it is judged at the time that a log or a timestamp proves."""
+    if not (witnesses.log_entries or witnesses.timestamps):
+        return [_undated()]
+    keyring.limits.check("max_signatures", len(witnesses.log_entries) + len(witnesses.timestamps))
     try:
-        return Verifier(trusted_root=TrustedRoot(v1.TrustedRoot.from_json(trusted_root)))
-    except Error as error:
-        raise ValueError("no Sigstore root") from error
-
-
-def check_bundle(bundle: Members, leaf: bytes, content: bytes | Envelope, keyring: Keyring) -> Iterator[Outcome]:
-    """Sigstore judges the certificate at the time that its log or timestamp proves."""
-    try:
-        certificate = x509.load_der_x509_certificate(leaf)
-        extensions = [extension.value for extension in certificate.extensions]
+        leaf = x509.load_der_x509_certificate(certificate)
+        holder = holder_of(leaf)
     except MALFORMED:
-        yield undecodable()
-        return
-    names = [
-        str(name.value) for value in extensions if isinstance(value, x509.SubjectAlternativeName) for name in value
-    ]
-    entries = [entry for entry in keyring.of_kind("sigstore") if _names(certificate, entry)]
-    if not entries:
-        yield KitError(
-            Code.KEY_UNKNOWN,
-            "The keyless certificate's identity, with its issuer, is not in the trust root.",
-            remedy="If you trust it, add a Sigstore trusted_root.json with `trust add --identity ID --issuer URL`.",
-            identity=names[0][:512] if names else None,
-        )
-    for entry in entries:
-        yield _verify(bundle, content, entry)
+        return [undecodable()]
+    named = _naming(holder, keyring)
+    if isinstance(named, KitError):
+        return [named]
+    roots = {entry: keyring.once(("sigstore", entry.material), None, partial(_root_of, entry)) for entry in named}
+    issuing = [entry for entry, root in roots.items() if any(root.chains(leaf, leaf.not_valid_before_utc))]
+    if not issuing:
+        return [restated(not_in_root("the authority of the certificate"), identity=next(iter(named.values()))[:512])]
+    # One entry decides, so that one signature never counts twice and no pattern gets round a revoked identity.
+    candidates = (entry for entry in named if entry in issuing or entry.id in keyring.revoked)
+    deciding = max(candidates, key=lambda entry: narrowness(entry.identity or ""))
+    failures: list[Outcome] = []
+    for entry in issuing:
+        if entry.id == deciding.id or deciding.id in keyring.revoked:
+            try:
+                _verify(leaf, witnesses, signing, roots[entry])
+            except KitError as error:
+                failures.append(restated(error, identity=named[deciding][:512]))
+            else:
+                return [Claim("sigstore-keyless", deciding, deciding.id, named[deciding])]
+    return failures
 
 
-def _names(certificate: x509.Certificate, entry: Entry) -> bool:
-    from sigstore.errors import Error
-    from sigstore.verify.policy import Identity
-
-    try:
-        Identity(identity=entry.identity or "", issuer=entry.issuer).verify(certificate)
-    except (Error, ValueError, x509.ExtensionNotFound):
-        return False
-    return True
+def _root_of(entry: Entry) -> SigstoreRoot:
+    return SigstoreRoot(entry.text())
 
 
-def _verify(members: Members, content: bytes | Envelope, entry: Entry) -> Outcome:
-    from sigstore.errors import CertValidationError
-    from sigstore.models import Bundle
-    from sigstore.verify.policy import Identity
+def _naming(holder: Holder, keyring: Keyring) -> dict[Entry, str] | KitError:
+    """The entries that trust the holder, each with the identity that it matches."""
+    alike = {entry: name for entry in keyring.of_kind("sigstore") if (name := holder.named_by(entry.identity or ""))}
+    issued = {entry: name for entry, name in alike.items() if entry.issuer == holder.issuer}
+    if named := {one: name for one, name in issued.items() if name == one.identity or not holder.is_borrowed(name)}:
+        return named
+    if issued:
+        message = "The identity matches a trusted pattern, but another owner's repository called that workflow."
+        remedy = "Anyone may call a public workflow. Ask the vendor to sign in a workflow of its own."
+    elif alike:
+        message = "The keyless certificate's identity is trusted, but from another issuer."
+        remedy = "If you trust this issuer too, run `ingest-kit trust add` again with it as `--issuer`."
+    else:
+        message = "The keyless certificate's identity is not in the trust root."
+        remedy = "If you trust it, run `ingest-kit trust add` with a Sigstore root, `--identity` and `--issuer`."
+    identity = holder.identities[0][:512] if holder.identities else None
+    issuer = holder.issuer and holder.issuer[:512]
+    return KitError(Code.KEY_UNKNOWN, message, remedy=remedy, identity=identity, issuer=issuer)
 
-    verifier, policy = verifier_for(entry.text()), Identity(identity=entry.identity or "", issuer=entry.issuer)
-    # Damaged input surfaces as exceptions of the library's own dependencies, so any of them is a refusal.
-    try:
-        bundle = Bundle.from_json(jsonio.encode(members))
-    except Exception:
-        return undecodable()
-    if bundle.log_entry._inner.kind_version.kind not in _LOG_KINDS:
-        return unread_scheme("Sigstore bundle with an in-toto log entry")
-    try:
-        if isinstance(content, bytes):
-            verifier.verify_artifact(content, bundle, policy)
-        elif verifier.verify_dsse(bundle, policy) != (content.payload_type, content.payload):
-            return undecodable()  # Two readers of one envelope must have seen the same payload.
-    except CertValidationError:
-        message = "The Sigstore root in the trust root did not issue the certificate, or not for the time of signing."
-        return KitError(Code.KEY_UNKNOWN, message, remedy="Add a current trusted_root.json.", identity=entry.identity)
-    except Exception:
-        message = "The bundle's log entry or timestamp does not hold under the Sigstore root in the trust root."
-        remedy = "Get the bundle again. If it is recent, add a current trusted_root.json."
-        return KitError(Code.SIGNATURE_INVALID, message, remedy=remedy, identity=entry.identity)
-    return Claim("sigstore-keyless", entry, entry.id, entry.identity)
+
+def _verify(leaf: x509.Certificate, witnesses: Witnesses, signing: Signing, root: SigstoreRoot) -> None:
+    key = keys.supported(leaf.public_key())
+    if not keys.verifies(key, signing.signature, signing.message):
+        raise KitError(Code.SIGNATURE_INVALID)
+    if keys.is_weak(key):
+        raise KitError(Code.ALG_UNSUPPORTED, algorithm=keys.algorithm_of(key))
+    if not _signs_code(leaf):
+        raise disproved("The keyless certificate is not for signing code.")
+    times = _proven_times(leaf, witnesses, signing, root)
+    if not times:
+        raise _undated()
+    for time in times:
+        if not leaf.not_valid_before_utc <= time <= leaf.not_valid_after_utc:
+            message = "The keyless certificate was not valid at the time that the bundle proves."
+            raise KitError(Code.KEY_EXPIRED, message, remedy="Ask the vendor to sign again.", signedAt=rfc3339(time))
+        chain = next((chain for chain, period in root.chains(leaf, time) if within(period, time)), None)
+        if chain is None:
+            raise not_in_root("the authority of the certificate")
+        if root.certificate_logs and time is times[0]:
+            from kit.trust.schemes import logs
+
+            logs.check_certificate(leaf, chain, root)
+
+
+def _proven_times(leaf: x509.Certificate, witnesses: Witnesses, signing: Signing, root: SigstoreRoot) -> list[datetime]:
+    """Every timestamp must hold. As in `gh`, a root that has a log asks for an entry in it."""
+    from kit.trust.schemes import timestamp
+
+    stamped = [timestamp.proven_time(one, signing.signature, root) for one in witnesses.timestamps]
+    if not root.logs:
+        return stamped
+    if not witnesses.log_entries:
+        message = "The bundle has no log entry, and the Sigstore service that issued its certificate keeps a log."
+        raise KitError(Code.NOT_IMPLEMENTED, message, remedy="Ask the vendor for a bundle with its log entry.")
+    from kit.trust.schemes import logs
+
+    entries = witnesses.log_entries
+    return stamped + logs.proven_times(entries, signing, leaf, root, stamped, needs_proof=witnesses.needs_proof)
+
+
+def _signs_code(leaf: x509.Certificate) -> bool:
+    values = [extension.value for extension in leaf.extensions]
+    return any(isinstance(one, x509.KeyUsage) and one.digital_signature for one in values) and any(
+        isinstance(one, x509.ExtendedKeyUsage) and ExtendedKeyUsageOID.CODE_SIGNING in one for one in values
+    )
+
+
+def _undated() -> KitError:
+    return KitError(
+        Code.NOT_IMPLEMENTED,
+        "Nothing in the keyless bundle proves when it was signed, so its certificate cannot be judged.",
+        remedy="Ask the vendor for a bundle with a timestamp or a dated log entry.",
+    )

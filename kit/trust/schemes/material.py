@@ -1,17 +1,28 @@
 """What a Sigstore or cosign bundle says of its signer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
 
 from kit import jsonio
 from kit.catalogue import Code
-from kit.envelope import Envelope, decode_base64
+from kit.envelope import decode_base64
 from kit.errors import KitError
 from kit.jsonio import Members
-from kit.trust.evidence import Claim, Outcome, undecodable
+from kit.trust.evidence import Claim, Outcome, undecodable, unread_scheme
 from kit.trust.keyring import Keyring
+from kit.trust.keys import Message
+
+DIGEST_NAMES = {"SHA2_256": "sha256", "SHA2_384": "sha384", "SHA2_512": "sha512"}
+_FIRST_VERSION = "application/vnd.dev.sigstore.bundle+json;version=0.1"
+_VERSIONS = (
+    _FIRST_VERSION,
+    "application/vnd.dev.sigstore.bundle+json;version=0.2",
+    "application/vnd.dev.sigstore.bundle+json;version=0.3",
+    "application/vnd.dev.sigstore.bundle.v0.3+json",
+)
 
 
 class _Certificate(Struct, rename="camel"):
@@ -26,27 +37,60 @@ class _Hint(Struct):
     hint: str = ""
 
 
+class _Timestamp(Struct, rename="camel"):
+    signed_timestamp: bytes
+
+
+class _Timestamps(Struct):
+    listed: list[_Timestamp] | None = msgspec.field(default=None, name="rfc3161Timestamps")
+
+
 class _Wire(Struct, rename="camel"):
     public_key: _Hint | None = None
     certificate: _Certificate | None = None
     x509_certificate_chain: _Chain | None = None
     tlog_entries: list[Raw] | None = None
+    timestamp_verification_data: _Timestamps | None = None
+
+
+class Signing(NamedTuple):
+    """One signature, with the bytes that it covers."""
+
+    signature: bytes
+    message: Message
+    payload: bytes | None = None
+    """An envelope's."""
+
+
+class Witnesses(NamedTuple):
+    """What a Sigstore bundle offers as proof of when it was signed."""
+
+    media_type: str
+    log_entries: Sequence[Raw]
+    timestamps: Sequence[bytes]
+
+    @property
+    def needs_proof(self) -> bool:
+        """In the first version a log's promise was enough."""
+        return self.media_type != _FIRST_VERSION
 
 
 class Material(Struct, frozen=True):
     scheme: str
     hints: tuple[str, ...] = ()
     presented: tuple[bytes, ...] = ()
-    logged: Members | None = None
-    """The bundle, if it has a certificate and a log entry."""
+    witnesses: Witnesses | None = None
+    """Those of a Sigstore bundle that has a certificate."""
 
-    def settle(self, outcome: Outcome, content: bytes | Envelope, keyring: Keyring) -> Iterable[Outcome]:
+    def settle(self, outcome: Outcome, signing: Signing, keyring: Keyring) -> Iterable[Outcome]:
         """Where the root's keys and authorities say only that the certificate is a keyless one, Sigstore decides."""
-        if not self.logged or isinstance(outcome, Claim) or outcome.code is not Code.NOT_IMPLEMENTED:
+        if not self.witnesses or isinstance(outcome, Claim) or outcome.code is not Code.NOT_IMPLEMENTED:
             return [outcome]
+        if self.witnesses.media_type not in _VERSIONS:
+            return [unread_scheme("Sigstore bundle of an unknown version")]
         from kit.trust.schemes import keyless
 
-        return keyless.check_bundle(self.logged, self.presented[0], content, keyring)
+        return keyless.check_bundle(self.presented[0], self.witnesses, signing, keyring)
 
 
 def material_of(bundle: Members | None) -> Material | KitError:
@@ -64,4 +108,7 @@ def material_of(bundle: Members | None) -> Material | KitError:
     hint = wire.public_key.hint if wire.public_key else ""
     digest = decode_base64(hint.encode()) or b""
     hints = (digest.hex() if len(digest) == 32 else hint,) if hint else ()
-    return Material("sigstore-bundle", hints, presented, bundle if presented and wire.tlog_entries else None)
+    stamps = wire.timestamp_verification_data and wire.timestamp_verification_data.listed
+    timestamps = [stamp.signed_timestamp for stamp in stamps or ()]
+    witnesses = Witnesses(jsonio.peek_at(bundle, "mediaType"), wire.tlog_entries or (), timestamps)
+    return Material("sigstore-bundle", hints, presented, witnesses if presented else None)

@@ -1,0 +1,26 @@
+"""What a file's in-toto statements are for, as far as can be told before their signatures are verified."""
+
+import re
+
+from kit.envelope import Statement, envelopes_in, statement_in
+from kit.errors import KitError
+from kit.limits import Limits
+
+_DOCUMENT_PREDICATE = re.compile("cyclonedx|spdx|syft|vex|vuln|csaf|sarif|bom", re.IGNORECASE)
+_PROVENANCE = re.compile(r"https://(slsa\.dev|in-toto\.io|sigstore\.dev/cosign/sign|github\.com/npm/attestation)/")
+
+
+def statements_in(text: bytes, limits: Limits | None = None) -> list[Statement | None] | None:
+    """One for each envelope, None where the payload is something else. None as a whole if the file is broken."""
+    try:
+        return [statement_in(envelope) for envelope in envelopes_in(text, limits or Limits())]
+    except KitError:
+        return None
+
+
+def holds_document(statement: Statement) -> bool:
+    return bool(_DOCUMENT_PREDICATE.search(statement.predicate_type))
+
+
+def only_vouches(statement: Statement) -> bool:
+    return bool(_PROVENANCE.match(statement.predicate_type)) and not holds_document(statement)
