@@ -181,6 +181,7 @@ def sources_of(listing: Listing, place: Place, plain: Container[str] = ()) -> It
             yield source
     if covered:
         for entry, sides in listing.documents:
+            covered.pop(entry.input, None)  # A side file that is a document too has its own line.
             if entry.input not in plain and not FileSource(entry, sides, place).skippable:
                 for side in sides:
                     covered.pop(side.input, None)

@@ -62,6 +62,7 @@ def test_from_end_to_end(tmp_path, sigstore):
     run = site.ingest("--require-signature")
 
     assert run.status == 0
+    assert len(run.lines) == len(run.outcomes) + 1  # No file has two lines.
     assert run.outcomes == {
         "app": "skipped",
         "app.cdx.json": "verified",
@@ -70,7 +71,9 @@ def test_from_end_to_end(tmp_path, sigstore):
         "trusted_root.jsonl": "skipped",
     }
     assert site.ingest(path="drop/app.cdx.json").outcomes == {"app.cdx.json": "verified"}
+    listed = site.json("list").lines
     assert site.run("recheck", "--trust-root", "root").status == 0
+    assert site.json("list").lines == listed
 
 
 def test_in_an_archive(tmp_path, trusting):
