@@ -3,7 +3,7 @@
 Sequoia wants a self-signature from before the signature, and gpg replaces that one when it extends a key's expiry.
 """
 
-from openpgp.composed import CleartextSignedMessage, DetachedSignature, SignedPublicKey, SignedPublicSubKey
+from openpgp.composed import DetachedSignature, SignedPublicKey, SignedPublicSubKey
 from openpgp.errors import Error
 from openpgp.packet import PublicKey, Signature
 
@@ -77,11 +77,3 @@ def version_5_body(data: bytes) -> bytes | None:
     except Error:
         return None
     return signature.to_bytes() if signature.version() == 5 else None
-
-
-def clear_text(message: bytes) -> bytes | None:
-    """The text of a clear-signed message as its signatures cover it. Latin-1 carries any bytes through unchanged."""
-    try:
-        return CleartextSignedMessage.from_armor(message.decode("latin-1"))[0].signed_text().encode("latin-1")
-    except Error:
-        return None

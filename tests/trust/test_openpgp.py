@@ -73,6 +73,16 @@ def test_a_clear_signed_list_may_hold_any_name(desk, key):
     assert desk.outcomes({"a.json": BOM, "SHA256SUMS.asc": key.clear_sign(listing)})["a.json"] == "verified"
 
 
+@pytest.mark.parametrize(
+    ("written", "saved"), [(b"\n", b"\r\n"), (b"\n", b" \n"), (b"Hash:", b"Charset: UTF-8\nHash:")]
+)
+@pytest.mark.parametrize("ending", [b"", b"\n\n- a note\n-----\n"])
+def test_a_clear_signed_list_as_it_gets_saved(desk, key, written, saved, ending):
+    listing = key.clear_sign(sums({"a.json": BOM}).strip() + ending).replace(written, saved)
+
+    assert desk.outcomes({"a.json": BOM, "SHA256SUMS.asc": listing}) == {"a.json": "verified"}
+
+
 def test_too_many_signatures(desk, key):
     assert desk.outcome({".sig": key.sign(BOM, armor=False) * 65}) == "E4004"
 

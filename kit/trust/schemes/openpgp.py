@@ -23,6 +23,7 @@ from kit.trust.schemes import detached
 _ARMOR = re.compile(rb"^-----BEGIN PGP SIGNATURE-----(.*?)(?:-----END PGP SIGNATURE-----|\Z)", re.DOTALL | re.MULTILINE)
 _NOT_BASE64 = re.compile(rb"^[ \t]*(=|[\w-]+:).*", re.MULTILINE)
 """An armor's header lines and its checksum."""
+_BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
 _LONE_CR = re.compile(rb"\r(?!\n)")
 
 
@@ -39,14 +40,14 @@ def check(side: SideFile, document: Arrival, keyring: Keyring) -> Iterable[Outco
 
 def check_inline(data: bytes, keyring: Keyring) -> tuple[bytes | None, list[Outcome]]:
     """The text of a clear-signed message as far as a signature covers it, and each signature's outcome."""
-    from kit.trust import pgp_undated
-
-    message = b"".join(as_text(data).partition(CLEAR_SIGNED)[1:])
-    block = _ARMOR.search(message)
-    signatures = _armored(block[0], keyring) if block else []
-    text = pgp_undated.clear_text(message[: block.end()]) if block and signatures else None
-    if text is None:
+    message = as_text(data).partition(CLEAR_SIGNED)[2]
+    headers_end = _BLANK_LINE.search(message)
+    block = headers_end and _ARMOR.search(message, headers_end.end())
+    if not (headers_end and block and (signatures := _armored(block[0], keyring))):
         return None, [undecodable()]
+    # The signatures are checked over this very text, so no other line can count as signed.
+    lines = message[headers_end.end() : block.start()].split(b"\n")[:-1]
+    text = b"\n".join(line.removeprefix(b"- ").rstrip(b" \t\r") for line in lines)
     return text, [_outcome(signature, text, keyring) for signature in signatures]
 
 
