@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import islice, starmap
+from itertools import count, islice, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,8 @@ _LISTS = frozenset(
 )
 """The top-level arrays that grow with a product. Checking them in slices bounds memory and the library's errors."""
 _SLICE = 500
+_SEARCHED_VALUES = 20_000
+"""List items in one entry. The library makes all its errors at once, and each takes kilobytes."""
 _NESTING = "components", "services"
 """An item of these may hold a list of the same name and rules."""
 _LICENSE_ID = "SPDX licence id"
@@ -107,17 +109,33 @@ class _List(NamedTuple):
     def _item_faults(self, value: Any, at: Place) -> Iterator[Found]:
         nests = self.name in _NESTING and isinstance(value, dict) and isinstance(value.get(self.name), list)
         alone = {self.name: [value | {self.name: []} if nests else value]}
-        for place, code, message in _check(self.validator, alone):
+        for place, code, message in _check(self.validator, alone, (self.name, 0)):
             if place[:2] == (self.name, 0):
                 yield (*at, *place[2:]), code, message
         if nests:
             yield from self.faults(iter(value[self.name]), (*at, self.name))
 
 
-def _check(validator: jsonschema_rs.Validator, instance: dict[str, Any]) -> list[Found]:
+def _check(validator: jsonschema_rs.Validator, instance: dict[str, Any], at: Place = ()) -> list[Found]:
+    """`at` is blamed if the faults lie beyond the part that is searched for them."""
     if validator.is_valid(instance):
         return []
-    return sorted(set(_described(validator.iter_errors(instance))), key=_order)
+    errors = validator.iter_errors(_first_values(instance, count()))
+    return sorted(set(islice(_described(errors), _SEARCHED_VALUES)), key=_order) or [(at, *_OTHER)]
+
+
+def _first_values(value: Any, seen: Iterator[int]) -> Any:
+    """A copy whose lists end early once it has `_SEARCHED_VALUES`."""
+    if isinstance(value, dict):
+        return {name: _first_values(member, seen) for name, member in value.items()}
+    if not isinstance(value, list):
+        return value
+    items = []
+    for item in value:
+        items.append(_first_values(item, seen))
+        if next(seen) >= _SEARCHED_VALUES:
+            break
+    return items
 
 
 def _order(found: Found) -> tuple[Any, ...]:

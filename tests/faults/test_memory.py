@@ -75,14 +75,16 @@ def tarred(files):
     return compress.pack(content.getvalue())
 
 
+def capped(site, cap, *options):
+    limit = resource.RLIMIT_AS, (cap, cap)
+    return finish(site.start("ingest", "drop", "--json", *options, preexec_fn=lambda: resource.setrlimit(*limit)))
+
+
 def limits_met(site, cap, *options):
     """Ingest under a cap on memory, between two good files. The limit that each rejected file met."""
     site.write("a.json", GOOD)
     site.write("z.json", GOOD)
-    process = site.start(
-        "ingest", "drop", "--json", *options, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
-    )
-    run = finish(process)
+    run = capped(site, cap, *options)
     errors = {name: line["error"] for name, line in run.by_input.items() if "error" in line}
     assert (run.outcomes["a.json"], run.outcomes["z.json"]) == ("unsigned", "unsigned")
     assert {error["code"] for error in errors.values()} <= {"E4004"}, errors
@@ -240,6 +242,19 @@ def test_one_long_value_is_not_split_into_millions_of_parts(site):
     site.write("n.json", cyclonedx(f'"components":[{json.dumps(component | {"purl": None})}]'))
 
     assert limits_met(site, 700 * MIB, "--jobs", "1") == {}
+
+
+def test_strict_does_not_make_an_error_of_each_of_a_million_items(site):
+    component = '"components":[{"type":"library","name":"a","tags":[%s]}]'
+    site.write("early.json", cyclonedx(component % items("1", 1_000_000)))
+    site.write("late.json", cyclonedx(component % (items('"a"', 30_000) + ",1")))
+
+    run = capped(site, 500 * MIB, "--strict")
+
+    assert {name: line["error"]["errors"][0]["path"] for name, line in run.by_input.items()} == {
+        "early.json": "/components/0/tags/0",
+        "late.json": "/components/0",
+    }
 
 
 def test_a_cache_keeps_one_long_value_at_most():
