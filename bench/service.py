@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.harness import KIT, PROCESSES, Bench, Fleet, Row, Timing, median
-from kit.delivery.endpoint import Body, form
 from kit.hashing import b3
+from kit.push.endpoint import Body, form
 
 CLIENTS = 32
 

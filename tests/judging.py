@@ -4,12 +4,13 @@ import json
 from datetime import datetime
 from functools import cache
 
-from kit import compress, jsonio, pipeline
-from kit.arrival import Arrival
-from kit.policy import Policy
+from kit.ingest import pipeline
+from kit.model.arrival import Arrival
+from kit.model.policy import Policy
+from kit.model.verdict import Basis
+from kit.parsing import compress, jsonio
 from kit.trust.evidence import Authority
 from kit.trust.root import load_root
-from kit.verdict import Basis
 from tests.site import ROOT, as_bytes, validator
 
 _load_root = cache(load_root)

@@ -42,7 +42,7 @@ def test_the_manuals_commands_suit_every_shell(page):
 
 
 def test_no_help_text_remedy_or_guide_puts_an_argument_in_single_quotes():
-    texts = [(ROOT / "kit/release/templates/guide.txt").read_text(encoding="utf-8")]
+    texts = [(ROOT / "kit/portable/templates/guide.txt").read_text(encoding="utf-8")]
     for source in (ROOT / "kit").rglob("*.py"):
         nodes = ast.walk(ast.parse(source.read_bytes()))
         texts += [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from kit.catalogue import Code
+from kit.errors.catalogue import Code
 from kit.formats.strict import OFFICIAL, schema_path
 from kit.support.vocabulary import WORD, Group
 
@@ -19,16 +19,16 @@ from kit.support.vocabulary import WORD, Group
 SOURCES = {
     "kit": "messages",
     "kit/formats": "documents",
-    "kit/envelope.py": "documents",
-    "kit/licenses.py": "documents",
-    "kit/purl.py": "documents",
-    "kit/sniff.py": "documents",
-    "kit/xmlio.py": "documents",
-    "kit/yamlio.py": "documents",
-    "kit/delivery": "nothing",
+    "kit/parsing/envelope.py": "documents",
+    "kit/model/licenses.py": "documents",
+    "kit/model/purl.py": "documents",
+    "kit/sources/sniff.py": "documents",
+    "kit/parsing/xmlio.py": "documents",
+    "kit/parsing/yamlio.py": "documents",
+    "kit/push": "nothing",
     "kit/export": "nothing",
-    "kit/query": "nothing",
-    "kit/release": "nothing",
+    "kit/inventory": "nothing",
+    "kit/portable": "nothing",
     "kit/report": "nothing",
     "kit/server": "nothing",
     "kit/support": "nothing",

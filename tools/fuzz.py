@@ -26,14 +26,14 @@ with atheris.instrument_imports(include=["kit"]):
     for found in pkgutil.walk_packages(kit.__path__, "kit."):
         if found.name.startswith(("kit.formats", "kit.trust", "kit.sources")):
             import_module(found.name)
-    from kit.batch import judge_found
-    from kit.catalogue import Code
-    from kit.pipeline import Rules
-    from kit.policy import Policy
+    from kit.errors.catalogue import Code
+    from kit.ingest.batch import judge_found
+    from kit.ingest.pipeline import Rules
+    from kit.model.policy import Policy
+    from kit.model.verdict import Basis
     from kit.sources.memory import found_in
     from kit.trust.evidence import Authority
     from kit.trust.root import load_root
-    from kit.verdict import Basis
 
 LARGEST_SEED = 40_000
 ODD_VALUES = [

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 import kit
-from kit import jsonio
-from kit.catalogue import ERRORS, EXIT_FOUND, EXIT_STATUS, WARNINGS, exit_status
+from kit.errors.catalogue import ERRORS, EXIT_FOUND, EXIT_STATUS, WARNINGS, exit_status
+from kit.parsing import jsonio
 from kit.support.vocabulary import ALLOWLIST
 from tools.allowlist import allowlist
 
@@ -36,7 +36,7 @@ def errors_page() -> bytes:
     lines = [
         "# Errors and warnings",
         "",
-        "<!-- Made from kit/catalogue.py by `make generated`. -->",
+        "<!-- Made from kit/errors/catalogue.py by `make generated`. -->",
         "",
         "`ingest-kit explain CODE` prints the same offline. A failure's own message is often more exact.",
         "",

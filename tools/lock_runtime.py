@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 
 from rattler import BuildString, GenericVirtualPackage, PackageName, Version, solve
 
-from kit import jsonio
-from kit.release.downloads import CHANNEL, RUNTIME_LOCK, Pin
-from kit.release.platforms import PLATFORMS, PYTHON
+from kit.parsing import jsonio
+from kit.portable.downloads import CHANNEL, RUNTIME_LOCK, Pin
+from kit.portable.platforms import PLATFORMS, PYTHON
 
 _OLDEST_HOST = {
     "linux": {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"},

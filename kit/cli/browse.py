@@ -10,15 +10,15 @@ from kit.cli.console import Console, Styled
 from kit.cli.options import command, store_option, store_path
 from kit.cli.summary import Tally
 from kit.cli.tables import csv_option, print_csv, short_id, signed_by, signers, titled, wants_csv
-from kit.model import Component, Finding, Record
-from kit.query import listing
-from kit.query.csv_text import Cell
-from kit.query.holdings import Holding, holdings_of
-from kit.query.listing import Accepted, Refused
+from kit.export.csv_text import Cell
+from kit.inventory import listing
+from kit.inventory.holdings import Holding, holdings_of
+from kit.inventory.listing import Accepted, Refused
+from kit.model.record import Component, Finding, Record
+from kit.model.verdict import Verdict
 from kit.store import reader
 from kit.store.database import Store
 from kit.text import counted
-from kit.verdict import Verdict
 
 _ACCEPTED_HEADER = [
     *("input", "input_hash", "product", "product_version", "format", "spec_version"),

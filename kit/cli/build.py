@@ -5,17 +5,17 @@ from pathlib import Path
 
 import click
 
-from kit import media
-from kit.catalogue import Code
 from kit.cli.console import Console
 from kit.cli.options import PATH, command
 from kit.cli.rules import policy_option, trust_root_option
 from kit.cli.verify import identity_of, show_identity
-from kit.errors import KitError, file_errors, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors, shown_path
 from kit.hashing import Hash
-from kit.integrity import verify_kit, verify_other
-from kit.release.platforms import PLATFORMS
-from kit.verdict import Output
+from kit.model.verdict import Output
+from kit.portable import media
+from kit.portable.integrity import verify_kit, verify_other
+from kit.portable.platforms import PLATFORMS
 
 
 class Built(Output):
@@ -51,9 +51,9 @@ def build(
     if verify_kit().media:
         remedy = "Run `build` from the installed package or from a checkout."
         raise KitError(Code.USAGE_INVALID, "A kit does not hold the tools that build one.", remedy=remedy)
-    from kit.release.anchor import anchored_root
-    from kit.release.builder import build_kit
-    from kit.release.payload import host_platform
+    from kit.portable.anchor import anchored_root
+    from kit.portable.builder import build_kit
+    from kit.portable.payload import host_platform
 
     target = PLATFORMS[platform] if platform else host_platform()
     if not console.json:

@@ -12,6 +12,7 @@ from kit.cli.console import Console, Styled
 from kit.cli.options import PATH, command, store_option, store_path
 from kit.cli.rules import load_trust_root, trust_root_option
 from kit.hashing import Hash, b3
+from kit.model.verdict import Output
 from kit.store.database import Store
 from kit.support import stored
 from kit.support.archive import read_bundle, require_nothing_hidden
@@ -20,7 +21,6 @@ from kit.support.contents import Includes
 from kit.support.replay import Replayed, replay
 from kit.support.summary import described, disclosure
 from kit.text import counted
-from kit.verdict import Output
 
 
 class WrittenLine(Output):

@@ -5,17 +5,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kit.catalogue import Code
 from kit.cli.console import Console
 from kit.cli.log import what_stopped
 from kit.cli.rules import POLICY_FLAGS, load_policy, load_trust_root
-from kit.errors import KitError, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, shown_path
 from kit.export.output import write_all
 from kit.hashing import Hash, b3
-from kit.judgement import Judgement
-from kit.pipeline import Rules
-from kit.policy import Policy
+from kit.ingest.pipeline import Rules
+from kit.model.policy import Policy
+from kit.model.verdict import Output
 from kit.store.database import Store
+from kit.store.pending import PendingVerdict
 from kit.support.archive import pack
 from kit.support.collector import Collector
 from kit.support.contents import Includes
@@ -23,7 +24,6 @@ from kit.support.denial import require_absent
 from kit.support.stored import packed_blob
 from kit.text import counted
 from kit.trust.root import Outline, outline
-from kit.verdict import Output
 
 
 class Written(Output):
@@ -72,7 +72,7 @@ class Bundling:
         authority = rules.authority
         self._collector = Collector(rules.basis, authority.policy, outline(authority.root), self._request.includes)
 
-    def add(self, judgement: Judgement, store: Store | None) -> None:
+    def add(self, judgement: PendingVerdict, store: Store | None) -> None:
         def blobs(blob_hash: str) -> bytes:
             packed = next((blob.packed for blob in judgement.blobs if blob.hash == blob_hash), None)
             return packed or (packed_blob(store, blob_hash) if store else b"")

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, TextIO
 
 import click
 
-from kit import jsonio
-from kit.errors import KitError, file_errors
-from kit.policy import Retries
+from kit.errors.exception import KitError, file_errors
+from kit.model.policy import Retries
+from kit.model.verdict import Basis, ErrorLine, Failure, failure
+from kit.parsing import jsonio
 from kit.text import counted, visible
-from kit.verdict import Basis, ErrorLine, Failure, failure
 
 _FAULTS_SHOWN = 5
 _COLUMN_WIDTH = 60

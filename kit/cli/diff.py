@@ -6,18 +6,18 @@ from pathlib import Path
 
 import click
 
-from kit.catalogue import EXIT_FOUND
 from kit.cli.console import Console, Styled
 from kit.cli.options import command, store_option, store_path
 from kit.cli.tables import signed_by, titled
+from kit.errors.catalogue import EXIT_FOUND
 from kit.hashing import Hash
-from kit.model import Finding, Record
-from kit.query.answer import Package, Subject
-from kit.query.diff import Caveat, Change, ChangeKind, diff
-from kit.query.holdings import holdings_of
+from kit.inventory.answer import Package, Subject
+from kit.inventory.diff import Caveat, Change, ChangeKind, diff
+from kit.inventory.holdings import holdings_of
+from kit.model.record import Finding, Record
+from kit.model.verdict import Output, Provenance
 from kit.store import reader
 from kit.store.database import Store
-from kit.verdict import Output, Provenance
 
 _TITLES: dict[ChangeKind, str] = {
     "added": "Added",

@@ -2,11 +2,11 @@
 
 import click
 
-from kit.catalogue import ERRORS, WARNINGS, Backoff, Code, Kind, exit_status
 from kit.cli.console import Console, Styled
 from kit.cli.options import command
-from kit.errors import KitError, printable_name
-from kit.verdict import Output
+from kit.errors.catalogue import ERRORS, WARNINGS, Backoff, Code, Kind, exit_status
+from kit.errors.exception import KitError, printable_name
+from kit.model.verdict import Output
 
 
 class Explanation(Output):

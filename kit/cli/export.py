@@ -11,18 +11,18 @@ from typing import Literal
 import click
 import msgspec
 
-from kit.arrival import Arrival
-from kit.catalogue import Code
 from kit.cli.console import Console
 from kit.cli.options import command, store_option, store_path
-from kit.errors import KitError, file_errors, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors, shown_path
 from kit.export import original, output
 from kit.hashing import Hash, b3
-from kit.model import Record
+from kit.model.arrival import Arrival
+from kit.model.record import Record
+from kit.model.verdict import Output
 from kit.store import reader
 from kit.store.database import Store
 from kit.text import counted
-from kit.verdict import Output
 
 _WRITERS = {"cyclonedx-json": "cyclonedx", "spdx-json": "spdx", "csv": "table"}
 

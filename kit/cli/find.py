@@ -5,15 +5,15 @@ from typing import Any, get_args
 
 import click
 
-from kit.catalogue import EXIT_FOUND
 from kit.cli import find_text
 from kit.cli.console import Console
 from kit.cli.options import command, store_option, store_path
 from kit.cli.tables import csv_option, print_csv, signers, wants_csv
-from kit.errors import printable_name
-from kit.query.answer import SEVERITIES, Match, MatchLine, Query, SummaryLine, TermKind
-from kit.query.csv_text import Cell
-from kit.query.find import Search
+from kit.errors.catalogue import EXIT_FOUND
+from kit.errors.exception import printable_name
+from kit.export.csv_text import Cell
+from kit.inventory.answer import SEVERITIES, Match, MatchLine, Query, SummaryLine, TermKind
+from kit.inventory.find import Search
 from kit.store.database import Store
 
 _CSV_HEADER = [

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from kit.catalogue import Code, exit_status
 from kit.cli.bundle_options import contents_options
 from kit.cli.console import Console
 from kit.cli.log import STANDARD_ERROR, logging_to
@@ -15,12 +14,13 @@ from kit.cli.options import PATH, command, jobs_option, store_label, store_optio
 from kit.cli.rules import load_rules, rules_options
 from kit.cli.running import conclude, judge_all
 from kit.cli.summary import Tally
-from kit.errors import KitError
-from kit.judgement import Judgement
-from kit.pipeline import Rules
+from kit.errors.catalogue import Code, exit_status
+from kit.errors.exception import KitError
+from kit.ingest.pipeline import Rules
+from kit.model.verdict import Failure, Result
 from kit.sources.walk import discover
 from kit.store.database import Store
-from kit.verdict import Failure, Result
+from kit.store.pending import PendingVerdict
 
 if TYPE_CHECKING:
     from kit.cli.bundling import Bundling
@@ -93,7 +93,7 @@ def _run(
         raise _nothing_found()
     with nullcontext() if job.dry_run else Store(database, create=True, retries=policy.retries) as opened:
 
-        def observe(judgement: Judgement) -> None:
+        def observe(judgement: PendingVerdict) -> None:
             if outcome := judgement.verdict.result or judgement.verdict.error:
                 write_log(outcome)
             if support:

@@ -5,11 +5,11 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from kit import jsonio
-from kit.catalogue import Code
 from kit.cli.console import Console
-from kit.errors import KitError, classify, file_errors, shown_path
-from kit.verdict import Failure, Result, log_lines
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, classify, file_errors, shown_path
+from kit.model.verdict import Failure, Result, log_lines
+from kit.parsing import jsonio
 
 STANDARD_ERROR = Path("-")
 

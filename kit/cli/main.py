@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from kit import __version__
-from kit.catalogue import Code, exit_status
 from kit.cli.console import Console
-from kit.errors import KitError, classify, printable_name
+from kit.errors.catalogue import Code, exit_status
+from kit.errors.exception import KitError, classify, printable_name
 from kit.selfcheck import wants_json
 
 _COMMANDS = {  # A command's module is imported when it is run.

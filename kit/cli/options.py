@@ -11,12 +11,12 @@ from typing import Any, Literal
 import click
 from msgspec.structs import replace
 
-from kit.catalogue import Code
 from kit.cli.console import Console
-from kit.dates import parse_instant
-from kit.errors import KitError, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, shown_path
 from kit.hashing import PREFIX
-from kit.integrity import Kit, kit_home, verify_kit
+from kit.parsing.dates import parse_instant
+from kit.portable.integrity import Kit, kit_home, verify_kit
 
 STORE_NAME = "ingest-kit.db"
 VARIABLES = (

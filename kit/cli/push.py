@@ -7,19 +7,19 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from kit.access import read_tokens
-from kit.catalogue import Code, exit_status
 from kit.cli.console import Console, Styled
 from kit.cli.options import PATH, command, store_option, store_path
 from kit.cli.progress import progress
 from kit.cli.rules import load_policy, policy_option
 from kit.cli.summary import Tally
-from kit.delivery.run import Halt, PushSummaryLine, Run
-from kit.errors import KitError, Stage, during
+from kit.errors.catalogue import Code, exit_status
+from kit.errors.exception import KitError, Stage, during
 from kit.hashing import b3
+from kit.model.verdict import Verdict
+from kit.push.run import Halt, PushSummaryLine, Run
 from kit.store import deliveries, reader
 from kit.store.database import Store
-from kit.verdict import Verdict
+from kit.trust.tokens import read_tokens
 
 _SECONDS = click.IntRange(1, 86_400)
 
@@ -55,8 +55,8 @@ def push(
     mark_delivered: tuple[str, ...],
 ) -> int:
     """Send every accepted document that URL lacks to another kit or to Dependency-Track."""
-    from kit.delivery import dependency_track, other_kit
-    from kit.delivery.endpoint import Address, Endpoint
+    from kit.push import dependency_track, other_kit
+    from kit.push.endpoint import Address, Endpoint
 
     in_force = load_policy(policy)
     console.basis, console.retries = replace(console.basis, policy_hash=in_force.hash()), in_force.retries

@@ -3,17 +3,17 @@
 from pathlib import Path
 from typing import Any
 
-from kit.admission import admit_root
-from kit.catalogue import exit_status
 from kit.cli.console import Console, Styled
 from kit.cli.options import command, jobs_option, store_label, store_option, store_path
 from kit.cli.progress import progress
 from kit.cli.rules import POLICY_FLAGS, load_rules, rules_options
 from kit.cli.summary import Tally
-from kit.recheck import Change, Recheck, Standing
+from kit.errors.catalogue import exit_status
+from kit.ingest.admission import admit_root
+from kit.ingest.recheck import Change, Recheck, Standing
+from kit.model.verdict import Output, Summary
 from kit.store.database import Store
 from kit.text import counted
-from kit.verdict import Output, Summary
 
 
 class Totals(Summary, kw_only=True):

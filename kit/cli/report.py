@@ -4,17 +4,17 @@ from pathlib import Path
 
 import click
 
-from kit.catalogue import Code
 from kit.cli.console import Console
 from kit.cli.options import PATH, command, store_option, store_path
-from kit.errors import KitError, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, shown_path
 from kit.export import output
 from kit.hashing import Hash, b3
+from kit.model.verdict import Output, Summary
 from kit.report import page, verdicts
 from kit.report.survey import survey
 from kit.store.database import Store
 from kit.text import counted
-from kit.verdict import Output, Summary
 
 
 class Written(Output):

@@ -7,14 +7,14 @@ from typing import Literal
 import click
 from msgspec.structs import replace
 
-from kit.catalogue import Code
 from kit.cli.console import Console
 from kit.cli.options import DATE_OR_TODAY, HASH, PATH, check_kit, together
-from kit.dates import rfc3339, start_of_day
-from kit.errors import KitError, Stage, during, file_errors, shown_path
-from kit.integrity import verify_kit
-from kit.pipeline import Rules
-from kit.policy import Policy
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage, during, file_errors, shown_path
+from kit.ingest.pipeline import Rules
+from kit.model.policy import Policy
+from kit.parsing.dates import rfc3339, start_of_day
+from kit.portable.integrity import verify_kit
 from kit.trust.evidence import Authority
 from kit.trust.root import TrustRoot, load_root
 from kit.trust.verify import check_authority
@@ -44,7 +44,7 @@ def load_policy(path: Path | None) -> Policy:
     path = path or verify_kit().policy
     if path is None:
         return Policy()
-    from kit.policy_file import parse_policy
+    from kit.model.policy_file import parse_policy
 
     with file_errors(shown_path(path)):
         return parse_policy(path.read_bytes())
@@ -55,7 +55,7 @@ def load_trust_root(folder: Path | None) -> TrustRoot:
     kit = verify_kit()
     if folder or not kit.media:
         return load_root(folder or kit.trust_root)
-    from kit.release.anchor import anchored_root
+    from kit.portable.anchor import anchored_root
 
     return anchored_root(kit.media)
 

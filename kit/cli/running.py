@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from kit import batch
 from kit.cli.console import Console
 from kit.cli.progress import progress
 from kit.cli.summary import Tally
-from kit.judgement import Judgement
-from kit.pipeline import Rules
-from kit.recheck import apply_revocations
+from kit.ingest import batch
+from kit.ingest.pipeline import Rules
+from kit.ingest.recheck import apply_revocations
+from kit.model.verdict import SummaryLine
 from kit.sources.source import Source
 from kit.store.database import Store
-from kit.verdict import SummaryLine
+from kit.store.pending import PendingVerdict
 
 
 def judge_all(
@@ -21,7 +21,7 @@ def judge_all(
     rules: Rules,
     store: Store | None,
     jobs: int,
-    observe: Callable[[Judgement], None] = lambda judgement: None,
+    observe: Callable[[PendingVerdict], None] = lambda judgement: None,
 ) -> Tally:
     if store:
         catch_up(console, store, rules, jobs)

@@ -6,16 +6,16 @@ from typing import Any
 
 import click
 
-from kit.access import is_loopback, read_tokens
-from kit.catalogue import Code
 from kit.cli.console import Console
 from kit.cli.log import logging_to
 from kit.cli.options import PATH, command, default_jobs, store_label, store_option, store_path
 from kit.cli.rules import load_rules, rules_options
 from kit.cli.running import catch_up
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.verdict import Output
 from kit.store.database import Store
-from kit.verdict import Output
+from kit.trust.tokens import is_loopback, read_tokens
 
 
 class Listening(Output):
@@ -64,11 +64,11 @@ def serve(
 ) -> None:
     """Take documents over HTTP, and judge and store them as `ingest` does."""
     from kit.server.app import Service
-    from kit.server.gate import Gate
-    from kit.server.judges import Judges
-    from kit.server.keeper import Keeper
+    from kit.server.auth import Gate
     from kit.server.listen import Tls, bind, listen
     from kit.server.uploads import current
+    from kit.server.workers import Workers
+    from kit.server.writer import Writer
 
     with logging_to(log, console) as write_log:
         rules = current(load_rules(console, **options))
@@ -83,9 +83,9 @@ def serve(
         with Store(store_path(store), create=True, retries=console.retries) as opened:
             catch_up(console, opened, rules, jobs or default_jobs())
         with (  # The workers come first, so that they inherit no socket, store or thread.
-            closing(Judges(rules, jobs or max(2, default_jobs()))) as judges,
+            closing(Workers(rules, jobs or max(2, default_jobs()))) as judges,
             bind(host, port) as bound,
-            closing(Keeper(store_path(store), rules)) as keeper,
+            closing(Writer(store_path(store), rules)) as keeper,
         ):
             port = bound.getsockname()[1]
             url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"

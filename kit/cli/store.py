@@ -5,18 +5,18 @@ from typing import Any
 
 import click
 
-from kit.admission import forgotten_root, holds_verified, trusts_nobody
-from kit.catalogue import Code, exit_status
-from kit.checkup import Checkup, Damage
 from kit.cli.console import Console, Styled
 from kit.cli.options import PATH, command, jobs_option, store_label, store_option, store_path
 from kit.cli.rules import load_rules, rules_options
 from kit.cli.running import conclude, judge_all
-from kit.errors import KitError, Stage
-from kit.recheck import sources_of
+from kit.errors.catalogue import Code, exit_status
+from kit.errors.exception import KitError, Stage
+from kit.ingest.admission import forgotten_root, holds_verified, trusts_nobody
+from kit.ingest.checkup import Checkup, Damage
+from kit.ingest.recheck import sources_of
+from kit.model.verdict import Output
 from kit.store.database import Store
 from kit.text import counted
-from kit.verdict import Output
 
 
 class Checked(Output):

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from kit.catalogue import WARNINGS, Code
 from kit.cli.console import Console, Styled, facts_of
+from kit.errors.catalogue import WARNINGS, Code
+from kit.model.verdict import Failure, Summary, Verdict
 from kit.text import counted
-from kit.verdict import Failure, Summary, Verdict
 
 _FILES_SHOWN = 20
 

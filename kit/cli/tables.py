@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from kit.catalogue import Code
 from kit.cli.console import Console
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.export.csv_text import Cell, csv_bytes
 from kit.hashing import PREFIX
-from kit.query.csv_text import Cell, csv_bytes
+from kit.model.verdict import Provenance
 from kit.text import visible
-from kit.verdict import Provenance
 
 csv_option = click.option("--csv", is_flag=True, help="Print CSV.")
 

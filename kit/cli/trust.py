@@ -8,21 +8,21 @@ from typing import Any
 
 import click
 
-from kit import media
-from kit.admission import remember
-from kit.catalogue import Code
 from kit.cli.console import Console, Styled
 from kit.cli.options import DATE, PATH, command, store_label, store_option, store_path, together
 from kit.cli.rules import load_trust_root
-from kit.dates import Instant, rfc3339, start_of_day
-from kit.errors import KitError, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, shown_path
 from kit.hashing import Hash
+from kit.ingest.admission import remember
+from kit.model.verdict import Output
+from kit.parsing.dates import Instant, rfc3339, start_of_day
+from kit.portable import media
 from kit.store.database import Store
 from kit.text import counted
 from kit.trust import edit, entries, materials, scopes
 from kit.trust.identities import Keyless
 from kit.trust.root import Entry, Kind, TrustRoot, end_of, load_root
-from kit.verdict import Output
 
 
 class Listed(Output):

@@ -5,17 +5,17 @@ from typing import Any
 
 import click
 
-from kit.catalogue import Code
 from kit.cli.console import Console, Styled
 from kit.cli.options import PATH, command
 from kit.cli.rules import load_rules, load_trust_root, require_pinned, root_options
-from kit.dates import Instant
-from kit.errors import KitError, Stage
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage
 from kit.hashing import Hash
-from kit.integrity import verify_kit, verify_other
-from kit.media import Media
+from kit.model.verdict import Output
+from kit.parsing.dates import Instant
+from kit.portable.integrity import verify_kit, verify_other
+from kit.portable.media import Media
 from kit.trust.root import TrustRoot
-from kit.verdict import Output
 
 
 class Identity(Output):
@@ -62,7 +62,7 @@ def identity_of(kit: Media, root: TrustRoot) -> Identity:
 
 
 def _vouched_for(folder: Path, options: dict[str, Any]) -> Identity:
-    from kit.release.anchor import anchored_root, require_signed_by
+    from kit.portable.anchor import anchored_root, require_signed_by
 
     kit = verify_other(folder)
     its_root, pin = anchored_root(kit), options["expect_kit_hash"]

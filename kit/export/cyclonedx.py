@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from kit import __version__, jsonio
+from kit import __version__
 from kit.export import os_packages
 from kit.export.fields import HASH_NAMES, Json, stated
 from kit.export.identity import Refs, document_uuid
 from kit.export.license_list import all_of, is_official_expression, listed_ids
-from kit.model import Component, Finding, Record, Target
+from kit.model.record import Component, Finding, Record, Target
+from kit.parsing import jsonio
 
 _MAX_VERSION_LENGTH = 1024
 _PACKAGE_TYPES = frozenset({"application", "framework", "library"})

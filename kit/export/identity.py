@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from kit import __version__
-from kit.model import Component, Record, Target
+from kit.model.record import Component, Record, Target
 
 
 def document_uuid(input_hash: str, format_name: str) -> UUID:

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import msgspec
 
-from kit import licenses
+from kit.model import licenses
 
 _OWN_ID = re.compile(r"LicenseRef-[A-Za-z0-9.-]+")
 

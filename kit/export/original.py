@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
-from kit.arrival import Arrival
 from kit.export.identity import UniqueNames
+from kit.model.arrival import Arrival
 
 _UNSAFE = re.compile(
     r'[\x00-\x1f\x7f-\x9f<>:"\\|?*\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]|^[-. ~]|[. ]\Z'

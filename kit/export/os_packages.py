@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from kit.model import Component
+from kit.model.record import Component
 
 SYSTEM = "operating-system"
 STAND_IN = Component(name="", purl=None, ref="operating-system", type=SYSTEM, version=None)

@@ -8,8 +8,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from secrets import token_hex
 
-from kit.catalogue import Code
-from kit.errors import KitError, file_errors, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors, shown_path
 from kit.export.overwriting import refuse_store
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from kit.catalogue import Code
-from kit.errors import KitError, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, shown_path
 
 _EARLIER_OUTPUT = {"--log": re.compile(rb'\{"level":'), "--bundle": re.compile(rb".{30}summary\.md", re.DOTALL)}
 """A log or a bundle may be kept in the folder that is ingested, so the next run may replace it there."""

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from kit import __version__, jsonio, licenses
+from kit import __version__
 from kit.export import os_packages
 from kit.export.fields import HASH_NAMES, Json, stated
 from kit.export.identity import Refs, UniqueNames, document_uuid
 from kit.export.license_list import all_of, is_official_expression, is_own_id
-from kit.model import Component, Record
+from kit.model import licenses
+from kit.model.record import Component, Record
+from kit.parsing import jsonio
 
 _DOCUMENT = "SPDXRef-DOCUMENT"
 _UNKNOWN = "NOASSERTION"

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
+from kit.export.csv_text import csv_bytes
 from kit.export.identity import Refs
-from kit.model import Component, Finding, Record, Target
-from kit.query.csv_text import csv_bytes
+from kit.model.record import Component, Finding, Record, Target
 
 HEADER = (
     *("name", "version", "purl", "group", "type", "licenses", "supplier", "cpes", "hashes", "findings"),

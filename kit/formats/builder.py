@@ -8,12 +8,13 @@ from typing import TypeVar
 
 from msgspec import Raw
 
-from kit import jsonio, licenses, purl, wire
 from kit.caching import text_cache
-from kit.dates import parse_instant, rfc3339
 from kit.formats.document import Document
-from kit.limits import OBJECT_WEIGHT, Limits
-from kit.model import NOT_LISTED, Component, Dependency, Finding, Record, Tool, Unmapped
+from kit.model import licenses, purl
+from kit.model.record import NOT_LISTED, Component, Dependency, Finding, Record, Tool, Unmapped
+from kit.parsing import jsonio, wire
+from kit.parsing.dates import parse_instant, rfc3339
+from kit.parsing.limits import OBJECT_WEIGHT, Limits
 
 T = TypeVar("T")
 _HEX_DIGITS = b"0123456789abcdef"

@@ -6,11 +6,12 @@ from urllib.parse import unquote
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from kit import jsonio, model
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder
 from kit.formats.ecosystems import operating_system, with_derived_purl
-from kit.wire import Essential
+from kit.model import record as model
+from kit.parsing import jsonio
+from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
 _LEADING_ID = re.compile(r"GHSA(-\w{4}){3}|(pyup\.io|[A-Z][A-Z0-9]*(-[A-Z]+)*)-\d([\w:.-]*\w)?")

@@ -8,12 +8,14 @@ from urllib.parse import unquote
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from kit import jsonio, licenses, model
 from kit.caching import text_cache
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder, consumed
 from kit.formats.versions import Versions
-from kit.wire import Essential
+from kit.model import licenses
+from kit.model import record as model
+from kit.parsing import jsonio
+from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(1, 0), current=(1, 4), newest=(1, 7))

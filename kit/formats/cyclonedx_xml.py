@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element
 
 from msgspec import Raw
 
-from kit import jsonio, xmlio
 from kit.formats import cyclonedx
 from kit.formats.builder import RecordBuilder
 from kit.formats.cyclonedx import ADAPTER_VERSION, normalize
 from kit.formats.document import members_of
+from kit.parsing import jsonio, xmlio
 
 __all__ = ["ADAPTER_VERSION", "normalize", "validate"]
 

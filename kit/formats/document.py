@@ -5,14 +5,15 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from kit import jsonio, sniff
-from kit.catalogue import Code
-from kit.compress import SUFFIX_PATTERN
-from kit.errors import KitError, syntax_error
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, syntax_error
 from kit.formats import unread
-from kit.jsonio import Members
-from kit.limits import Limits, line_count
-from kit.sniff import Syntax
+from kit.parsing import jsonio
+from kit.parsing.compress import SUFFIX_PATTERN
+from kit.parsing.jsonio import Members
+from kit.parsing.limits import Limits, line_count
+from kit.sources import sniff
+from kit.sources.sniff import Syntax
 
 _SUFFIXES: dict[str, Syntax] = {"json": "json", "jsonl": "json", "xml": "xml", "yaml": "yaml", "yml": "yaml"}
 _SUFFIX = re.compile(rf"\.(\w+?)({SUFFIX_PATTERN})?(#\d+)?$")
@@ -42,11 +43,11 @@ def parse(name: str, data: bytes, limits: Limits, at: str = "") -> Document:
     if syntax in (None, "yaml"):
         syntax = _unclear_syntax(name, data, syntax)
     if syntax == "xml":
-        from kit import xmlio
+        from kit.parsing import xmlio
 
         return Document(syntax, data, at=at, root=xmlio.root_tag(data, limits))
     if syntax == "yaml":
-        from kit import yamlio
+        from kit.parsing import yamlio
 
         value = yamlio.load(data, limits, as_text=True)
         return Document(syntax, data, members_of(value) if isinstance(value, dict) else {}, at=at)

@@ -1,7 +1,7 @@
 """Builds a package's purl from the parts that a scanner states."""
 
-from kit import purl
-from kit.model import Component
+from kit.model import purl
+from kit.model.record import Component
 
 _NAMES_BY_TYPE = {  # As Trivy, Grype, OSV and Clair call each ecosystem, in lower case.
     "cargo": "cargo crates.io rust-crate rust-binary rustbinary",

@@ -6,12 +6,13 @@ from typing import get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kit import jsonio, purl
 from kit.caching import text_cache
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
 from kit.formats.builder import RecordBuilder
-from kit.model import Component, Finding, Severity, Target, VexStatus
+from kit.model import purl
+from kit.model.record import Component, Finding, Severity, Target, VexStatus
+from kit.parsing import jsonio
 
 Score = float | str | None
 """As stated: some formats, and some tools, write it as text."""

@@ -3,10 +3,10 @@
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from kit import model
 from kit.formats import findings, syft
 from kit.formats.builder import RecordBuilder
 from kit.formats.ecosystems import with_derived_purl
+from kit.model import record as model
 
 ADAPTER_VERSION = "1"
 

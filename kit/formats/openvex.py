@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from kit import jsonio, model
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder
 from kit.formats.parties import tool
 from kit.formats.versions import Versions
-from kit.wire import Essential
+from kit.model import record as model
+from kit.parsing import jsonio
+from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(0, 0), current=(0, 2), newest=(0, 2))

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
-from kit import jsonio, licenses, model
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder
 from kit.formats.ecosystems import with_derived_purl
-from kit.wire import Essential
+from kit.model import licenses
+from kit.model import record as model
+from kit.parsing import jsonio
+from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
 

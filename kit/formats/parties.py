@@ -3,8 +3,8 @@
 import re
 
 from kit.caching import text_cache
-from kit.licenses import NO_ASSERTION
-from kit.model import Tool
+from kit.model.licenses import NO_ASSERTION
+from kit.model.record import Tool
 
 _KIND = re.compile(r"\s*(organi[sz]ation|person|tool)\s*:", re.IGNORECASE)
 _NAME_AND_VERSION = re.compile(

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Protocol, cast
 
 from msgspec import Raw
 
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
 from kit.formats import unread
 from kit.formats.builder import RecordBuilder
 from kit.formats.document import Document
-from kit.jsonio import Members, peek, peek_at
-from kit.sniff import Syntax
+from kit.parsing.jsonio import Members, peek, peek_at
+from kit.sources.sniff import Syntax
 
 
 class Adapter(Protocol):

@@ -6,13 +6,13 @@ from operator import attrgetter
 
 from msgspec import Struct, field
 
-from kit import model
 from kit.caching import text_cache
 from kit.formats.builder import RecordBuilder, consumed
 from kit.formats.parties import party, tool
 from kit.formats.versions import Versions
-from kit.licenses import NO_ASSERTION, checked
-from kit.wire import Essential
+from kit.model import record as model
+from kit.model.licenses import NO_ASSERTION, checked
+from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(2, 0), current=(2, 2), newest=(2, 3))

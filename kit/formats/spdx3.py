@@ -5,13 +5,14 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from kit import jsonio, model
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder
 from kit.formats.parties import party, tool
 from kit.formats.spdx3_graph import Element, Graph, Links, Serialization, is_nothing, last_part
 from kit.formats.versions import Versions
-from kit.licenses import NO_ASSERTION, all_terms
+from kit.model import record as model
+from kit.model.licenses import NO_ASSERTION, all_terms
+from kit.parsing import jsonio
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(3, 0), current=(3, 0), newest=(3, 0))

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from kit.caching import text_cache
 from kit.formats.builder import RecordBuilder
-from kit.licenses import NO_ASSERTION
+from kit.model.licenses import NO_ASSERTION
 
 _NOTHING = re.compile(r"(NoAssertion|None)(Element|License)?$|NOASSERTION$|\bNONE$")
 

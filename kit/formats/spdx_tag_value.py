@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from kit import jsonio
-from kit.errors import KitError, syntax_error
+from kit.errors.exception import KitError, syntax_error
 from kit.formats import spdx
 from kit.formats.builder import RecordBuilder
 from kit.formats.document import members_of
 from kit.formats.spdx import ADAPTER_VERSION, normalize
+from kit.parsing import jsonio
 
 __all__ = ["ADAPTER_VERSION", "normalize", "validate"]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from kit.catalogue import Code
-from kit.errors import Fault, KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import Fault, KitError
 from kit.formats.builder import RecordBuilder
 from kit.formats.document import members_of
 
@@ -64,7 +64,7 @@ def _faults(out: RecordBuilder, schema: Path) -> Iterator[Fault]:
     from kit.formats import strict_json
 
     if out.document.syntax == "yaml":  # Its members hold numbers and booleans as text.
-        from kit import yamlio
+        from kit.parsing import yamlio
 
         return strict_json.faults(members_of(yamlio.load(bytes(out.document.data), out.limits)), schema)
     return strict_json.faults(out.document.members, schema)

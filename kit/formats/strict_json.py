@@ -11,9 +11,9 @@ import msgspec
 from blake3 import blake3
 from msgspec import Raw
 
-from kit import jsonio
-from kit.errors import Fault, FaultCode
-from kit.jsonio import Members, pointer_token
+from kit.errors.exception import Fault, FaultCode
+from kit.parsing import jsonio
+from kit.parsing.jsonio import Members, pointer_token
 
 _LISTS = frozenset(
     {"components", "services", "dependencies", "vulnerabilities", "packages", "files", "relationships", "@graph"}

@@ -9,8 +9,8 @@ from typing import Any, cast
 
 from lxml import etree
 
-from kit import jsonio
-from kit.errors import Fault, FaultCode
+from kit.errors.exception import Fault, FaultCode
+from kit.parsing import jsonio
 
 _PIECE = 1 << 14
 _SAFE: dict[str, Any] = {"resolve_entities": False, "no_network": True, "load_dtd": False, "huge_tree": True}

@@ -4,11 +4,13 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from kit import jsonio, licenses, model
 from kit.formats.builder import RecordBuilder, consumed
 from kit.formats.ecosystems import operating_system
 from kit.formats.versions import Versions
-from kit.wire import Essential
+from kit.model import licenses
+from kit.model import record as model
+from kit.parsing import jsonio
+from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(1, 0), current=(16, 0), newest=(16, 1))

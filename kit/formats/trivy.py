@@ -8,12 +8,14 @@ from collections.abc import Iterator, Sequence
 from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
-from kit import jsonio, licenses, model
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder
 from kit.formats.ecosystems import LONGEST_NAME, operating_system, with_derived_purl
 from kit.formats.versions import Versions
-from kit.wire import Essential
+from kit.model import licenses
+from kit.model import record as model
+from kit.parsing import jsonio
+from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(1, 0), current=(2, 0), newest=(2, 0))

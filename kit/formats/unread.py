@@ -4,9 +4,9 @@ import re
 
 from msgspec import Raw
 
-from kit.catalogue import Code
-from kit.errors import KitError
-from kit.jsonio import Members, peek_at
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing.jsonio import Members, peek_at
 
 _XML_ROOTS = {"RDF": "SPDX RDF", "cvrfdoc": "CSAF CVRF", "SoftwareIdentity": "SWID", "Document": "SPDX XML"}
 _INSTEAD = {

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec import Raw
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.errors import Fault, FaultCode, KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import Fault, FaultCode, KitError
 from kit.formats.builder import RecordBuilder
+from kit.parsing import jsonio
 
 _MAJOR_MINOR = re.compile(r"v?(\d{1,9})(?:\.(\d{1,9}))?(?!\d)")
 

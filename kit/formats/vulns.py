@@ -3,9 +3,10 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kit import model, purl
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder
+from kit.model import purl
+from kit.model import record as model
 
 ADAPTER_VERSION = "1"
 

@@ -4,13 +4,13 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from kit import jsonio, wire
-from kit.catalogue import Code
-from kit.errors import Fault, FaultCode, KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import Fault, FaultCode, KitError
 from kit.formats import registry
 from kit.formats.document import Document, parse
-from kit.jsonio import Members
-from kit.limits import Limits
+from kit.parsing import jsonio, wire
+from kit.parsing.jsonio import Members
+from kit.parsing.limits import Limits
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/"
 _VERSIONS = ["v0.1", "v1"]

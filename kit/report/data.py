@@ -7,13 +7,13 @@ compressed, since compressors differ between hosts and the report must not.
 from collections.abc import Iterable, Sequence
 from operator import sub
 
-from kit import jsonio
-from kit.query.answer import SEVERITIES
+from kit.inventory.answer import SEVERITIES
+from kit.model.verdict import Verdict
+from kit.parsing import jsonio
 from kit.report.markup import Html, tag
 from kit.report.survey import Survey
 from kit.report.vulnerabilities import Vulnerability
 from kit.text import visible
-from kit.verdict import Verdict
 
 
 def embedded(survey: Survey) -> Iterable[Html]:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from kit import licenses
 from kit.export.license_list import listed_ids
+from kit.model import licenses
 
 _PURL_WITHOUT_VERSION = re.compile(r"[^@?#]*")
 _DIGITS = re.compile(r"(\d+)")

@@ -7,15 +7,15 @@ from itertools import count
 
 from msgspec import Raw, Struct
 
-from kit.query.answer import BlindSpots
-from kit.query.blind_spots import blind_spots
-from kit.query.holdings import Holding, holdings
-from kit.query.vex import Statements
+from kit.inventory.answer import BlindSpots
+from kit.inventory.blind_spots import blind_spots
+from kit.inventory.holdings import Holding, holdings
+from kit.inventory.vex import Statements
+from kit.model.verdict import Summary, Verdict
 from kit.report.packages import Family, Package, Packages, Release
 from kit.report.vulnerabilities import Vulnerabilities, Vulnerability
 from kit.store import overview, reader
 from kit.store.database import Store
-from kit.verdict import Summary, Verdict
 
 _VERDICTS_PER_READ = 20_000
 

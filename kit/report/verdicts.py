@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from kit import jsonio
-from kit.catalogue import WARNINGS, Code
+from kit.errors.catalogue import WARNINGS, Code
+from kit.model.verdict import Failure, Verdict
+from kit.parsing import jsonio
 from kit.report import charts
 from kit.report.markup import Child, Html, table, tag
 from kit.report.survey import Survey
 from kit.text import counted
-from kit.verdict import Failure, Verdict
 
 STATUSES = {
     "accepted": ("Accepted cleanly", "good"),

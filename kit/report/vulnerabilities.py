@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from kit.model import CLEARING, Component, Finding, Record, Target
-from kit.query.answer import SEVERITIES, Statement
-from kit.query.excerpts import Excerpts
-from kit.query.holdings import Holding
-from kit.query.vex import Statements, as_statement, is_statement
+from kit.inventory.answer import SEVERITIES, Statement
+from kit.inventory.excerpts import Excerpts
+from kit.inventory.holdings import Holding
+from kit.inventory.vex import Statements, as_statement, is_statement
+from kit.model.record import CLEARING, Component, Finding, Record, Target
 from kit.store import reader
 
 

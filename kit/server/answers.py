@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from starlette.responses import Response
 
-from kit import jsonio
-from kit.catalogue import ERRORS, Code, exit_status
+from kit.errors.catalogue import ERRORS, Code, exit_status
 from kit.hashing import b3, trace_id
-from kit.verdict import ErrorLine, Failure, Summary, SummaryLine, Verdict
+from kit.model.verdict import ErrorLine, Failure, Summary, SummaryLine, Verdict
+from kit.parsing import jsonio
 
 JSON, JSON_LINES = "application/json", "application/x-ndjson"
 TRACE_HEADERS = "X-Trace-Id", "X-Stellaops-Trace-Id"

@@ -14,23 +14,23 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.errors import KitError, classify
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, classify
 from kit.hashing import PREFIX
-from kit.pipeline import Rules
-from kit.query.answer import MatchLine, SummaryLine
-from kit.query.find import find
+from kit.ingest.pipeline import Rules
+from kit.inventory.answer import MatchLine, SummaryLine
+from kit.inventory.find import find
+from kit.model.verdict import Failure, Result, Verdict, failure
+from kit.parsing import jsonio
 from kit.server import openapi
 from kit.server.answers import JSON_LINES, answer, batch_answer, error_answer, json_lines
-from kit.server.gate import Gate, Slot
-from kit.server.judges import Judges
-from kit.server.keeper import Keeper
+from kit.server.auth import Gate, Slot
 from kit.server.openapi import FindParameters, Health
 from kit.server.uploads import Upload, UploadKind, current
+from kit.server.workers import Workers
+from kit.server.writer import Writer
 from kit.store import reader
 from kit.store.database import Store
-from kit.verdict import Failure, Result, Verdict, failure
 
 Handler = Callable[[Request], Awaitable[Response]]
 _HASH = re.compile("(?:b3:)?([0-9a-f]{64})", re.IGNORECASE)
@@ -38,7 +38,7 @@ _HASH = re.compile("(?:b3:)?([0-9a-f]{64})", re.IGNORECASE)
 
 class Service:
     def __init__(
-        self, rules: Rules, gate: Gate, judges: Judges, keeper: Keeper, log: Callable[[Result | Failure], None]
+        self, rules: Rules, gate: Gate, judges: Workers, keeper: Writer, log: Callable[[Result | Failure], None]
     ) -> None:
         self._rules, self._gate, self._judges, self._keeper, self._write_log = rules, gate, judges, keeper, log
 

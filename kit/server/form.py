@@ -7,9 +7,9 @@ from typing import NamedTuple
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from kit.catalogue import Code
-from kit.errors import KitError
-from kit.limits import Limits
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing.limits import Limits
 
 _ESCAPED = re.compile(rb"%(22|0A|0D)")
 """How browsers, curl and urllib3 write a quote or a line break in a file name."""

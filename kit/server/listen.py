@@ -13,9 +13,9 @@ from typing import NamedTuple
 import uvicorn
 from starlette.types import ASGIApp
 
-from kit.catalogue import Code
-from kit.errors import KitError, file_errors, shown_path
-from kit.server.gate import Gate
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors, shown_path
+from kit.server.auth import Gate
 
 _GRACE_SECONDS = 30
 _BACKLOG = 2048

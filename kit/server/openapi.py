@@ -6,11 +6,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from kit import __version__, jsonio, verdict
-from kit.catalogue import ERRORS
-from kit.model import Record, Severity
-from kit.query import answer
-from kit.query.answer import Query, TermKind
+from kit import __version__
+from kit.errors.catalogue import ERRORS
+from kit.inventory import answer
+from kit.inventory.answer import Query, TermKind
+from kit.model import verdict
+from kit.model.record import Record, Severity
+from kit.parsing import jsonio
 from kit.server.answers import ATTEMPT_HEADER, CODE_HEADER, JSON, JSON_LINES, PARTLY_REJECTED, TRACE_HEADERS
 
 Json = dict[str, Any]

@@ -7,20 +7,20 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
-from kit import batch
-from kit.arrival import Arrival, SideFile
-from kit.catalogue import Code
-from kit.errors import KitError, Stage, classify, during
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage, classify, during
 from kit.hashing import PREFIX, b3
-from kit.judgement import Judgement
-from kit.limits import Limits
-from kit.pipeline import Rules
-from kit.policy import Policy
+from kit.ingest import batch
+from kit.ingest.pipeline import Rules
+from kit.model.arrival import Arrival, SideFile
+from kit.model.policy import Policy
+from kit.parsing.limits import Limits
 from kit.server.form import Part, is_form, parts_of, text_of
 from kit.sources import lines
 from kit.sources.entry import check_side_file, look
 from kit.sources.memory import found_in
 from kit.sources.source import Found, Passed, Unread
+from kit.store.pending import PendingVerdict
 from kit.trust.validity import require_date_for_freshness
 from kit.trust.verify import check_authority
 
@@ -46,7 +46,7 @@ def current(rules: Rules) -> Rules:
     return rules
 
 
-def judge_upload(rules: Rules, upload: Upload) -> list[Judgement] | KitError:
+def judge_upload(rules: Rules, upload: Upload) -> list[PendingVerdict] | KitError:
     """An error is about the request as a whole, and nothing of it is stored."""
     try:
         rules = current(rules)

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
-from kit import compress, sniff
-from kit.errors import KitError, release
-from kit.limits import MIB, Limits
-from kit.retry import is_retryable
+from kit.errors.exception import KitError, release
+from kit.errors.retries import is_retryable
+from kit.parsing import compress
+from kit.parsing.limits import MIB, Limits
+from kit.sources import sniff
 from kit.sources.budget import Budget
 from kit.sources.containers import Member, damage_as_error, members, zip_members
 from kit.sources.entry import Entry, look

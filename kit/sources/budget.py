@@ -1,8 +1,8 @@
 """How much one pass over an archive, and the archives inside it, may take."""
 
-from kit.catalogue import Code
-from kit.errors import KitError
-from kit.limits import MIB, Limits, past_fixed_limit
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing.limits import MIB, Limits, past_fixed_limit
 
 MAX_NESTING = 4
 """Archives inside one another, the outermost included."""

@@ -12,10 +12,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any, NamedTuple, cast
 
-from kit import compress
-from kit.catalogue import Code
-from kit.errors import KitError
-from kit.limits import MIB, Limits
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing import compress
+from kit.parsing.limits import MIB, Limits
 from kit.sources.budget import Budget
 from kit.sources.entry import Look
 

@@ -4,9 +4,9 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from kit import sniff
-from kit.envelope import Statement
-from kit.sidefiles import digest_in_name
+from kit.parsing.envelope import Statement
+from kit.sources import sniff
+from kit.sources.sidefiles import digest_in_name
 
 _ALGORITHMS = "sha256", "sha512"
 _Digest = tuple[str, str]

@@ -6,8 +6,9 @@ from typing import IO, Literal, NamedTuple
 
 from msgspec import Struct
 
-from kit import compress, jsonio, sniff
-from kit.limits import Limits, line_count
+from kit.parsing import compress, jsonio
+from kit.parsing.limits import Limits, line_count
+from kit.sources import sniff
 
 
 class Entry(Struct, gc=False):

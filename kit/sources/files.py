@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from kit.catalogue import Code
-from kit.errors import KitError, file_errors
-from kit.limits import MIB, Limits
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors
+from kit.parsing.limits import MIB, Limits
 from kit.sources.entry import Entry, InMemory
 
 _NO_WAIT = getattr(os, "O_NONBLOCK", 0)

@@ -5,10 +5,11 @@ import re
 
 import msgspec
 
-from kit import compress, jsonio, sniff
-from kit.arrival import Arrival
-from kit.errors import KitError
-from kit.limits import Limits
+from kit.errors.exception import KitError
+from kit.model.arrival import Arrival
+from kit.parsing import compress, jsonio
+from kit.parsing.limits import Limits
+from kit.sources import sniff
 from kit.sources.source import Passed, Settled
 from kit.sources.statements import only_vouches, statements_in
 

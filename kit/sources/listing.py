@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Container, Iterable, Iterator
 
 from msgspec import Struct
 
-from kit.catalogue import Code
+from kit.errors.catalogue import Code
 from kit.sources.entry import Entry
 from kit.sources.pairing import pair
 from kit.sources.source import Passed, Unread

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from kit.policy import Policy
+from kit.model.policy import Policy
 from kit.sources.entry import InMemory
 from kit.sources.leave_out import left_out_part
 from kit.sources.listing import sort_out

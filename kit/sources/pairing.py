@@ -5,14 +5,15 @@ from collections.abc import Callable, Collection
 
 from msgspec import Struct
 
-from kit import checksums, jsonio, sniff
-from kit.catalogue import Code
-from kit.compress import SUFFIX_PATTERN
-from kit.envelope import Statement, objects_in
-from kit.errors import KitError, Stage, during
-from kit.limits import Limits
-from kit.sidefiles import Side, as_text, digest_in_name, is_clear_signed, side_of
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage, during
+from kit.parsing import jsonio
+from kit.parsing.compress import SUFFIX_PATTERN
+from kit.parsing.envelope import Statement, objects_in
+from kit.parsing.limits import Limits
+from kit.sources import checksums, sniff
 from kit.sources.downloads import Downloads
+from kit.sources.sidefiles import Side, as_text, digest_in_name, is_clear_signed, side_of
 from kit.sources.source import Passed, Unread
 from kit.sources.statements import holds_document, only_vouches, statements_in
 

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from kit import compress, sniff
-from kit.arrival import Arrival, SideFile
-from kit.catalogue import Code
-from kit.errors import KitError, Stage, during, release
-from kit.limits import Limits
-from kit.policy import Policy
-from kit.sources import lines
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage, during, release
+from kit.model.arrival import Arrival, SideFile
+from kit.model.policy import Policy
+from kit.parsing import compress
+from kit.parsing.limits import Limits
+from kit.sources import lines, sniff
 from kit.sources.entry import Entry, InMemory, look
 from kit.sources.leave_out import NO_DOCUMENT
 from kit.sources.listing import SPARE_SIDE_FILE, Listing, sort_out
-from kit.sources.patience import attempt
+from kit.sources.retries import attempt
 from kit.sources.source import Found, Passed, Settled, Source, Unread
 
 if TYPE_CHECKING:

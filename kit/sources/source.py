@@ -5,9 +5,9 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from kit.arrival import Arrival
-from kit.errors import KitError
-from kit.policy import Policy
+from kit.errors.exception import KitError
+from kit.model.arrival import Arrival
+from kit.model.policy import Policy
 
 
 class Passed(Struct, frozen=True):

@@ -2,9 +2,9 @@
 
 import re
 
-from kit.envelope import Statement, envelopes_in, statement_in
-from kit.errors import KitError
-from kit.limits import Limits
+from kit.errors.exception import KitError
+from kit.parsing.envelope import Statement, envelopes_in, statement_in
+from kit.parsing.limits import Limits
 
 _DOCUMENT_PREDICATE = re.compile("cyclonedx|spdx|syft|vex|vuln|csaf|sarif|bom", re.IGNORECASE)
 _PROVENANCE = re.compile(r"https://(slsa\.dev|in-toto\.io|sigstore\.dev/cosign/sign|github\.com/npm/attestation)/")

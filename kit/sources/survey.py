@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import IO
 
-from kit import compress, sniff
-from kit.errors import KitError
-from kit.limits import MIB
-from kit.retry import is_retryable
+from kit.errors.exception import KitError
+from kit.errors.retries import is_retryable
+from kit.parsing import compress
+from kit.parsing.limits import MIB
+from kit.sources import sniff
 from kit.sources.budget import Budget, check_nesting
 from kit.sources.containers import Member, content_of, damage_as_error, members
 from kit.sources.entry import Look, look

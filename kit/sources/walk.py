@@ -8,17 +8,17 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
-from kit import sniff
-from kit.arrival import Arrival
-from kit.catalogue import Code
-from kit.errors import KitError, file_errors, printable_name, shown_path
-from kit.policy import Policy
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors, printable_name, shown_path
+from kit.model.arrival import Arrival
+from kit.model.policy import Policy
+from kit.sources import sniff
 from kit.sources.entry import Entry
 from kit.sources.files import File, drained
 from kit.sources.leave_out import NOT_A_FILE, reason_to_leave_out
 from kit.sources.listing import sort_out
-from kit.sources.patience import attempt
 from kit.sources.reading import FileSource, Place, sources_of
+from kit.sources.retries import attempt
 from kit.sources.source import Passed, Settled, Source, Unread
 
 T = TypeVar("T")

@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
-from kit.catalogue import Code
-from kit.errors import KitError, Stage, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage, shown_path
+from kit.errors.retries import with_retries
 from kit.hashing import trace_id
-from kit.policy import Retries
-from kit.retry import with_retries
+from kit.model.policy import Retries
 from kit.store import deliveries, index, schema
 
 T = TypeVar("T")

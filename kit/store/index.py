@@ -8,7 +8,7 @@ from enum import StrEnum
 from unicodedata import normalize
 from urllib.parse import unquote
 
-from kit.model import Component, Record, Target
+from kit.model.record import Component, Record, Target
 
 # A word is a run of letters, digits, these characters and all that is not ASCII.
 _WORD_CHARACTERS = "-_.+|"

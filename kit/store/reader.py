@@ -8,14 +8,14 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from kit import compress
-from kit.arrival import Arrival, SideFile
-from kit.catalogue import Code
-from kit.errors import KitError, Stage
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage
 from kit.hashing import PREFIX, b3
-from kit.judgement import Evidence
-from kit.model import Record
-from kit.verdict import Verdict
+from kit.model.arrival import Arrival, SideFile
+from kit.model.record import Record
+from kit.model.verdict import Verdict
+from kit.parsing import compress
+from kit.store.pending import ArrivalHashes
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ class StoredArrival(Struct, frozen=True):
     id: int
     verdict: Verdict
     """The latest one."""
-    evidence: Evidence | None
+    evidence: ArrivalHashes | None
 
 
 def damaged() -> KitError:
@@ -63,7 +63,7 @@ def arrivals(db: sqlite3.Connection, where: str = "1", parameters: Iterable[obje
     query = f"""SELECT arrivals.id, line, evidence FROM arrivals JOIN verdicts ON verdicts.id = verdict
         WHERE {where} ORDER BY input, hash, evidence_hash"""
     return [
-        StoredArrival(number, decoded(line, Verdict), evidence and decoded(evidence, Evidence))
+        StoredArrival(number, decoded(line, Verdict), evidence and decoded(evidence, ArrivalHashes))
         for number, line, evidence in db.execute(query, tuple(parameters))
     ]
 
@@ -98,7 +98,7 @@ def intact(row: tuple[bytes, str] | None) -> bytes:
     return data
 
 
-def restore(db: sqlite3.Connection, evidence: Evidence) -> Arrival:
+def restore(db: sqlite3.Connection, evidence: ArrivalHashes) -> Arrival:
     """The bytes and side files as they arrived."""
     side_files = tuple(SideFile(name, blob(db, side_hash)) for name, side_hash in evidence.side_files)
     carrier = restore(db, evidence.carrier) if evidence.carrier else None

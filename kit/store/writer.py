@@ -4,12 +4,12 @@ import sqlite3
 from collections.abc import Iterable
 from zlib import crc32
 
-from kit import jsonio
 from kit.hashing import b3
-from kit.judgement import Headline, Judgement, Known, Normalized
-from kit.policy import Policy
+from kit.model.policy import Policy
+from kit.model.verdict import Basis, Summary, Verdict
+from kit.parsing import jsonio
 from kit.store import index
-from kit.verdict import Basis, Summary, Verdict
+from kit.store.pending import Headline, Known, Normalized, PendingVerdict
 
 
 def begin_run(db: sqlite3.Connection, basis: Basis, policy: Policy, root_outline: bytes) -> int:
@@ -21,7 +21,7 @@ def finish_run(db: sqlite3.Connection, run: int, summary: Summary) -> None:
     db.execute("UPDATE runs SET summary = ? WHERE id = ?", (jsonio.encode(summary), run))
 
 
-def save(db: sqlite3.Connection, run: int, judgements: Iterable[Judgement]) -> int:
+def save(db: sqlite3.Connection, run: int, judgements: Iterable[PendingVerdict]) -> int:
     """Give the id of the last verdict, for `holds_verdict`."""
     verdict_id = 0
     written: set[str] = set()  # Many judgements may share one large carrier.

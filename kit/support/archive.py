@@ -11,14 +11,14 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.errors import KitError, file_errors, printable_name, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors, printable_name, shown_path
 from kit.hashing import b3
-from kit.limits import MIB
+from kit.model.verdict import LogLine
+from kit.parsing import jsonio
+from kit.parsing.limits import MIB
 from kit.support import contents
 from kit.support.contents import Case, Cause, Listed, Manifest, Run
-from kit.verdict import LogLine
 
 T = TypeVar("T")
 MAX_FILES = 50_000

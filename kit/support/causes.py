@@ -2,8 +2,9 @@
 
 import msgspec
 
-from kit.errors import FaultCode, Stage
-from kit.policy import Policy
+from kit.errors.exception import FaultCode, Stage
+from kit.model.policy import Policy
+from kit.model.verdict import Basis
 from kit.support import masks, redaction, vocabulary
 from kit.support.contents import REPRODUCERS, Absence, Cause, Place, Reproducer
 from kit.support.desk import desk_rules
@@ -12,7 +13,6 @@ from kit.support.original import Original
 from kit.support.reproducer import as_file, find_reproducer
 from kit.support.symptoms import Observed, Symptom
 from kit.support.trial import Trial
-from kit.verdict import Basis
 
 _REPRODUCIBLE_STAGES = (Stage.READ, Stage.SCHEMA, Stage.NORMALIZATION)
 _DOCUMENTS_TRIED = 3

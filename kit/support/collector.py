@@ -5,12 +5,13 @@ from typing import Any
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.errors import Fault, Stage, own_frames
+from kit.errors.catalogue import Code
+from kit.errors.exception import Fault, Stage, own_frames
 from kit.hashing import PREFIX
-from kit.judgement import Evidence
-from kit.policy import Policy
+from kit.model.policy import Policy
+from kit.model.verdict import Basis, Diagnostics, Failure, Result, Summary, Verdict, log_lines
+from kit.parsing import jsonio
+from kit.store.pending import ArrivalHashes
 from kit.support import contents, masks, redaction, vocabulary
 from kit.support.causes import Causes
 from kit.support.contents import Absence, Case, IncludedFile, Includes, Place, Run
@@ -19,7 +20,6 @@ from kit.support.original import Blobs, Original
 from kit.support.summary import summary
 from kit.support.symptoms import Observed, observe_outcome
 from kit.trust.root import Outline
-from kit.verdict import Basis, Diagnostics, Failure, Result, Summary, Verdict, log_lines
 
 _FAULTS_KEPT = 10
 
@@ -38,7 +38,7 @@ class Collector:
         self._cases, self._log = bytearray(), bytearray()
         self._inputs: dict[str, bytes] = {}
 
-    def add(self, verdict: Verdict, evidence: Evidence | None, blobs: Blobs) -> None:
+    def add(self, verdict: Verdict, evidence: ArrivalHashes | None, blobs: Blobs) -> None:
         self._totals.count(verdict)
         judged = verdict.result or verdict.error
         if judged is None:

@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from kit.catalogue import Code
-from kit.errors import Fault, Stage
+from kit.errors.catalogue import Code
+from kit.errors.exception import Fault, Stage
 from kit.hashing import Hash, TraceId
-from kit.policy import Policy
+from kit.model.policy import Policy
+from kit.model.verdict import Basis, Diagnostics, Summary
 from kit.trust.root import Outline
-from kit.verdict import Basis, Diagnostics, Summary
 
 FORMAT = 1
 SUMMARY, MANIFEST, RUN, CAUSES, CASES, LOG = (

@@ -6,10 +6,10 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from kit.catalogue import Code
-from kit.errors import KitError
-from kit.jsonio import lenient_text
-from kit.limits import Limits
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing.jsonio import lenient_text
+from kit.parsing.limits import Limits
 from kit.support import contents
 from kit.support.original import layers
 

@@ -4,16 +4,16 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from kit.catalogue import Code
-from kit.dates import parse_instant
-from kit.errors import Stage
-from kit.limits import Limits
-from kit.pipeline import Rules
-from kit.policy import Policy, Signatures
+from kit.errors.catalogue import Code
+from kit.errors.exception import Stage
+from kit.ingest.pipeline import Rules
+from kit.model.policy import Policy, Signatures
+from kit.model.verdict import Basis
+from kit.parsing.dates import parse_instant
+from kit.parsing.limits import Limits
 from kit.support.contents import Cause
 from kit.trust.evidence import Authority
 from kit.trust.root import FORMAT, Content, TrustRoot
-from kit.verdict import Basis
 
 _EPOCH = "1970-01-01T00:00:00Z"
 _TRUSTS_NOBODY = TrustRoot(Content(FORMAT, "site", 1, None, _EPOCH, None, 1, (), ()), ("",))

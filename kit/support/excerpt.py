@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from kit import jsonio
-from kit.errors import KitError
+from kit.errors.exception import KitError
+from kit.parsing import jsonio
 from kit.support import masks
 from kit.support.masks import TOKEN, as_bytes, as_text
 from kit.support.symptoms import Spot

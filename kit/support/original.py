@@ -6,14 +6,15 @@ from functools import cache, cached_property
 
 import msgspec
 
-from kit import compress, jsonio, sniff
-from kit.envelope import open_envelope
-from kit.errors import KitError
+from kit.errors.exception import KitError
 from kit.formats import document, registry, wrappers
 from kit.formats.document import Document
-from kit.judgement import Evidence
-from kit.limits import Limits
+from kit.parsing import compress, jsonio
+from kit.parsing.envelope import open_envelope
+from kit.parsing.limits import Limits
+from kit.sources import sniff
 from kit.store import reader
+from kit.store.pending import ArrivalHashes
 from kit.support import tree
 from kit.support.redaction import anonymous_name
 
@@ -24,7 +25,7 @@ _OPENING_BYTES = 256
 
 
 class Original:
-    def __init__(self, evidence: Evidence, blobs: Blobs, limits: Limits) -> None:
+    def __init__(self, evidence: ArrivalHashes, blobs: Blobs, limits: Limits) -> None:
         self.evidence = evidence
         self.name = anonymous_name(evidence.input)
         self.blobs = cache(blobs)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from kit.compress import SUFFIX_PATTERN
-from kit.policy import AcceptedTool, Bundle, Policy, Signatures
+from kit.model.policy import AcceptedTool, Bundle, Policy, Signatures
+from kit.model.verdict import Context
+from kit.parsing.compress import SUFFIX_PATTERN
 from kit.support import masks, vocabulary
 from kit.support.masks import MASK
 from kit.support.vocabulary import Vocabulary
-from kit.verdict import Context
 
 WITHHELD = "withheld"
 PUBLIC_TOOLS = frozenset(

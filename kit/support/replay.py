@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from kit import pipeline
-from kit.arrival import Arrival, SideFile
-from kit.catalogue import ERRORS, Code
-from kit.errors import Stage
+from kit.errors.catalogue import ERRORS, Code
+from kit.errors.exception import Stage
 from kit.hashing import TraceId
-from kit.policy import Policy
+from kit.ingest import pipeline
+from kit.model.arrival import Arrival, SideFile
+from kit.model.policy import Policy
+from kit.model.verdict import Output
 from kit.support import masks, vocabulary
 from kit.support.archive import Opened
 from kit.support.contents import Case, Cause, Place
@@ -17,7 +18,6 @@ from kit.support.reproducer import from_file
 from kit.support.summary import WHY_NONE
 from kit.support.symptoms import Observed, observe
 from kit.trust.root import TrustRoot
-from kit.verdict import Output
 
 Status = Literal["reproduced", "fixed", "different", "not_replayable"]
 

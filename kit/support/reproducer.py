@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
-from kit import compress, sniff
-from kit.errors import FaultCode
+from kit.errors.exception import FaultCode
+from kit.parsing import compress
+from kit.sources import sniff
 from kit.support import tree
 from kit.support.excerpt import excerpt
 from kit.support.masks import as_bytes

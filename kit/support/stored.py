@@ -5,15 +5,15 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kit.catalogue import Code
-from kit.errors import KitError, Stage
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage
 from kit.hashing import PREFIX, trace_id
-from kit.judgement import Evidence
-from kit.policy import Policy
+from kit.model.policy import Policy
+from kit.model.verdict import Basis, Verdict
 from kit.store import reader
 from kit.store.database import Store
+from kit.store.pending import ArrivalHashes
 from kit.trust.root import Outline
-from kit.verdict import Basis, Verdict
 
 
 class StoredRun(NamedTuple):
@@ -21,7 +21,7 @@ class StoredRun(NamedTuple):
     policy: Policy
     root: Outline
     finished: bool
-    verdicts: list[tuple[Verdict, Evidence | None]]
+    verdicts: list[tuple[Verdict, ArrivalHashes | None]]
     """In the order in which `ingest` reports them."""
 
 
@@ -72,7 +72,7 @@ def _run(db: sqlite3.Connection, run: int, rows: list[tuple[int, bytes]]) -> Sto
     return StoredRun(stated, reader.decoded(policy, Policy), root, summary is not None, judged)
 
 
-def _evidence(db: sqlite3.Connection, verdict: Verdict) -> Evidence | None:
+def _evidence(db: sqlite3.Connection, verdict: Verdict) -> ArrivalHashes | None:
     query = "SELECT evidence FROM arrivals WHERE input = ? AND hash = ? ORDER BY verdict DESC"
     row = verdict.diagnostics and db.execute(query, (verdict.input, verdict.diagnostics.input_hash)).fetchone()
-    return reader.decoded(row[0], Evidence) if row else None
+    return reader.decoded(row[0], ArrivalHashes) if row else None

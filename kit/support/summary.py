@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from kit.catalogue import ERRORS
+from kit.errors.catalogue import ERRORS
 from kit.hashing import PREFIX
 from kit.support import contents
 from kit.support.contents import Absence, Cause, Includes, Place, Run

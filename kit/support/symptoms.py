@@ -3,13 +3,13 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.errors import Stage
+from kit.errors.catalogue import Code
+from kit.errors.exception import Stage
+from kit.model.verdict import Failure, Notice, Verdict
+from kit.parsing import jsonio
 from kit.support import masks
 from kit.support.redaction import redacted_details
 from kit.support.vocabulary import Vocabulary
-from kit.verdict import Failure, Notice, Verdict
 
 _TELLING_DETAILS = (
     *("algorithm", "errno", "exception", "format", "frames", "limit", "notAfter", "notBefore", "problem", "reason"),

@@ -10,10 +10,11 @@ from xml.sax.saxutils import escape, quoteattr
 import msgspec
 from msgspec import Raw
 
-from kit import jsonio, sniff
-from kit.errors import KitError
+from kit.errors.exception import KitError
 from kit.formats import document
-from kit.limits import Limits
+from kit.parsing import jsonio
+from kit.parsing.limits import Limits
+from kit.sources import sniff
 from kit.support.masks import MASK, as_bytes, as_text
 
 _DEEPEST = Limits(max_depth=250)
@@ -90,7 +91,7 @@ def parse(name: str, data: bytes) -> Node | None:
             case "tag-value":
                 return _Lines(as_text(jsonio.to_utf8(data)))
             case "yaml":
-                from kit import yamlio
+                from kit.parsing import yamlio
 
                 return _Yaml(None, Raw(msgspec.json.encode(yamlio.load(data, _DEEPEST) if parsed.members else {})))
             case _:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import TypeVar
 
-from kit import pipeline
-from kit.arrival import Arrival
-from kit.limits import MIB
-from kit.pipeline import Rules
+from kit.ingest import pipeline
+from kit.ingest.pipeline import Rules
+from kit.model.arrival import Arrival
+from kit.parsing.limits import MIB
 from kit.support.symptoms import Observed, Spot, observe
 from kit.support.vocabulary import Vocabulary
 

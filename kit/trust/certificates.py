@@ -10,11 +10,11 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.x509 import Certificate
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from kit.catalogue import Code
-from kit.dates import rfc3339
-from kit.envelope import decode_base64
-from kit.errors import KitError
-from kit.sidefiles import as_text
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing.dates import rfc3339
+from kit.parsing.envelope import decode_base64
+from kit.sources.sidefiles import as_text
 from kit.trust import keys
 from kit.trust.chains import Chain, comparable, is_self_issued, issuer_of, subject_of, valid_chains
 from kit.trust.evidence import Claim, Outcome, Period, restated, unread_scheme

@@ -8,8 +8,8 @@ from itertools import islice
 from cryptography.x509 import Certificate
 from OpenSSL import crypto
 
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
 
 Chain = tuple[Certificate, ...]
 """A certificate, then its issuer, and so on."""

@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kit.catalogue import Code
-from kit.errors import KitError, file_errors, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors, shown_path
 from kit.trust import root_keys
 from kit.trust.root import (
     FORMAT,

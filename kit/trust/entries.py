@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from kit.catalogue import Code
-from kit.errors import KitError, printable_name, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, printable_name, shown_path
 from kit.trust import certificates, materials
 from kit.trust.root import Entry
 

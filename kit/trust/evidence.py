@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from kit.arrival import Arrival
-from kit.catalogue import Code
-from kit.dates import rfc3339
-from kit.envelope import Envelope
-from kit.errors import KitError
-from kit.jsonio import Members
-from kit.policy import Policy
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.arrival import Arrival
+from kit.model.policy import Policy
+from kit.parsing.dates import rfc3339
+from kit.parsing.envelope import Envelope
+from kit.parsing.jsonio import Members
 from kit.trust.root import Entry, TrustRoot
 
 _CLOCK_SLACK = timedelta(days=1)

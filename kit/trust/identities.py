@@ -6,8 +6,8 @@ from typing import NamedTuple
 from cryptography import x509
 from cryptography.hazmat import asn1
 
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
 
 _PLAIN_ISSUER, _USER_NAME, _ISSUER, _SOURCE_OWNER = (
     x509.ObjectIdentifier(f"1.3.6.1.4.1.57264.1.{number}") for number in (1, 7, 8, 16)

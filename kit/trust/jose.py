@@ -8,9 +8,9 @@ from typing import Any
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing import jsonio
 from kit.trust.keys import Attempt, PublicKey, algorithm_of
 
 _KEY_FOR = {

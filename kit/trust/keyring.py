@@ -7,10 +7,10 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, TypeVar, cast
 
-from kit.catalogue import Code
-from kit.dates import rfc3339
-from kit.errors import KitError
-from kit.limits import Limits
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing.dates import rfc3339
+from kit.parsing.limits import Limits
 from kit.trust import keys, scopes
 from kit.trust.evidence import Authority, Claim, Outcome
 from kit.trust.keys import Attempt, PublicKey

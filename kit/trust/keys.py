@@ -8,8 +8,8 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa, utils
 
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
 
 PublicKey = ec.EllipticCurvePublicKey | ed25519.Ed25519PublicKey | rsa.RSAPublicKey
 Attempt = Callable[[PublicKey], bool]

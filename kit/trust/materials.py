@@ -13,12 +13,12 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519, rsa
 from msgspec.structs import replace
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.dates import rfc3339
-from kit.errors import KitError, file_errors, printable_name, shown_path
-from kit.limits import Limits
-from kit.sidefiles import as_text
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors, printable_name, shown_path
+from kit.parsing import jsonio
+from kit.parsing.dates import rfc3339
+from kit.parsing.limits import Limits
+from kit.sources.sidefiles import as_text
 from kit.trust import certificates, jose, keys
 from kit.trust.identities import Keyless
 from kit.trust.root import Entry

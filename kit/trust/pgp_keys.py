@@ -9,9 +9,9 @@ from typing import NamedTuple
 from pysequoia import Cert
 from pysequoia.packet import HashAlgorithm, Packet, PacketPile, PublicKeyAlgorithm, SignatureType, Tag
 
-from kit.catalogue import Code
-from kit.dates import rfc3339
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing.dates import rfc3339
 from kit.trust.root import Entry
 
 _RSA = (PublicKeyAlgorithm.RSAEncryptSign, PublicKeyAlgorithm.RSASign)

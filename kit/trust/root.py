@@ -8,13 +8,13 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.dates import Instant
-from kit.envelope import pre_authentication_encoding
-from kit.errors import KitError, Stage, during, file_errors, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage, during, file_errors, shown_path
 from kit.hashing import Hash, b3
-from kit.limits import MIB
+from kit.parsing import jsonio
+from kit.parsing.dates import Instant
+from kit.parsing.envelope import pre_authentication_encoding
+from kit.parsing.limits import MIB
 from kit.trust import keys
 
 PAYLOAD_TYPE = "application/vnd.ingest-kit.trust-root+json"

@@ -11,10 +11,10 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.envelope import pre_authentication_encoding
-from kit.errors import KitError, file_errors, shown_path
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors, shown_path
+from kit.parsing import jsonio
+from kit.parsing.envelope import pre_authentication_encoding
 from kit.trust import keys
 from kit.trust.root import Header, RootKey, Signatures, TrustRoot
 

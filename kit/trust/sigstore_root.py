@@ -11,9 +11,9 @@ from cryptography.x509.verification import Criticality, ExtensionPolicy, PolicyB
 from sigstore_models.common.v1 import TimeRange
 from sigstore_models.trustroot import v1
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing import jsonio
 
 
 class Issuing(NamedTuple):

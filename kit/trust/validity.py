@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from kit.catalogue import Code
-from kit.dates import rfc3339
-from kit.errors import KitError, Stage
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage
+from kit.parsing.dates import rfc3339
 from kit.trust.evidence import Authority, Period
 
 _FRESH_ROOT = timedelta(days=7)

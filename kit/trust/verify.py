@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from kit.arrival import Arrival
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.arrival import Arrival
+from kit.model.verdict import Signer
 from kit.trust import schemes, scopes
 from kit.trust.evidence import Authority, Claim, Outcome, Period, Signed, restated
 from kit.trust.keyring import Keyring, keyring_of
 from kit.trust.root import end_of
 from kit.trust.validity import lapse
-from kit.verdict import Signer
 
 _MAY_FALL_BACK = (Code.KEY_UNKNOWN, Code.NOT_IMPLEMENTED)
 _GRAVEST_FIRST = (

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit import retry
-from kit.catalogue import ERRORS, WARNINGS, Code, exit_status
-from kit.errors import KitError, classify
-from kit.policy import Exponential, Retries
+from kit.errors import retries as retry
+from kit.errors.catalogue import ERRORS, WARNINGS, Code, exit_status
+from kit.errors.exception import KitError, classify
+from kit.model.policy import Exponential, Retries
 
 TRACE = "b3:" + "5a" * 16
 PROMISED = """

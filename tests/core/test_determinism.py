@@ -9,7 +9,7 @@ from blake3 import blake3
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit import jsonio
+from kit.parsing import jsonio
 from tests.documents import bulky, cyclonedx, spdx, syft
 from tests.judging import judge
 from tests.site import Site, as_bytes, dsse, environment, finish, needs, new_key, statement

@@ -1,8 +1,8 @@
 import pytest
 
-from kit.errors import KitError
-from kit.policy import Policy
-from kit.policy_file import parse_policy
+from kit.errors.exception import KitError
+from kit.model.policy import Policy
+from kit.model.policy_file import parse_policy
 from tests.documents import cyclonedx
 from tests.judging import judge
 from tests.site import ROOT, warning_codes

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from kit.arrival import Arrival, SideFile
-from kit.judgement import Blob, evidence_of
+from kit.model.arrival import Arrival, SideFile
+from kit.store.pending import Blob, evidence_of
 from tests.documents import cyclonedx, spdx
 from tests.site import NO_WAIT, finish
 

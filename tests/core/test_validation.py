@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit.limits import Limits
-from kit.policy import Policy
+from kit.model.policy import Policy
+from kit.parsing.limits import Limits
 from tests.documents import bulky, cyclonedx, spdx, syft
 from tests.judging import judge
 

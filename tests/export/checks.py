@@ -11,8 +11,8 @@ from importlib.resources import files
 import jsonschema_rs
 import pytest
 
-from kit import purl
 from kit.export import cyclonedx, spdx
+from kit.model import purl
 from kit.store import reader
 from kit.store.database import Store
 

@@ -15,10 +15,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit.arrival import Arrival, SideFile
-from kit.errors import KitError
+from kit.errors.exception import KitError
 from kit.export import original, output
 from kit.hashing import b3
+from kit.model.arrival import Arrival, SideFile
 from tests import documents
 from tests.site import COMMAND, Site, as_bytes, environment
 

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from kit.export import table
-from kit.licenses import all_terms
+from kit.model.licenses import all_terms
 from tests.export.checks import WRITERS, faults, identities, missed_by, require, stored_records
 from tests.site import SHARED, Site, needs_shared
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kit.export import cyclonedx, spdx, table
-from kit.model import Component, Dependency, Finding, Record, Target, Tool
+from kit.model.record import Component, Dependency, Finding, Record, Target, Tool
 from tests import documents
 from tests.export.checks import HASH, WRITERS, faults, identities, missed_by, require, stored_records
 

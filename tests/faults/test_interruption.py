@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from kit.workers import Pool
+from kit.ingest.workers import Pool
 from tests.faults.conftest import DOCUMENTS, start_and_stall
 from tests.site import finish
 

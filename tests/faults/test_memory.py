@@ -15,12 +15,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit import batch, compress, jsonio, pipeline
-from kit.arrival import Arrival
 from kit.caching import text_cache
-from kit.errors import KitError
-from kit.limits import MIB, Limits
-from kit.policy import Policy
+from kit.errors.exception import KitError
+from kit.ingest import batch, pipeline
+from kit.model.arrival import Arrival
+from kit.model.policy import Policy
+from kit.parsing import compress, jsonio
+from kit.parsing.limits import MIB, Limits
 from kit.sources.entry import InMemory
 from kit.sources.reading import FileSource, Place
 from tests.formats.reading import accepted, sample, unmapped

@@ -2,8 +2,8 @@
 
 import pytest
 
-from kit import yamlio
-from kit.errors import KitError
+from kit.errors.exception import KitError
+from kit.parsing import yamlio
 from tests import documents
 from tests.formats.reading import accepted, faults, named, position, rejected, sample, sample_json
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kit.policy import Policy, Signatures
+from kit.model.policy import Policy, Signatures
 from tests.judging import judge
 from tests.site import SHARED, needs_shared, warning_codes
 

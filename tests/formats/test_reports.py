@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kit.formats.ecosystems import with_derived_purl
-from kit.model import Component
+from kit.model.record import Component
 from tests.documents import LOG4J, MS, syft
 from tests.formats.reading import accepted, edges, faults, named, rejected, sample_json, unmapped, warnings
 from tests.judging import judge

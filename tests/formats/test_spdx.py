@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit import licenses
 from kit.formats.parties import tool
-from kit.model import Tool
+from kit.model import licenses
+from kit.model.record import Tool
 from tests.documents import LOG4J, MS, spdx, spdx_package, spdx_relationship
 from tests.formats.reading import accepted, edges, faults, named, rejected, sample, sample_json, unmapped
 

@@ -7,10 +7,10 @@ import lzma
 import tarfile
 import zipfile
 
-from kit import compress
-from kit.arrival import Arrival
-from kit.limits import Limits
-from kit.policy import Fixed, Policy, Retries
+from kit.model.arrival import Arrival
+from kit.model.policy import Fixed, Policy, Retries
+from kit.parsing import compress
+from kit.parsing.limits import Limits
 from kit.sources.memory import found_in
 from kit.sources.source import Passed
 from kit.sources.walk import discover

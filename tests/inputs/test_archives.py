@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit import compress
-from kit.limits import Limits
+from kit.parsing import compress
+from kit.parsing.limits import Limits
 from kit.sources import archives
 from tests.documents import cyclonedx, spdx
 from tests.inputs.packing import PACKERS, SBOM, in_memory, on_disk, tarred, tgz, told, zipped

@@ -8,11 +8,11 @@ import tracemalloc
 
 import pytest
 
-from kit.catalogue import Code
-from kit.errors import KitError
-from kit.policy import Retries
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.policy import Retries
 from kit.sources import files
-from kit.sources.patience import Patience
+from kit.sources.retries import ReadRetries
 from kit.sources.walk import discover
 from tests.inputs.packing import SBOM, on_disk, policy, tgz, told, zipped
 from tests.inputs.test_archives import NOISE
@@ -134,7 +134,7 @@ def test_what_may_not_be_read_gets_a_line_and_the_rest_goes_on(site, monkeypatch
 
 def test_a_dead_mount_is_waited_for_once():
     waits, attempts = [], []
-    patience = Patience(waits.append)
+    patience = ReadRetries(waits.append)
 
     def dead():
         raise KitError(Code.TRANSIENT_IO)

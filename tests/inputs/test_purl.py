@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kit import purl
+from kit.model import purl
 from tests.site import SHARED, needs_shared
 
 ACCEPTED_ON_PURPOSE = {

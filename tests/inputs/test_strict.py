@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from kit.formats import strict
-from kit.policy import Policy
+from kit.model.policy import Policy
 from tests.documents import cyclonedx, spdx, syft
 from tests.judging import judge
 from tests.site import SHARED, needs_shared, statement

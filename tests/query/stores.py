@@ -2,13 +2,13 @@
 
 from contextlib import contextmanager
 
-from kit import batch, pipeline
-from kit.arrival import Arrival
-from kit.query.answer import Query
-from kit.query.find import find
+from kit.ingest import batch, pipeline
+from kit.inventory.answer import Query
+from kit.inventory.find import find
+from kit.model.arrival import Arrival
+from kit.model.verdict import Summary
 from kit.store import writer
 from kit.store.database import Store
-from kit.verdict import Summary
 from tests.documents import cyclonedx
 from tests.judging import rules
 from tests.site import as_bytes

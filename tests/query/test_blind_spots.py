@@ -1,7 +1,7 @@
 import pytest
 
-from kit import batch
-from kit.query.blind_spots import blind_spots
+from kit.ingest import batch
+from kit.inventory.blind_spots import blind_spots
 from tests.documents import LOG4J, cyclonedx
 from tests.judging import rules
 from tests.query.stores import add, ask, bom, openvex, package, says, store_of, vulnerability

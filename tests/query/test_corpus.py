@@ -10,9 +10,9 @@ from urllib.parse import unquote
 import pytest
 from univers.versions import MavenVersion
 
-from kit import compress
-from kit.licenses import all_terms
-from kit.limits import Limits
+from kit.model.licenses import all_terms
+from kit.parsing import compress
+from kit.parsing.limits import Limits
 from tests.query.stores import ask, store_of
 from tests.site import SHARED, needs_shared
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit.query.csv_text import csv_bytes
+from kit.export.csv_text import csv_bytes
 
 
 def read_back(cell):

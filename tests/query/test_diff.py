@@ -1,8 +1,8 @@
 import msgspec
 import pytest
 
-from kit.model import Record
-from kit.query.diff import diff
+from kit.inventory.diff import diff
+from kit.model.record import Record
 from tests.documents import cyclonedx, spdx, syft
 from tests.judging import judge
 from tests.query.stores import bom, licensed, package, vulnerability

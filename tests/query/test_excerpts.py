@@ -2,9 +2,9 @@ import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit import compress
-from kit.model import Record
-from kit.query.excerpts import Excerpts
+from kit.inventory.excerpts import Excerpts
+from kit.model.record import Record
+from kit.parsing import compress
 from tests.query.stores import add, ask, bom, package, store_of, vulnerability
 
 PIECES = [

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit.catalogue import Code
-from kit.errors import KitError
-from kit.query.ranges import Range
-from kit.query.versions import compare
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.ranges import Range
+from kit.model.versions import compare
 
 LOG4J = ["1.2.17", "2.0-beta9", "2.0", "2.9.1", "2.14.1", "2.16.0", "2.17.0", "2.17.1", "3.0.0"]
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
 from tests.documents import LOG4J, cyclonedx
 from tests.query.stores import ask, bom, licensed, package, store_of, vulnerability
 

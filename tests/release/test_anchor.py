@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from kit.errors import KitError
-from kit.media import Media
-from kit.release.anchor import anchored_root
+from kit.errors.exception import KitError
+from kit.portable.anchor import anchored_root
+from kit.portable.media import Media
 from tests.trust.desk import Desk
 
 

@@ -84,7 +84,7 @@ def test_damage_on_the_media_is_refused(start, kit, name, kind):
     ("name", "kind"),
     [
         ("bin/python", "changed"),
-        ("packages/kit/pipeline.py", "changed"),
+        ("packages/kit/ingest/pipeline.py", "changed"),
         ("lib/libsqlite3.so.0", "missing"),
         ("pyvenv.cfg", "added"),
     ],

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit import manifest, media, selfcheck
-from kit.catalogue import ERRORS, Code
+from kit import manifest, selfcheck
 from kit.cli.console import Console
-from kit.errors import KitError, Stage
+from kit.errors.catalogue import ERRORS, Code
+from kit.errors.exception import KitError, Stage
 from kit.hashing import b3
-from kit.release.anchor import sign_manifest
+from kit.portable import media
+from kit.portable.anchor import sign_manifest
 from kit.trust.root import load_root
 from tests.release.kits import KINDS, assert_refused, damage, run
 from tests.site import ROOT, Site

@@ -8,8 +8,8 @@ from shutil import copytree
 
 import pytest
 
-from kit.delivery.endpoint import Address, Answer
-from kit.errors import KitError
+from kit.errors.exception import KitError
+from kit.push.endpoint import Address, Answer
 from tests.documents import cyclonedx, spdx
 from tests.service.certificates import write_certificates
 from tests.service.pushing import OPTIONS, outcomes, push

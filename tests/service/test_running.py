@@ -16,9 +16,9 @@ from shutil import copytree
 import pytest
 from msgspec.structs import replace
 
-from kit.access import Token, read_tokens
 from kit.hashing import b3
 from kit.server.uploads import Upload, judge_upload
+from kit.trust.tokens import Token, read_tokens
 from tests import judging
 from tests.documents import cyclonedx
 from tests.service.serving import READER, address_of, answer_on, multipart, serving

@@ -6,13 +6,14 @@ import re
 
 import yaml
 
-from kit import jsonio, pipeline
-from kit.arrival import Arrival
+from kit.ingest import pipeline
+from kit.model.arrival import Arrival
+from kit.model.verdict import Basis
+from kit.parsing import jsonio
 from kit.support import archive
 from kit.support.collector import Collector
 from kit.support.contents import Includes
 from kit.support.replay import replay
-from kit.verdict import Basis
 from tests import documents
 from tests.judging import rules
 from tests.site import as_bytes

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kit.integrity import package_files
+from kit.portable.integrity import package_files
 from kit.support import vocabulary
 from tools import allowlist
 

@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from kit.errors import KitError
+from kit.errors.exception import KitError
 from kit.hashing import b3
 from kit.support.archive import read_bundle
 from tests import documents
@@ -219,7 +219,7 @@ def test_an_internal_error_gets_our_frames_and_no_value(site):
 
     [case] = cases_of(site)
     modules = [frame.partition(":")[0] for frame in case["details"]["frames"]]
-    assert (run.status, modules[0], modules[-1]) == (70, "kit.cli.ingest", "kit.batch")
+    assert (run.status, modules[0], modules[-1]) == (70, "kit.cli.ingest", "kit.ingest.batch")
     assert b"falcon" not in b"".join(files_of(site).values())
     assert json.loads((site.folder / "run.log").read_bytes())["error"]["code"] == "E4999"
 
@@ -326,4 +326,4 @@ def test_ingest_without_a_bundle_loads_none_of_this(site):
 
     imports = site.run("ingest", "drop", PYTHONPROFILEIMPORTTIME="1").stderr
 
-    assert b"kit.batch" in imports and b"kit.support" not in imports
+    assert b"kit.ingest.batch" in imports and b"kit.support" not in imports

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kit.catalogue import Code
-from kit.errors import Fault, FaultCode, KitError
-from kit.policy import AcceptedTool, Bundle, Policy, Signatures
+from kit.errors.catalogue import Code
+from kit.errors.exception import Fault, FaultCode, KitError
+from kit.model.policy import AcceptedTool, Bundle, Policy, Signatures
 from kit.support import masks, redaction, vocabulary
 from tests import documents
 from tests.site import as_bytes, dsse, statement

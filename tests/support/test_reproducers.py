@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from kit.policy import Freshness, Policy
+from kit.model.policy import Freshness, Policy
 from tests import documents
 from tests.judging import judge
 from tests.site import SHARED, as_bytes, dsse, needs_shared, statement
@@ -151,7 +151,7 @@ def test_one_pointer_in_two_formats_is_two_causes():
 
 
 def test_a_fault_of_ours_gives_its_frame_and_a_reproducer_but_no_value(monkeypatch, tmp_path):
-    monkeypatch.setattr("kit.purl.canonical", lambda text: {}[text])
+    monkeypatch.setattr("kit.model.purl.canonical", lambda text: {}[text])
 
     _, files = collect([("a.json", documents.cyclonedx())])
 

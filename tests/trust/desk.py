@@ -4,15 +4,16 @@ import json
 from datetime import UTC, datetime
 from itertools import count
 
-from kit import jsonio, pipeline
-from kit.arrival import Arrival, SideFile
-from kit.policy import Policy, Signatures
+from kit.ingest import pipeline
+from kit.model.arrival import Arrival, SideFile
+from kit.model.policy import Policy, Signatures
+from kit.model.verdict import Basis
+from kit.parsing import jsonio
 from kit.sources.pairing import pair
 from kit.sources.source import Unread
 from kit.trust import edit, entries, materials
 from kit.trust.evidence import Authority
 from kit.trust.identities import Keyless
-from kit.verdict import Basis
 from tests.documents import cyclonedx
 from tests.site import as_bytes, new_key, outcome, public_pem
 from tests.trust.vendors import day

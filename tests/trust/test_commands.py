@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from kit import media
+from kit.portable import media
 from kit.trust.root import root_files
 from tests.documents import cyclonedx
 from tests.site import ROOT, new_key, public_pem, validator

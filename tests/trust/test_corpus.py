@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from kit.arrival import Arrival, SideFile
-from kit.errors import KitError
+from kit.errors.exception import KitError
+from kit.model.arrival import Arrival, SideFile
 from kit.trust.evidence import Signed
 from kit.trust.verify import verify
 from tests.site import SHARED, Site, needs_shared

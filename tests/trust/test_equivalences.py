@@ -12,13 +12,14 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kit import compress, pipeline
-from kit.arrival import Arrival, SideFile
 from kit.export import cyclonedx as cyclonedx_export
 from kit.export import original, table
 from kit.export import spdx as spdx_export
-from kit.model import Record
-from kit.verdict import Basis
+from kit.ingest import pipeline
+from kit.model.arrival import Arrival, SideFile
+from kit.model.record import Record
+from kit.model.verdict import Basis
+from kit.parsing import compress
 from tests.documents import cyclonedx, spdx, syft
 from tests.site import as_bytes, dsse, statement
 from tests.trust import vendors

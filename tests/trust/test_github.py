@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from kit.errors import KitError
+from kit.errors.exception import KitError
 from tests.documents import cyclonedx
 from tests.site import Site, as_bytes, statement
 from tests.trust.desk import BOM, NAME

@@ -5,7 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from kit.errors import KitError
+from kit.errors.exception import KitError
 from kit.trust import materials
 from kit.trust.identities import Keyless
 from tests.documents import cyclonedx

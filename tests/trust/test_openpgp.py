@@ -7,7 +7,7 @@ import pytest
 from pysequoia import ArmorKind, CipherSuite, Profile, Sig, armor
 from pysequoia.packet import PacketPile
 
-from kit.errors import KitError
+from kit.errors.exception import KitError
 from tests.documents import cyclonedx
 from tests.site import as_bytes
 from tests.trust.desk import BOM, NAME, Desk

@@ -1,7 +1,7 @@
 import pytest
 
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
 from kit.sources.pairing import pair
 from kit.sources.source import Unread
 from tests.documents import cyclonedx

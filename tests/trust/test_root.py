@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from kit import jsonio
-from kit.errors import KitError
+from kit.errors.exception import KitError
+from kit.parsing import jsonio
 from kit.trust import edit, root_keys
 from kit.trust.root import PAYLOAD_TYPE, load_root, outline, render, root_files, signed_part
 from tests.site import ROOT, new_key, public_pem

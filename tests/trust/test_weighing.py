@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from kit import checksums
-from kit.arrival import Arrival, SideFile
+from kit.model.arrival import Arrival, SideFile
+from kit.sources import checksums
 from kit.trust import keys, scopes
 from tests.documents import cyclonedx
 from tests.site import ROOT, dsse, environment, new_key, outcome, public_pem, sign, statement

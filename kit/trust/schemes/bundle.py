@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from kit import jsonio
-from kit.arrival import Arrival, SideFile
-from kit.catalogue import Code
-from kit.envelope import decode_base64, objects_in, open_envelope
-from kit.errors import KitError
-from kit.jsonio import Members
-from kit.sidefiles import as_text
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.arrival import Arrival, SideFile
+from kit.parsing import jsonio
+from kit.parsing.envelope import decode_base64, objects_in, open_envelope
+from kit.parsing.jsonio import Members
+from kit.sources.sidefiles import as_text
 from kit.trust.evidence import Outcome, undecodable
 from kit.trust.keyring import Keyring
 from kit.trust.keys import Message

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from kit import checksums
-from kit.arrival import Arrival
-from kit.catalogue import Code
-from kit.checksums import Checksum
-from kit.errors import KitError
-from kit.sidefiles import is_clear_signed, side_of
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.arrival import Arrival
+from kit.sources import checksums
+from kit.sources.checksums import Checksum
+from kit.sources.sidefiles import is_clear_signed, side_of
 from kit.trust.evidence import Claim, Outcome
 from kit.trust.keyring import Keyring
 from kit.trust.schemes import signatures_beside

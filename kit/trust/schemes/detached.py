@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
-from kit.arrival import Arrival, SideFile
-from kit.catalogue import Code
-from kit.envelope import decode_base64
-from kit.errors import KitError
-from kit.sidefiles import as_text
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.arrival import Arrival, SideFile
+from kit.parsing.envelope import decode_base64
+from kit.sources.sidefiles import as_text
 from kit.trust import keys
 from kit.trust.evidence import Claim, Outcome, undecodable
 from kit.trust.keyring import Keyring

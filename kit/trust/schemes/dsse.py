@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kit import checksums
-from kit.arrival import Arrival
-from kit.catalogue import Code
-from kit.checksums import Checksum
-from kit.envelope import Envelope, decode_base64, statement_in
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.arrival import Arrival
+from kit.parsing.envelope import Envelope, decode_base64, statement_in
+from kit.sources import checksums
+from kit.sources.checksums import Checksum
 from kit.trust.evidence import Outcome
 from kit.trust.keyring import Keyring
 from kit.trust.keys import Message

@@ -9,11 +9,11 @@ import msgspec
 import rfc8785
 from msgspec import Struct
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.envelope import decode_base64
-from kit.errors import KitError
-from kit.jsonio import Members
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing import jsonio
+from kit.parsing.envelope import decode_base64
+from kit.parsing.jsonio import Members
 from kit.trust import jose
 from kit.trust.evidence import Outcome, undecodable, unread_scheme
 from kit.trust.keyring import Keyring

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from kit.arrival import Arrival, SideFile
-from kit.catalogue import Code
-from kit.envelope import decode_base64
-from kit.errors import KitError
-from kit.sidefiles import as_text
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.arrival import Arrival, SideFile
+from kit.parsing.envelope import decode_base64
+from kit.sources.sidefiles import as_text
 from kit.trust import jose
 from kit.trust.evidence import Claim, Outcome, undecodable, unread_scheme
 from kit.trust.keyring import Keyring

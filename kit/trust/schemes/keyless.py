@@ -6,9 +6,9 @@ from functools import partial
 from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from kit.catalogue import Code
-from kit.dates import rfc3339
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing.dates import rfc3339
 from kit.trust import keys
 from kit.trust.certificates import MALFORMED
 from kit.trust.evidence import Claim, Outcome, restated, undecodable

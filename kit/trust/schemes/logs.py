@@ -21,9 +21,9 @@ from sigstore.models import TransparencyLogEntry
 from sigstore_models.rekor import v1
 from sigstore_models.trustroot.v1 import TransparencyLogInstance
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing import jsonio
 from kit.trust.certificates import MALFORMED
 from kit.trust.evidence import undecodable, unread_scheme
 from kit.trust.keys import Message

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Raw, Struct
 
-from kit import jsonio
-from kit.catalogue import Code
-from kit.envelope import decode_base64
-from kit.errors import KitError
-from kit.jsonio import Members
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.parsing import jsonio
+from kit.parsing.envelope import decode_base64
+from kit.parsing.jsonio import Members
 from kit.trust.evidence import Claim, Outcome, undecodable, unread_scheme
 from kit.trust.keyring import Keyring
 from kit.trust.keys import Message

@@ -8,12 +8,12 @@ import pysequoia
 from pysequoia import Sig
 from pysequoia.packet import Packet, SignatureType
 
-from kit.arrival import Arrival, SideFile
-from kit.catalogue import Code
-from kit.compress import is_compressed
-from kit.envelope import decode_base64
-from kit.errors import KitError
-from kit.sidefiles import CLEAR_SIGNED, as_text, is_clear_signed
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.arrival import Arrival, SideFile
+from kit.parsing.compress import is_compressed
+from kit.parsing.envelope import decode_base64
+from kit.sources.sidefiles import CLEAR_SIGNED, as_text, is_clear_signed
 from kit.trust import pgp_keys
 from kit.trust.evidence import Claim, Outcome, Period, restated, undecodable, unread_scheme
 from kit.trust.keyring import Keyring

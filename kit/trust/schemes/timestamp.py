@@ -4,8 +4,8 @@ from datetime import datetime
 
 from rfc3161_client import TimeStampResponse, VerificationError, VerifierBuilder, decode_timestamp_response
 
-from kit.catalogue import Code
-from kit.errors import KitError
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
 from kit.trust.evidence import undecodable
 from kit.trust.keys import Message
 from kit.trust.sigstore_root import Issuing, SigstoreRoot, disproved, not_in_root, within

@@ -1,0 +1,1 @@
+"""Every code, the one exception, and when to try again."""

@@ -1,0 +1,79 @@
+"""What the store remembers of trust roots: the newest version of the site's, so that older media cannot undo it."""
+
+import sqlite3
+
+import msgspec
+from msgspec import Struct
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage
+from kit.parsing import jsonio
+from kit.store.database import set_setting, setting
+from kit.trust.root import TrustRoot
+
+_SETTING = "trust_root"
+VERIFIED = "json_extract(CAST(provenance AS TEXT), '$.verified')"
+
+
+class Remembered(Struct, frozen=True):
+    lineage: tuple[str, ...]
+
+
+def admit_root(db: sqlite3.Connection, root: TrustRoot) -> None:
+    """Run inside `Store.write` before anything is judged into the store. Raises if the root may not be used with it."""
+    seen = remembered(db)
+    if trusts_nobody(root) and (seen or (not setting(db, _SETTING) and holds_verified(db))):
+        raise forgotten_root()
+    if root.lineage[: len(seen)] != seen:
+        raise _conflict(root, seen)
+    if root.content.purpose == "site" and root.lineage != seen:
+        remember(db, root)
+
+
+def trusts_nobody(root: TrustRoot) -> bool:
+    """Whether it is the root that a command gets when `--trust-root` is forgotten."""
+    return root.content.purpose == "default" and not root.content.entries
+
+
+def holds_verified(db: sqlite3.Connection) -> bool:
+    return db.execute(f"SELECT 1 FROM arrivals WHERE {VERIFIED}").fetchone() is not None
+
+
+def forgotten_root() -> KitError:
+    return KitError(
+        Code.STATE_CONFLICT,
+        "The store was filled under a trust root, and the kit's own trusts nobody.",
+        remedy="Name that trust root with `--trust-root DIR`, or another store with `--store FILE`.",
+        stage=Stage.TRUST_ROOT,
+    )
+
+
+def remembered(db: sqlite3.Connection) -> tuple[str, ...]:
+    """The hash of each version of the site's root, as far as the store has seen them."""
+    value = setting(db, _SETTING)
+    try:
+        return msgspec.json.decode(value, type=Remembered).lineage if value else ()
+    except ValueError:
+        remedy = "Name the site's trust root anew with `ingest-kit trust reset`."
+        message = "What the store remembers of the trust root is damaged."
+        raise KitError(Code.STORAGE_FAILED, message, remedy=remedy, stage=Stage.STORE) from None
+
+
+def remember(db: sqlite3.Connection, root: TrustRoot) -> None:
+    set_setting(db, _SETTING, jsonio.encode(Remembered(root.lineage if root.content.purpose == "site" else ())))
+
+
+def _conflict(root: TrustRoot, seen: tuple[str, ...]) -> KitError:
+    if seen[: len(root.lineage)] == root.lineage:
+        message = "The trust root is older than one that this store has seen, so it may lack a revocation."
+    else:
+        message = "The trust root does not descend from the one that this store has seen."
+    return KitError(
+        Code.STATE_CONFLICT,
+        message,
+        remedy="Use the newest trust root. To start anew on purpose, run `ingest-kit trust reset DIR --store FILE`.",
+        stage=Stage.TRUST_ROOT,
+        version=len(root.lineage),
+        storeVersion=len(seen),
+        storeTrustRootHash=seen[-1],
+    )

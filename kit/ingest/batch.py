@@ -1,0 +1,175 @@
+"""A run over many sources: judged in parallel, stored in batches, and reported in order once durable."""
+
+import heapq
+import sqlite3
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage, classify, release
+from kit.ingest import pipeline
+from kit.ingest.admission import admit_root
+from kit.ingest.pipeline import Rules
+from kit.model.arrival import Arrival
+from kit.model.verdict import Skipped, Summary, Verdict
+from kit.parsing import jsonio
+from kit.parsing.limits import MIB
+from kit.sources.source import Found, Passed, Source
+from kit.store import writer
+from kit.store.database import Store
+from kit.store.pending import Known, PendingVerdict
+from kit.trust.root import outline
+from kit.trust.validity import require_date_for_freshness
+
+_FILE_COST = 8192
+"""What handling any file costs, as bytes of input."""
+_TASK_BYTES = 2 * MIB
+_COMMIT_BYTES = 64 * MIB
+_PARALLEL_FROM_BYTES = 4 * MIB
+_APART_FROM_BYTES = 16 * MIB
+"""A file this large is read by a worker even with one job, since the host may kill the process for its memory."""
+_LISTED_PER_SOURCE = 1000
+"""An archive's verdicts are held together. Past this many full lists of faults, each names only its first."""
+_BYTES_IN_WORK = 256 * MIB
+"""Bounds memory: larger documents are read one at a time."""
+
+
+class _Task(NamedTuple):
+    sources: list[Source]
+    known: dict[str, Known]
+
+
+def start_run(db: sqlite3.Connection, rules: Rules) -> int:
+    """Admit the trust root to the store, and open a run to save judgements under."""
+    admit_root(db, rules.authority.root)
+    return writer.begin_run(db, rules.basis, rules.authority.policy, jsonio.encode(outline(rules.authority.root)))
+
+
+def judge_found(found: Found, rules: Rules, known: Known | None = None) -> PendingVerdict:
+    if isinstance(found, Arrival):
+        return pipeline.judge(found, rules, known)
+    if isinstance(found, Passed):
+        return PendingVerdict(Verdict(found.input, skipped=Skipped(found.reason)))
+    return pipeline.unread(found.input, found.error, rules)
+
+
+def run(
+    sources: Sequence[Source],
+    rules: Rules,
+    store: Store | None,
+    jobs: int,
+    on_progress: Callable[[int], None] = lambda sources_done: None,
+) -> Generator[PendingVerdict, None, None]:
+    """Judge sources that are sorted by name. Without a store it is a dry run."""
+    require_date_for_freshness(rules.authority)
+    run_id = store.write(lambda db: start_run(db, rules)) if store else 0
+    summary, sequence = Summary(), count()
+    unsaved: list[PendingVerdict] = []
+    unreported: list[tuple[str, int, PendingVerdict]] = []
+    done = unsaved_bytes = 0
+    with closing(_judged(sources, rules, store, jobs)) as results:
+        for sources_done, judgements in results:
+            unsaved += judgements
+            unsaved_bytes += sum(map(_cost, sources[done : done + sources_done]))
+            done += sources_done
+            on_progress(sources_done)
+            finished = done == len(sources)
+            if unsaved_bytes < _COMMIT_BYTES and not finished:
+                continue
+            for judgement in unsaved:
+                summary.count(judgement.verdict)
+                heapq.heappush(unreported, (judgement.verdict.input, next(sequence), judgement))
+            if store:
+                _save(store, run_id, unsaved, summary if finished else None)
+            unsaved, unsaved_bytes = [], 0
+            # An archive's members may sort after the next source, so they wait their turn.
+            while unreported and (finished or unreported[0][0] <= sources[done].input):
+                yield heapq.heappop(unreported)[2]
+
+
+def _save(store: Store, run_id: int, judgements: list[PendingVerdict], summary: Summary | None = None) -> None:
+    """Make judgements durable, all or none. With a summary, the run is finished."""
+
+    def write(db: sqlite3.Connection) -> int:
+        if summary:
+            writer.finish_run(db, run_id, summary)
+        return writer.save(db, run_id, judgements)
+
+    store.write(write, landed=partial(writer.holds_verdict, run_id))
+
+
+def _cost(source: Source) -> int:
+    return source.size + _FILE_COST
+
+
+def _judged(
+    sources: Sequence[Source], rules: Rules, store: Store | None, jobs: int
+) -> Generator[tuple[int, list[PendingVerdict]], None, None]:
+    tasks = (_task(group, store) for group in _groups(sources))
+    jobs = min(jobs, len(sources))
+    endangers_others = len(sources) > 1 and max(map(_cost, sources)) >= _APART_FROM_BYTES
+    if endangers_others or (jobs > 1 and sum(map(_cost, sources)) >= _PARALLEL_FROM_BYTES):
+        yield from _in_workers(rules, tasks, max(jobs, 1))
+    else:
+        yield from (_do(rules, task) for task in tasks)
+
+
+def _groups(sources: Sequence[Source]) -> Iterator[list[Source]]:
+    group: list[Source] = []
+    weight = 0
+    for source in sources:
+        if group and weight + _cost(source) > _TASK_BYTES:
+            yield group
+            group, weight = [], 0
+        group.append(source)
+        weight += _cost(source)
+    yield group
+
+
+def _task(sources: list[Source], store: Store | None) -> _Task:
+    names = [source.input for source in sources]
+    return _Task(sources, store.read(lambda db: writer.known(db, names)) if store else {})
+
+
+def _do(rules: Rules, task: _Task) -> tuple[int, list[PendingVerdict]]:
+    return len(task.sources), [one for source in task.sources for one in _judge_source(source, rules, task.known)]
+
+
+def _judge_source(source: Source, rules: Rules, known: dict[str, Known]) -> list[PendingVerdict]:
+    judgements, faults = [], 0
+    try:
+        for found in source.read(rules.authority.policy):
+            judgement = judge_found(found, rules, known.get(found.input))
+            if failure := judgement.verdict.error:
+                faults += len(failure.errors)
+                if faults > _LISTED_PER_SOURCE * rules.authority.policy.limits.max_faults and failure.errors[1:]:
+                    del failure.errors[1:]
+                    failure.details["faultsTruncated"] = True
+            judgements.append(judgement)
+    except Exception as error:  # A fault of ours costs one file, never the batch.
+        release(error)
+        judgements.append(pipeline.unread(source.input, classify(error), rules))
+    return judgements
+
+
+def _in_workers(rules: Rules, tasks: Iterable[_Task], jobs: int) -> Iterator[tuple[int, list[PendingVerdict]]]:
+    from kit.ingest.workers import Pool
+
+    pool = Pool(partial(_do, rules), partial(_lost, rules), jobs, _BYTES_IN_WORK)
+    return pool.map((task, sum(map(_cost, task.sources))) for task in tasks)
+
+
+def _lost(rules: Rules, task: _Task) -> tuple[int, list[PendingVerdict]]:
+    if len(task.sources) > 1:  # Only the file that kills a worker by itself pays.
+        alone = _in_workers(rules, (_Task([source], task.known) for source in task.sources), 1)
+        return len(task.sources), [one for _, judgements in alone for one in judgements]
+    error = KitError(
+        Code.INTERNAL_UNEXPECTED,
+        "The process that read this file was killed twice, perhaps for lack of memory.",
+        remedy="Run it again with `--jobs 1`, or on a host with more memory.",
+        stage=Stage.READ,
+    )
+    return len(task.sources), [pipeline.unread(source.input, error, rules) for source in task.sources]

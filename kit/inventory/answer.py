@@ -1,0 +1,148 @@
+"""What `find` is asked, and what it answers."""
+
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from kit.errors.catalogue import Code
+from kit.hashing import Hash, TraceId
+from kit.model.record import CLEARING, Finding, Severity, VexStatus
+from kit.model.verdict import Output, Provenance
+from kit.parsing.dates import Instant
+
+TermKind = Literal["name", "purl", "cpe", "hash", "license", "vulnerability"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+"""Worst first."""
+
+
+class Query(Struct, frozen=True):
+    term: str
+    version: str | None = None
+    """A range, as people write them."""
+    severity: Severity | None = None
+    """Only findings at least this severe."""
+    verified: bool = False
+    """Only documents with a trusted signature."""
+    trust_unsigned_vex: bool = False
+    kind: TermKind | None = None
+    """How to read the term, where its form and the store's content should not decide."""
+
+
+class Subject(Output):
+    name: str | None
+    version: str | None
+
+
+class Package(Output, gc=False):
+    name: str | None
+    version: str | None
+    purl: str | None
+    group: str | None = None
+    licenses: tuple[str, ...] = ()
+
+
+class Statement(Output):
+    """What somebody says about a finding."""
+
+    status: VexStatus
+    justification: str | None
+    author: str | None
+    timestamp: Instant | None
+    input: str
+    input_hash: Hash
+    provenance: Provenance
+    decides: bool
+    """It is the latest of the statements that may overrule the finding."""
+
+
+class Match(Output):
+    input: str
+    input_hash: Hash
+    subject: Subject | None
+    component: Package
+    provenance: Provenance
+    matched_by: TermKind
+    dependency_path: list[str]
+    """From the top down to the component. Empty if the document names nothing that depends on it."""
+    version_uncompared: bool = False
+    """A range was given, and this version may lie inside or outside it."""
+    finding: Finding | None = None
+    state: Literal["open", "overruled", "statement"] | None = None
+    """Of a finding. `statement` is a line of a VEX document."""
+    vex: tuple[Statement, ...] = ()
+
+    @property
+    def needs_attention(self) -> bool:
+        clears = self.state == "statement" and self.finding is not None and self.finding.status in CLEARING
+        return not clears and self.state != "overruled"
+
+
+class Rejected(Output):
+    input: str
+    trace_id: TraceId
+    code: Code
+
+
+class Named(Output):
+    input: str
+    input_hash: Hash
+
+
+class BlindSpots(Struct, rename="camel"):
+    """What the store cannot tell, whatever the question."""
+
+    rejected: list[Rejected]
+    """Files that were rejected and never replaced."""
+    empty: list[Named]
+    """SBOMs that list no components."""
+    partial: list[Named]
+    """Scans that failed in part."""
+    not_inventory: list[Named]
+    """Reports that list only vulnerable packages, and VEX."""
+    without_findings: int
+    """Documents that state no vulnerabilities at all, and may never have been scanned."""
+    unfinished_run: bool
+    """The latest ingest is still running, or was stopped."""
+
+
+class Gaps(BlindSpots):
+    """The store's blind spots, and those of one question."""
+
+    uncompared_versions: int
+    """Matches that are shown although their version could not be compared."""
+    outside_by_epoch: list[str]
+    """Packages that only their epoch puts outside a range that names none."""
+    unverified: int
+    """Matches that were left out for lack of a trusted signature."""
+    unrated: int
+    """Summary that were left out because they state no severity."""
+
+
+class Summary(Output):
+    read_as: list[TermKind]
+    matches: int
+    needing_attention: int
+    """Matches besides overruled findings, and VEX statements that clear one."""
+    documents: int
+    documents_searched: int
+    outside_range: int
+    """Packages and findings that fit the term, at other versions."""
+    similar_names: list[str]
+    """If nothing has the name: some names that start with it."""
+    blind_spots: Gaps
+
+
+class Answer(Output):
+    matches: list[Match]
+    summary: Summary
+
+
+class MatchLine(Output):
+    match: Match
+
+
+class SummaryLine(Output):
+    summary: Summary
+
+
+SCHEMAS = {"find-output": (MatchLine, SummaryLine)}

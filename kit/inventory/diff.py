@@ -1,0 +1,177 @@
+"""What changed between two documents, which may be in different formats."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cmp_to_key, lru_cache
+from typing import Literal, NamedTuple, get_args
+
+from kit.inventory.answer import SEVERITIES, Package
+from kit.inventory.identity import Identities, Identity, full_version
+from kit.inventory.selectors import names_of
+from kit.model import licenses
+from kit.model.record import Component, Finding, Record, Target
+from kit.model.verdict import Output
+from kit.model.versions import compare
+from kit.store.index import without_ref
+
+ChangeKind = Literal[
+    "added",
+    "removed",
+    "upgraded",
+    "downgraded",
+    "version_changed",
+    "license_changed",
+    "finding_added",
+    "finding_removed",
+    "finding_changed",
+]
+Caveat = Literal["not_inventory", "partial_scan", "one_without_findings", "licenses_not_compared", "files_not_compared"]
+_NOT_PACKAGES = ("file", "operating-system")
+"""Some formats list these among the packages, and others apart."""
+
+_Versions = dict[str, Package]
+
+
+class Change(Output):
+    """`version_changed` is for versions that cannot be put in order."""
+
+    kind: ChangeKind
+    name: str | None
+    """The package's."""
+    before: Package | None = None
+    after: Package | None = None
+    finding_before: Finding | None = None
+    finding_after: Finding | None = None
+
+
+class Difference(NamedTuple):
+    changes: list[Change]
+    """By kind, then by package."""
+    caveats: list[Caveat]
+
+    def counts(self) -> dict[ChangeKind, int]:
+        counted = Counter(change.kind for change in self.changes)
+        return {kind: counted[kind] for kind in get_args(ChangeKind)}
+
+
+def diff(before: Record, after: Record) -> Difference:
+    records = before, after
+    across_formats = before.format != after.format
+    listed = [_listed(before, after), _listed(after, before)]
+    packages = [[p for p in side if p.purl or not (across_formats and p.type in _NOT_PACKAGES)] for side in listed]
+    skips_licenses = across_formats and sum(any(p.licenses for p in side) for side in packages) == 1
+    targets = [finding.component for record in records for finding in record.findings if finding.component]
+    identities = Identities([*packages[0], *packages[1], *targets])
+
+    old, new = (_by_identity(side, identities) for side in packages)
+    changes = [
+        change
+        for identity in sorted(old.keys() | new.keys(), key=lambda identity: identity[::-1])
+        for change in _package_changes(identity.ecosystem, old[identity], new[identity])
+        if not (skips_licenses and change.kind == "license_changed")
+    ]
+    changes += _finding_changes(*(_by_package(record.findings, identities) for record in records))
+    caveats: dict[Caveat, bool] = {
+        "not_inventory": not (before.inventory and after.inventory),
+        "partial_scan": before.partial or after.partial,
+        "one_without_findings": bool(before.findings) != bool(after.findings),
+        "licenses_not_compared": skips_licenses,
+        "files_not_compared": sum(map(len, packages)) < sum(map(len, listed)),
+    }
+    changes.sort(key=lambda change: get_args(ChangeKind).index(change.kind))
+    return Difference(changes, [caveat for caveat, holds in caveats.items() if holds])
+
+
+def _listed(record: Record, other: Record) -> list[Component]:
+    """Without the product itself, which only some formats list."""
+    product = record.subject or other.subject
+    identity = product and (product.name, product.version)
+    return [p for p in (*record.components, *record.extra_components) if (p.name, p.version) != identity]
+
+
+def _by_identity(packages: Sequence[Component], identities: Identities) -> defaultdict[Identity, _Versions]:
+    """A package that is listed several times counts once, with all its licences."""
+    grouped: defaultdict[Identity, _Versions] = defaultdict(dict)
+    for p in packages:
+        shown = Package(p.name, p.version, p.purl, p.group, p.licenses)
+        first = grouped[identities.of(p)].setdefault(full_version(p), shown)
+        if first.licenses != p.licenses:
+            first.licenses = tuple(sorted({*first.licenses, *p.licenses}))
+    return grouped
+
+
+def _package_changes(ecosystem: str, old: _Versions, new: _Versions) -> Iterator[Change]:
+    gone, come = [v for v in old if v not in new], [v for v in new if v not in old]
+    pairs = [(version, version) for version in old if version in new]
+    if gone and come:
+        pairs += _take_pairs(ecosystem, gone, come)
+    for was, now in pairs:
+        order = compare(ecosystem, was, now)
+        if order != 0:
+            kind: ChangeKind = "version_changed" if order is None else "upgraded" if order < 0 else "downgraded"
+            yield Change(kind, new[now].name, old[was], new[now])
+        if _license_terms(old[was].licenses) != _license_terms(new[now].licenses):
+            yield Change("license_changed", new[now].name, old[was], new[now])
+    yield from (Change("removed", old[version].name, before=old[version]) for version in gone)
+    yield from (Change("added", new[version].name, after=new[version]) for version in come)
+
+
+def _take_pairs(ecosystem: str, gone: list[str], come: list[str]) -> list[tuple[str, str]]:
+    """Pair versions of the same minor series, then of the same major one, then the newest. The rest stay behind."""
+
+    def order(first: str, second: str) -> int:
+        return compare(ecosystem, first, second) or 0
+
+    gone.sort(key=cmp_to_key(order))
+    come.sort(key=cmp_to_key(order))
+    pairs: list[tuple[str, str]] = []
+    for numbers in 2, 1, 0:
+        waiting = defaultdict(list)
+        for version in come:
+            waiting[tuple(version.split(".")[:numbers])].append(version)
+        found = {was: series.pop() for was in gone[::-1] if (series := waiting[tuple(was.split(".")[:numbers])])}
+        taken = set(found.values())
+        gone[:], come[:] = [v for v in gone if v not in found], [v for v in come if v not in taken]
+        pairs += reversed(found.items())
+    return pairs
+
+
+@lru_cache(maxsize=4096)
+def _license_terms(stated: tuple[str, ...]) -> set[frozenset[str]]:
+    """In one spelling: `BSD style` in one format is `LicenseRef-BSD-style` in another."""
+    return {
+        frozenset(re.sub(r"[^\w+]", "", without_ref(name).lower()) for name in licenses.ids_in(text)) for text in stated
+    }
+
+
+def _by_package(findings: Sequence[Finding], identities: Identities) -> dict[tuple[str, Identity], Finding]:
+    """A finding follows its package through an upgrade. Of several with one id, the worst counts."""
+    mildest_first = sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity), reverse=True)
+    return dict(sorted({(f.id, identities.of(f.component or Target())): f for f in mildest_first}.items()))
+
+
+def _finding_changes(
+    old: dict[tuple[str, Identity], Finding], new: dict[tuple[str, Identity], Finding]
+) -> Iterator[Change]:
+    old_names, new_names = (
+        {(name.upper(), package): finding for (_, package), finding in side.items() for name in names_of(finding)}
+        for side in (old, new)
+    )
+    for key, finding in old.items():
+        if not _namesake(finding, key[1], new_names):
+            yield Change("finding_removed", _package_name(finding), finding_before=finding)
+    for key, finding in new.items():
+        was = old.get(key) or _namesake(finding, key[1], old_names)
+        if not was:
+            yield Change("finding_added", _package_name(finding), finding_after=finding)
+        elif (was.severity, was.status, was.suppressed) != (finding.severity, finding.status, finding.suppressed):
+            yield Change("finding_changed", _package_name(finding), finding_before=was, finding_after=finding)
+
+
+def _namesake(finding: Finding, package: Identity, others: dict[tuple[str, Identity], Finding]) -> Finding | None:
+    return next(filter(None, (others.get((name.upper(), package)) for name in names_of(finding))), None)
+
+
+def _package_name(finding: Finding) -> str | None:
+    return finding.component.name if finding.component else None

@@ -1,0 +1,197 @@
+"""One class for each kind of term: where the index has it, what text a record must hold, and what it matches."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from fnmatch import translate
+from functools import lru_cache
+from unicodedata import normalize
+from urllib.parse import unquote
+
+from kit.inventory.answer import TermKind
+from kit.inventory.excerpts import clues_in
+from kit.model import licenses, purl
+from kit.model.record import Component, Finding
+from kit.store.index import HASH_DIGITS, Field, image_digests, pypi_spelling, without_ref
+
+parse_purl = lru_cache(maxsize=4096)(purl.parse)
+_WILDCARD = re.compile(r"\[.*\]|[*?]")
+_CPE_FIELD = re.compile(r"(?:^|:)((?:[^:\\]|\\.)*+)")
+_LICENSE_PARTS = re.compile(r"\s+(?:and|or|with)\s+|[()]", re.IGNORECASE)
+_LICENSE_RANGE = re.compile(r"(-only|-or-later|\+)\Z", re.IGNORECASE)
+
+
+def is_glob(term: str) -> bool:
+    return bool(_WILDCARD.search(term))
+
+
+def _test(pattern: str) -> Callable[[str], bool]:
+    """Whether a value is the pattern or fits it, whatever its letter case, padding and way of writing accents."""
+    wanted = _plain(pattern)
+    if not is_glob(pattern):
+        return lambda value: _plain(value) == wanted
+    fits = re.compile(translate(wanted)).match
+    return lambda value: _plain(value) == wanted or bool(fits(_plain(value)))
+
+
+def _plain(text: str) -> str:
+    return normalize("NFC", text).strip().lower()
+
+
+def _last_segment(name: str) -> str:
+    return name[max(name.rfind("/"), name.rfind(":")) + 1 :]
+
+
+class Selector:
+    kind: TermKind
+
+    def __init__(self, field: Field, *patterns: str) -> None:
+        """Every value that matches must fit one of the patterns, which differ only in punctuation."""
+        self.field = field
+        self.patterns = {_WILDCARD.sub("*", pattern) for pattern in patterns}
+        self.clues = clues_in(_plain(min(self.patterns)))
+
+
+class PackageSelector(Selector, ABC):
+    @abstractmethod
+    def match(self, package: Component) -> TermKind | None:
+        """What the package matches by, if it does."""
+
+
+class ByName(PackageSelector):
+    """Tools name one package `core`, `@angular/core` or `org.example:core`, so each spelling finds the others."""
+
+    kind = "name"
+
+    def __init__(self, term: str) -> None:
+        super().__init__(Field.NAME, term, pypi_spelling(term))
+        self._fits, self._fits_pypi = _test(term), _test(pypi_spelling(term))
+        self._is_qualified = "/" in term or ":" in term
+
+    def match(self, package: Component) -> TermKind | None:
+        if self._fits(package.name):
+            return "name"
+        stated = parse_purl(package.purl) if package.purl else None
+        if self._is_qualified:
+            pairs = [(package.group, package.name), *([(stated.namespace, stated.name)] if stated else [])]
+            names = [f"{space}{joint}{name}" for space, name in pairs if space for joint in "/:"]
+        else:
+            names = [_last_segment(package.name), *([stated.name] if stated else [])]
+        if any(map(self._fits, names)):
+            return "name"
+        return "name" if stated and stated.type == "pypi" and self._fits_pypi(pypi_spelling(stated.name)) else None
+
+
+class ByPurl(PackageSelector):
+    """Qualifiers are not compared, since tools state different ones for the same package."""
+
+    kind = "purl"
+
+    def __init__(self, wanted: purl.Purl) -> None:
+        self._is_pypi = wanted.type == "pypi"
+        name = pypi_spelling(wanted.name) if self._is_pypi else wanted.name
+        # Only a purl is sure to hold the type and the namespace.
+        self._needs_purl = is_glob(name)
+        place = f"{wanted.type}/{wanted.namespace or ''}/" if self._needs_purl else ""
+        super().__init__(Field.NAME, place + name, place + wanted.name)
+        self._type, self._name = wanted.type, _test(name)
+        # An npm package without a scope is another package. Elsewhere people leave the namespace out.
+        any_namespace = wanted.type != "npm" or self._needs_purl
+        self._namespace = _test(wanted.namespace or ("*" if any_namespace else ""))
+        self._version = _test(wanted.version.removeprefix("v")) if wanted.version else None
+
+    def match(self, package: Component) -> TermKind | None:
+        stated = parse_purl(package.purl) if package.purl else None
+        if stated:
+            name = pypi_spelling(stated.name) if self._is_pypi else stated.name
+            fits = stated.type == self._type and self._name(name) and self._namespace(stated.namespace or "")
+        else:
+            name = _last_segment(package.name)
+            space = package.group or package.name[: -len(name) - 1]
+            fits = not self._needs_purl and self._name(name) and (not space or self._namespace(space))
+        versions = [version for version in (package.version, stated and stated.version) if version]
+        if not fits or (self._version and not any(self._version(v.removeprefix("v")) for v in versions)):
+            return None
+        return "purl" if stated else "name"
+
+
+def cpe_fields(cpe: str) -> list[str]:
+    """From the part on, unescaped, of a CPE in the 2.3 form or the older URI form. An empty one is `*`."""
+    if cpe[4:5] == "/":
+        return [unquote(field) or "*" for field in cpe[5:].split(":")[:5]]
+    return [field.replace("\\", "") or "*" for field in _CPE_FIELD.findall(cpe[8:])]
+
+
+class ByCpe(PackageSelector):
+    kind = "cpe"
+    _VERSION = 3
+
+    def __init__(self, term: str) -> None:
+        fields = cpe_fields(term)
+        super().__init__(Field.CPE, " ".join(fields[1 : self._VERSION]))
+        self._tests = [(position, _test(field)) for position, field in enumerate(fields) if field != "*"]
+
+    def match(self, package: Component) -> TermKind | None:
+        return "cpe" if any(self._fits(cpe_fields(cpe), package.version) for cpe in package.cpes) else None
+
+    def _fits(self, fields: list[str], version: str | None) -> bool:
+        for position, test in self._tests:
+            value = fields[position] if position < len(fields) else "*"
+            if position == self._VERSION and value == "*":
+                value = version or value
+            if not (test(value) or (value == "*" and position >= self._VERSION)):
+                return False
+        return True
+
+
+class ByHash(PackageSelector):
+    kind = "hash"
+
+    def __init__(self, term: str) -> None:
+        algorithm, _, self._digest = term.lower().rpartition(":")
+        super().__init__(Field.HASH, self._digest[-HASH_DIGITS:])
+        self.clues = clues_in(self._digest)
+        self._algorithm = re.sub("[-_]", "", algorithm)
+
+    def match(self, package: Component) -> TermKind | None:
+        stated = (digest.replace("-", "").partition(":") for digest in (*package.hashes, *image_digests(package)))
+        fits = any(digest == self._digest and self._algorithm in ("", algorithm) for algorithm, _, digest in stated)
+        return "hash" if fits else None
+
+
+class ByLicense(PackageSelector):
+    """`GPL-2.0` finds `-only`, `-or-later` and `+`. Each of those also finds its other spelling."""
+
+    kind = "license"
+
+    def __init__(self, term: str, *, exact_case: bool = False) -> None:
+        term = without_ref(term)
+        stem = _LICENSE_RANGE.sub("", term)
+        super().__init__(Field.LICENSE, stem + "*")
+        endings = {"": ("", "-only", "-or-later", "+"), "-only": ("", "-only")}
+        spellings = [stem + ending for ending in endings.get(term[len(stem) :].lower(), ("-or-later", "+"))]
+        self._tests = [spelling.__eq__ if exact_case else _test(spelling) for spelling in spellings]
+        self._fits = lru_cache(maxsize=1024)(self._mentions)
+
+    def match(self, package: Component) -> TermKind | None:
+        return "license" if any(map(self._fits, package.licenses)) else None
+
+    def _mentions(self, stated: str) -> bool:
+        parts = licenses.ids_in(stated) if licenses.is_expression(stated) else _LICENSE_PARTS.split(stated)
+        return any(test(without_ref(name.strip())) for name in (stated, *parts) for test in self._tests)
+
+
+class ByVulnerability(Selector):
+    kind = "vulnerability"
+
+    def __init__(self, term: str) -> None:
+        super().__init__(Field.VULNERABILITY, term)
+        self.clues = clues_in(min(self.patterns), with_hyphens=True)
+        self.term, self._fits = term, _test(term)
+
+    def matches(self, finding: Finding) -> bool:
+        return any(map(self._fits, names_of(finding)))
+
+
+def names_of(finding: Finding) -> Iterable[str]:
+    return finding.id, *finding.aliases

@@ -1,0 +1,1 @@
+"""The values that all layers share: records, verdicts, purls, versions, licences and the policy."""

@@ -1,0 +1,93 @@
+"""The site's policy: what a YAML file and the command's flags can ask for."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from kit.hashing import b3
+from kit.parsing import jsonio
+from kit.parsing.limits import Count, Limits
+
+Natural = Annotated[int, Meta(ge=0)]
+Milliseconds = Annotated[int, Meta(ge=0, le=3_600_000)]
+Version = Annotated[str, Meta(pattern=r"^v?\d")] | Natural
+TransientCode = Literal["E1001", "E1002", "E1003", "E1004", "E1005", "E1006"]
+WarningCode = Literal["W3001", "W3002", "W3003", "W3004", "W3005"]
+
+
+class _Section(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class Signatures(_Section, frozen=True):
+    required: bool = False
+    threshold: Count = 1
+    allow_untrusted: bool = False
+    allow_unsigned: tuple[str, ...] = ()
+    """Globs of input paths that need no signature, even where others do."""
+
+
+class Freshness(_Section, frozen=True):
+    max_age_days: Natural | None = None
+
+
+class AcceptedTool(_Section, frozen=True):
+    name: str
+    min_version: Version | None = None
+    max_version: Version | None = None
+
+
+class Exponential(_Section, frozen=True):
+    initial_ms: Milliseconds = 1000
+    factor: Count = 2
+    max_ms: Milliseconds = 60_000
+    jitter_percent: Annotated[int, Meta(ge=0, le=100)] = 10
+
+
+class Linear(_Section, frozen=True):
+    initial_ms: Milliseconds = 1000
+    step_ms: Milliseconds = 1000
+    max_ms: Milliseconds = 30_000
+
+
+class Fixed(_Section, frozen=True):
+    delay_ms: Milliseconds = 5000
+
+
+class Retries(_Section, frozen=True):
+    exponential: Exponential = Exponential()
+    linear: Linear = Linear()
+    fixed: Fixed = Fixed()
+    max_attempts: dict[TransientCode, Annotated[int, Meta(ge=0, le=100)]] = {}
+
+
+class Bundle(_Section, frozen=True):
+    deny_words: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
+
+
+class Policy(_Section, frozen=True):
+    """A policy file. Every key is optional."""
+
+    signatures: Signatures = Signatures()
+    freshness: Freshness = Freshness()
+    accepted_tools: tuple[AcceptedTool, ...] = ()
+    warnings_as_errors: tuple[WarningCode, ...] = ()
+    strict: bool = False
+    retries: Retries = Retries()
+    limits: Limits = Limits()
+    bundle: Bundle = Bundle()
+
+    def with_flags(self, *, require_signature: bool, allow_untrusted: bool, strict: bool) -> "Policy":
+        signatures = replace(
+            self.signatures,
+            required=self.signatures.required or require_signature,
+            allow_untrusted=self.signatures.allow_untrusted or allow_untrusted,
+        )
+        return replace(self, signatures=signatures, strict=self.strict or strict)
+
+    def hash(self) -> str:
+        return b3(jsonio.encode(self))
+
+
+SCHEMAS = {"policy": Policy}

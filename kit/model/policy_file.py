@@ -1,0 +1,61 @@
+"""Reads a policy file, and names each mistake in it."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import Any
+
+import jsonschema
+import msgspec
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import Fault, FaultCode, KitError
+from kit.model.policy import Policy
+from kit.parsing import yamlio
+from kit.parsing.jsonio import pointer_token
+
+
+def parse_policy(data: bytes) -> Policy:
+    try:
+        settings = _without_empty(yamlio.load(data) or {})
+    except KitError as error:
+        raise _invalid(list(error.faults)) from error
+    validator = jsonschema.Draft202012Validator(msgspec.json.schema(Policy))
+    if faults := [fault for error in validator.iter_errors(settings) for fault in _faults(error)]:
+        raise _invalid(sorted(faults, key=lambda fault: fault.path))
+    return msgspec.convert(settings, Policy)
+
+
+def _without_empty(settings: Any) -> Any:
+    """A heading with everything under it commented out means the defaults."""
+    if not isinstance(settings, dict):
+        return settings
+    return {key: _without_empty(value) for key, value in settings.items() if value is not None}
+
+
+def _invalid(faults: list[Fault]) -> KitError:
+    remedy = "Correct the listed settings. The manual's policy page lists them all."
+    return KitError(Code.USAGE_INVALID, "The policy file is not valid.", remedy=remedy, faults=faults)
+
+
+def _faults(error: jsonschema.ValidationError) -> Iterator[Fault]:
+    path = "".join(f"/{pointer_token(key)}" for key in error.absolute_path)
+    schema: Any = error.schema
+    found: Any = error.instance
+    rule: Any = error.validator_value
+    if error.validator == "additionalProperties":
+        known = list(schema["properties"])
+        for key in found.keys() - set(known):
+            close = get_close_matches(str(key), known, n=1)
+            advice = f"Did you mean `{close[0]}`?" if close else f"Known here: {', '.join(known)}."
+            yield Fault(f"{path}/{pointer_token(key)}", FaultCode.UNKNOWN_FIELD, f"There is no such setting. {advice}")
+    elif error.validator == "required":
+        for key in set(rule) - found.keys():
+            yield Fault(f"{path}/{key}", FaultCode.REQUIRED_MISSING, "A required setting is missing.")
+    elif error.validator == "type":
+        yield Fault(path, FaultCode.TYPE_MISMATCH, f"Expected a value of type {rule}.")
+    elif error.validator == "enum":
+        yield Fault(path, FaultCode.FORMAT_INVALID, f"Expected one of {', '.join(rule)}.")
+    elif error.validator in ("minimum", "maximum"):
+        yield Fault(path, FaultCode.FORMAT_INVALID, f"The {error.validator} is {rule}.")
+    else:
+        yield Fault(path, FaultCode.FORMAT_INVALID, "The value is not one that this setting allows.")

@@ -1,0 +1,116 @@
+"""The normalized record: one shape for every format.
+
+Fields stand in the order of their JSON names, so that the plain encoding is the canonical one (RFC 8785).
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from kit.parsing.dates import Instant
+
+Severity = Literal["critical", "high", "medium", "low", "negligible", "none", "unknown"]
+VexStatus = Literal["affected", "not_affected", "fixed", "under_investigation"]
+CLEARING: tuple[VexStatus, ...] = ("not_affected", "fixed")
+NOT_LISTED = "not_listed"
+"""The reason of a last entry in `unmapped`, whose value is the number of further ones."""
+
+
+class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=False):
+    """A package, or the product that a document describes."""
+
+    cpes: tuple[str, ...] = ()
+    group: str | None = None
+    hashes: tuple[str, ...] = ()
+    """Each is `algorithm:hex` in lower case, such as `sha256:ab12…`."""
+    licenses: tuple[str, ...] = ()
+    """All that apply. Each is an SPDX id, an expression with no outer AND, or a licence's name."""
+    name: str
+    purl: str | None
+    purl_derived: bool = False
+    """The document stated the parts, and we built the purl."""
+    ref: str | None = None
+    """What `dependencies` and `findings` call it."""
+    supplier: str | None = None
+    type: str | None = None
+    version: str | None
+
+
+class Dependency(Struct, kw_only=True, rename="camel", gc=False):
+    depends_on: list[str]
+    ref: str
+
+
+class Target(Struct, kw_only=True, frozen=True, omit_defaults=True):
+    """What a finding is about, as far as the document says."""
+
+    name: str | None = None
+    purl: str | None = None
+    ref: str | None = None
+    version: str | None = None
+
+
+class Finding(Struct, kw_only=True, frozen=True, rename="camel", omit_defaults=True):
+    """One vulnerability in one component, or a VEX statement about it."""
+
+    aliases: tuple[str, ...] = ()
+    component: Target | None = None
+    fixed_version: str | None = None
+    id: str
+    justification: str | None = None
+    product: Target | None = None
+    """For a VEX statement about a component inside a product: that product."""
+    score: int | float | None = None
+    severity: Severity
+    status: VexStatus | None = None
+    """Set only where the document makes a VEX statement. A scanner's "a fix exists" is `fixedVersion`."""
+    suppressed: bool = False
+    """The scanner was told to ignore it, or ruled it out. It is left out of `vulnerabilityCount`."""
+    timestamp: Instant | None = None
+    """When `status` was stated."""
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    version: str | None = None
+
+
+class Unmapped(Struct, kw_only=True, frozen=True):
+    """A stated value that could not be used, kept as it was stated."""
+
+    path: str
+    reason: str
+    value: str
+
+
+class Record(Struct, kw_only=True, rename="camel"):
+    """What a document says, in a stable order."""
+
+    author: str | None
+    components: list[Component]
+    """The entries as listed: their number is `componentCount`."""
+    created: Instant | None
+    dependencies: list[Dependency]
+    extra_components: list[Component]
+    """Packages that are not counted but can be searched for, such as the subject's own parts."""
+    findings: list[Finding]
+    format: str
+    inventory: bool
+    """False for a report that lists only vulnerable packages, and for VEX."""
+    partial: bool
+    """The scan says that it failed in part."""
+    spec_version: str | None
+    subject: Component | None
+    tool: Tool | None
+    unmapped: list[Unmapped]
+
+    def unmapped_count(self) -> int:
+        return sum(int(entry.value) if entry.reason == NOT_LISTED else 1 for entry in self.unmapped)
+
+    def packages(self) -> list[Component]:
+        """Everything that a search looks at. An SPDX subject is one of the listed packages, and comes once."""
+        listed = [*self.components, *self.extra_components]
+        return listed if self.subject is None or self.subject in listed else [*listed, self.subject]
+
+
+SCHEMAS = {"record": Record}

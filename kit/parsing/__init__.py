@@ -1,0 +1,1 @@
+"""Bytes into values, within limits: JSON, XML, YAML, compression, dates and envelopes."""

@@ -1,0 +1,280 @@
+"""Dependency-Track as the target. An upload is queued, replaces what its project held, and is never repeated."""
+
+import sqlite3
+import time
+from contextlib import suppress
+from functools import partial
+from typing import Any
+from urllib.parse import quote, urlencode
+from uuid import UUID
+
+from msgspec import Struct
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage
+from kit.errors.retries import delay_ms, is_retryable, max_attempts
+from kit.hashing import trace_id
+from kit.push import projects
+from kit.push.endpoint import Answer, Body, Endpoint, NoAnswer, form
+from kit.push.projects import ABSENT, ProjectState
+from kit.push.run import Halt, Parcel, Project, Run, concerns_the_target
+from kit.store import deliveries, reader
+from kit.store.deliveries import Delivery
+
+_MAY_HAVE_LANDED = 500, 502, 504
+_LOST_IN_A_ROW = 2
+"""One lost answer may be the document's doing. After that it is the target's, and each costs the operator a look."""
+_POLL_SECONDS = 0.1, 2.0
+_OPERATOR_DECIDES = (
+    "Look at the project in Dependency-Track. Then run `push` with `--mark-delivered ID` if the document is there, "
+    "or with `--resend ID` if it is not."
+)
+
+
+class _Receipt(Struct):
+    token: UUID
+
+
+class _Queue(Struct):
+    processing: bool
+
+
+class _Taken(Exception):  # noqa: N818
+    """Another run claimed the document or its project first."""
+
+
+def credentials(token: str) -> dict[str, str]:
+    return {"X-Api-Key": token}
+
+
+class DependencyTrack:
+    def __init__(self, run: Run, endpoint: Endpoint, *, replace: bool, wait: float) -> None:
+        self._run, self._endpoint, self._replace, self._wait = run, endpoint, replace, wait
+        self._queued: list[tuple[Parcel, Delivery]] = []
+        self._filled: set[Project] = set()
+        self._lost_in_a_row = 0
+
+    def deliver(self) -> None:
+        """Upload everything, then wait for the imports, which run side by side."""
+        first: dict[str, Parcel] = {}
+        for parcel in self._run.parcels:
+            if not self._run.still_accepted(parcel):
+                continue
+            if first.setdefault(parcel.evidence.hash, parcel) is not parcel:
+                self._run.skipped(parcel, "The same document is sent under another of its names.")
+                continue
+            try:
+                self._deliver(parcel)
+            except KitError as error:
+                self._run.failed([parcel], error)
+                if concerns_the_target(error):
+                    raise Halt from error
+            if self._lost_in_a_row >= _LOST_IN_A_ROW:
+                raise Halt
+        self._await_imports()
+
+    def _deliver(self, parcel: Parcel) -> None:
+        run, input_hash = self._run, parcel.evidence.hash
+        while not (earlier := run.store.read(lambda db: deliveries.get(db, run.target, input_hash))):
+            with suppress(_Taken):
+                return self._upload(parcel)
+        if earlier.state == "delivered":
+            run.sent(parcel, "already_delivered", _project_of(earlier))
+        elif earlier.state == "accepted":
+            self._enqueue(parcel, earlier)
+        else:
+            run.failed(
+                [parcel],
+                _unknown(earlier, "An earlier run sent the document, and saw no import."),
+            )
+            try:
+                self._settled(parcel, earlier, self._state(earlier), just_sent=False)
+            except KitError as error:  # Whatever keeps us from looking, the outcome is still unknown.
+                if concerns_the_target(error):
+                    raise Halt from error
+        return None
+
+    def _upload(self, parcel: Parcel) -> None:
+        run, input_hash = self._run, parcel.evidence.hash
+        record = run.store.read(lambda db: reader.record(db, input_hash))
+        product = projects.product_project(record, parcel.evidence)
+        project, state = run.retried(lambda: self._choose(product, input_hash, record.inventory), input_hash)
+        earlier_import = state.last_import if state else None
+        intent = Delivery(run.target, input_hash, input_hash, "intended", project.name, project.version, earlier_import)
+        if state and state.is_marked(input_hash):
+            self._save(intent._replace(state="delivered"))
+            run.sent(parcel, "already_delivered", project)
+            return
+        fields = [("autoCreate", "true"), ("projectName", project.name)]
+        fields += [("projectVersion", project.version)] if project.version else []
+        body = form(fields, [("bom", "bom.json", projects.marked_bom(record, input_hash, project))])
+        receipt = run.retried(lambda: self._post(parcel, intent, body), input_hash)
+        self._filled.add(project)
+        if receipt:
+            self._lost_in_a_row = 0
+            accepted = intent._replace(state="accepted", receipt=str(receipt.token))
+            self._enqueue(parcel, accepted)
+            self._save(accepted)
+        else:
+            self._lost_in_a_row = 0 if self._read_back(parcel, intent) else self._lost_in_a_row + 1
+
+    def _choose(self, product: Project, input_hash: str, inventory: bool) -> tuple[Project, ProjectState | None]:
+        """The product's project if that costs nobody their components, else one for this document alone."""
+        if inventory and (state := self._look_up(product)):
+            free = (self._replace or not state.last_import) and not self._run.store.read(partial(self._held, product))
+            if free or state.is_marked(input_hash):
+                return product, state
+        own = projects.own_project(product, input_hash)
+        return own, self._look_up(own)
+
+    def _held(self, project: Project, db: sqlite3.Connection) -> bool:
+        """Whether another document of ours is in the project, or on its way there."""
+        others = deliveries.into_project(db, self._run.target, project.name, project.version)
+        replaceable = self._replace and project not in self._filled
+        return any(other.state != "delivered" or not replaceable for other in others)
+
+    def _post(self, parcel: Parcel, intent: Delivery, body: Body) -> _Receipt | None:
+        """None if the outcome is unknown. Raises only where nothing can have been processed."""
+        claimed = False
+
+        def claim(db: sqlite3.Connection) -> None:
+            project = _project_of(intent)
+            shared = not projects.is_own(project, intent.hash)
+            if deliveries.get(db, intent.target, intent.item) or (shared and self._held(project, db)):
+                raise _Taken
+            deliveries.save(db, intent)
+
+        def before_sending() -> None:
+            nonlocal claimed
+            self._run.store.write(claim)
+            claimed = True
+            # This line stands until something better is known, so an interrupt leaves the truth.
+            self._run.failed([parcel], _unknown(intent, "The document was sent, and no clear answer came."))
+
+        try:
+            answer = self._endpoint.exchange("POST", "/api/v1/bom", body, before_sending)
+            if answer.ok or answer.status in _MAY_HAVE_LANDED:
+                return answer.json(_Receipt) if answer.ok else None
+            raise _refusal(answer)
+        except NoAnswer:
+            return None
+        except KitError as error:
+            if claimed:
+                self._run.store.write(lambda db: deliveries.forget(db, intent.target, intent.hash))
+                self._run.failed([parcel], error)
+            raise
+
+    def _read_back(self, parcel: Parcel, intent: Delivery) -> bool:
+        """Look for the import as often, and with the same pauses, as a failed connection is tried."""
+        retries, code = self._run.retries, Code.NETWORK_ERROR
+        pause = 0
+        for retry in range(max_attempts(code, retries) + 1):
+            time.sleep(pause / 1000)
+            pause = delay_ms(code, retry, trace_id(intent.hash), retries)
+            try:
+                if self._settled(parcel, intent, self._look_up(_project_of(intent)), just_sent=True):
+                    return True
+            except KitError as error:
+                if not is_retryable(error.code) or (error.retry_after or 0) > self._wait * 1000:
+                    break
+                pause = max(pause, error.retry_after or 0)
+        return False
+
+    def _enqueue(self, parcel: Parcel, delivery: Delivery) -> None:
+        self._queued.append((parcel, delivery))
+        error = KitError(
+            Code.NETWORK_TIMEOUT,
+            "Dependency-Track accepted the document, and has not been seen to import it yet.",
+            remedy="Run the command again. It looks for the import, and does not send the document again.",
+            **_place(delivery),
+        )
+        self._run.failed([parcel], error)
+
+    def _await_imports(self) -> None:
+        """Until every import has ended, or none has for `wait` seconds."""
+        deadline, pause = time.monotonic() + self._wait, _POLL_SECONDS[0]
+        while True:
+            try:
+                waiting = [queued for queued in self._queued if not self._import_ended(*queued)]
+            except KitError as error:
+                if error.stage is Stage.STORE:
+                    raise
+                return
+            if len(waiting) < len(self._queued):
+                deadline = time.monotonic() + self._wait
+            self._queued = waiting
+            if not waiting or time.monotonic() >= deadline:
+                return
+            time.sleep(pause)
+            pause = min(2 * pause, _POLL_SECONDS[1])
+
+    def _import_ended(self, parcel: Parcel, delivery: Delivery) -> bool:
+        # The queue is asked first: were the import to end between the two questions, it would seem to have failed.
+        path = f"/api/v1/event/token/{delivery.receipt}"
+        queue = self._run.retried(lambda: self._get(path), delivery.hash).json(_Queue)
+        state = self._state(delivery)
+        if self._settled(parcel, delivery, state, just_sent=True):
+            return True
+        if queue.processing if queue else state is not None:
+            return False
+        if state is None:
+            self._run.sent(parcel, "unconfirmed", _project_of(delivery))
+        else:
+            message = "Dependency-Track accepted the document, but its import ended and the project does not show it."
+            self._run.failed([parcel], _unknown(delivery, message))
+            self._save(delivery._replace(state="intended"))
+        return True
+
+    def _settled(self, parcel: Parcel, delivery: Delivery, state: ProjectState | None, *, just_sent: bool) -> bool:
+        """Record the delivery if the project shows it.
+
+        Our mark is proof. An import that left no references at all counts only where it can be tied to our upload:
+        by its time, or because the project is this document's alone.
+        """
+        if state is None:
+            return False
+        project = _project_of(delivery)
+        imported_since = state.last_import not in ("", delivery.earlier_import)
+        tied = projects.is_own(project, delivery.hash) or just_sent
+        if not (state.is_marked(delivery.hash) or (imported_since and tied and not state.external_references)):
+            return False
+        self._save(delivery._replace(state="delivered"))
+        self._run.sent(parcel, "delivered", project)
+        return True
+
+    def _state(self, delivery: Delivery) -> ProjectState | None:
+        return self._run.retried(lambda: self._look_up(_project_of(delivery)), delivery.hash)
+
+    def _look_up(self, project: Project) -> ProjectState | None:
+        """None if the target will not say, as for a key that may only upload."""
+        query = {"name": project.name} | ({"version": project.version} if project.version else {})
+        answer = self._get("/api/v1/project/lookup?" + urlencode(query, quote_via=quote))
+        return ABSENT if answer.status == 404 else answer.json(ProjectState) if answer.ok else None
+
+    def _get(self, path: str) -> Answer:
+        answer = self._endpoint.exchange("GET", path)
+        if not answer.ok and (answer.status == 401 or is_retryable(answer.error().code)):
+            raise answer.error()
+        return answer
+
+    def _save(self, delivery: Delivery) -> None:
+        self._run.store.write(lambda db: deliveries.save(db, delivery))
+
+
+def _project_of(delivery: Delivery) -> Project:
+    return Project(delivery.project or "", delivery.version)
+
+
+def _place(delivery: Delivery) -> dict[str, Any]:
+    return {"project": delivery.project, "projectVersion": delivery.version}
+
+
+def _unknown(delivery: Delivery, message: str) -> KitError:
+    return KitError(Code.OUTCOME_UNKNOWN, message, remedy=_OPERATOR_DECIDES, **_place(delivery))
+
+
+def _refusal(answer: Answer) -> KitError:
+    error = answer.error()
+    if answer.status in (401, 403):  # It also answers 401 to a good key that may not create projects.
+        error.remedy = "Check the key, and that its team has BOM_UPLOAD, PROJECT_CREATION_UPLOAD and VIEW_PORTFOLIO."
+    return error

@@ -1,0 +1,137 @@
+"""Another kit's `serve` as the target. It gets the originals, and verifies them itself."""
+
+from functools import partial
+
+from msgspec import Struct
+
+from kit.errors.catalogue import ERRORS, Code
+from kit.errors.exception import KitError, Stage
+from kit.errors.retries import is_retryable
+from kit.hashing import b3
+from kit.parsing import jsonio
+from kit.push.endpoint import Answer, Endpoint, form
+from kit.push.run import Halt, Parcel, Run, concerns_the_target
+from kit.store import deliveries, reader
+from kit.store.deliveries import Delivery
+from kit.store.pending import ArrivalHashes
+
+_ERROR_CODES = {code.value: code for code in ERRORS}
+
+
+class _Diagnostics(Struct, rename="camel"):
+    input_hash: str | None = None
+    stage: str | None = None
+
+
+class _Outcome(Struct):
+    diagnostics: _Diagnostics
+    code: str | None = None
+
+
+class _Line(Struct):
+    """The little that we read of an answer, so that a newer kit can say more."""
+
+    input: str | None = None
+    result: _Outcome | None = None
+    error: _Outcome | None = None
+
+
+def credentials(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"}
+
+
+def deliver(run: Run, endpoint: Endpoint) -> None:
+    shipments: dict[ArrivalHashes, list[Parcel]] = {}
+    for parcel in run.parcels:
+        if run.store.read(partial(deliveries.get, target=run.target, item=_item(parcel))):
+            run.sent(parcel, "already_delivered")
+        else:
+            shipments.setdefault(_outermost(parcel.evidence), []).append(parcel)
+    for evidence, parcels in shipments.items():
+        if wanted := [parcel for parcel in parcels if run.still_accepted(parcel)]:
+            _ship(run, endpoint, evidence, wanted)
+
+
+def _item(parcel: Parcel) -> str:
+    """The same bytes under another name or with other side files are another arrival there too."""
+    return b3(jsonio.encode(parcel.evidence))
+
+
+def _outermost(evidence: ArrivalHashes) -> ArrivalHashes:
+    """A signature on an archive can only be checked with the archive, so that is sent, once for all its members."""
+    return _outermost(evidence.carrier) if evidence.carrier else evidence
+
+
+def _ship(run: Run, endpoint: Endpoint, evidence: ArrivalHashes, parcels: list[Parcel]) -> None:
+    members = [("member", parcel.evidence.input) for parcel in parcels if parcel.evidence.carrier]
+    path = f"/v1/{'archives' if members else 'documents'}/{evidence.hash}"
+    try:
+        arrival = run.store.read(lambda db: reader.restore(db, evidence))
+        side_files = [("sideFile", side.name, side.data) for side in arrival.side_files]
+        body = form(members, [("file", arrival.input, arrival.data), *side_files])
+        refusals = run.retried(lambda: _refusals(endpoint.exchange("PUT", path, body), parcels), evidence.hash)
+    except KitError as error:
+        run.failed(parcels, error)
+        if concerns_the_target(error) or error.code is Code.ACCESS_DENIED:
+            raise Halt from error
+        return
+    taken = [parcel for parcel in parcels if parcel.id not in refusals]
+    rows = [Delivery(run.target, _item(parcel), parcel.evidence.hash, "delivered") for parcel in taken]
+    for parcel in parcels:
+        if parcel.id in refusals:
+            run.failed([parcel], refusals[parcel.id])
+        else:
+            run.sent(parcel, "delivered")
+    run.store.write(lambda db: deliveries.save(db, *rows))
+
+
+def _refusals(answer: Answer, parcels: list[Parcel]) -> dict[int, KitError]:
+    """The parcels that the target rejected. Raises unless it gave a verdict on each of them."""
+    lines = [line for text in answer.body.splitlines() if (line := answer._replace(body=text).json(_Line))]
+    verdicts = {(line.input, _hash_in(line)): line for line in lines}
+    refusals = {}
+    for parcel in parcels:
+        name, input_hash = parcel.evidence.input, parcel.evidence.hash
+        keys = (name, input_hash), (name, None), (None, input_hash)
+        line = next((verdicts[key] for key in keys if key in verdicts), None)
+        if len(parcels) == 1:  # The target may spell a name otherwise.
+            line = line or next((line for line in lines if _hash_in(line) == input_hash), None)
+        if line and line.error and _is_verdict(line.error):
+            refusals[parcel.id] = _rejected(line.error, answer)
+        elif not (answer.ok and line and line.result):
+            raise _without_verdict(answer, lines)
+    return refusals
+
+
+def _hash_in(line: _Line) -> str | None:
+    outcome = line.result or line.error
+    return outcome.diagnostics.input_hash if outcome else None
+
+
+def _is_verdict(error: _Outcome) -> bool:
+    """Whether the target judged the document, rather than turning the request away."""
+    code = _ERROR_CODES.get(error.code or "")
+    turned_away = code in (Code.CREDENTIALS_INVALID, Code.STATE_CONFLICT, Code.STORAGE_FAILED, Code.OUTCOME_UNKNOWN)
+    by_token = code is Code.ACCESS_DENIED and error.diagnostics.stage != Stage.SIGNATURE
+    return not (code is None or is_retryable(code) or turned_away or by_token)
+
+
+def _rejected(error: _Outcome, answer: Answer) -> KitError:
+    code = _ERROR_CODES[error.code or ""]
+    return KitError(
+        Code.REMOTE_REFUSED,
+        "The receiving kit rejected the document under its own trust root and policy.",
+        remedy=f"`ingest-kit explain {code}` gives the cause. Correct it there, then push again.",
+        remoteCode=code,
+        httpStatus=answer.status,
+    )
+
+
+def _without_verdict(answer: Answer, lines: list[_Line]) -> KitError:
+    if answer.ok:
+        message = "The target answered, but not as a kit does. A login page may be in the way."
+        return KitError(Code.NETWORK_ERROR, message, httpStatus=answer.status)
+    error = answer.error()
+    if lines and lines[0].error and lines[0].error.code in _ERROR_CODES:
+        error.details["remoteCode"] = lines[0].error.code
+    return error
