@@ -1,5 +1,6 @@
 """BLAKE3 hashes and trace IDs, as the kit writes them."""
 
+import re
 from typing import Annotated
 
 from blake3 import blake3
@@ -17,3 +18,14 @@ def b3(data: bytes) -> str:
 def trace_id(input_hash: str | None, fallback: str = "") -> str:
     """The start of the input's hash or, where no bytes were read, of the hash of `fallback`."""
     return (input_hash or b3(fallback.encode()))[: len(PREFIX) + 32]
+
+
+def digits_of(text: str) -> str | None:
+    """The hex digits of a hash or of its start, as people type it: with or without `b3:`, in any letter case."""
+    digits = text.strip().lower().removeprefix(PREFIX)
+    return digits if re.fullmatch("[0-9a-f]{1,64}", digits) else None
+
+
+def whole_hash(text: str) -> str | None:
+    digits = digits_of(text)
+    return PREFIX + digits if digits and len(digits) == 64 else None

@@ -28,7 +28,7 @@ with atheris.instrument_imports(include=["kit"]):
             import_module(found.name)
     from kit.errors.catalogue import Code
     from kit.ingest.batch import judge_found
-    from kit.ingest.pipeline import Rules
+    from kit.ingest.rules import Rules
     from kit.model.policy import Policy
     from kit.model.verdict import Basis
     from kit.sources.memory import found_in

@@ -1,28 +1,24 @@
 """`list` and `show`: what the store holds."""
 
-import sqlite3
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import click
 
 from kit.cli.console import Console, Styled
-from kit.cli.options import command, store_option, store_path
+from kit.cli.options import command, store_option
 from kit.cli.summary import Tally
 from kit.cli.tables import csv_option, print_csv, short_id, signed_by, signers, titled, wants_csv
 from kit.export.csv_text import Cell
-from kit.inventory import listing
-from kit.inventory.holdings import Holding, holdings_of
 from kit.inventory.listing import Accepted, Refused
 from kit.model.record import Component, Finding, Record
 from kit.model.verdict import Verdict
-from kit.store import reader
-from kit.store.database import Store
+from kit.store.arrivals import StoredArrival
 from kit.text import counted
 
 _ACCEPTED_HEADER = [
     *("input", "input_hash", "product", "product_version", "format", "spec_version"),
-    *("components", "vulnerabilities", "verified", "signers", "warnings"),
+    *("components", "vulnerabilities", "verified", "signers", "warnings", "open_vulnerabilities"),
 ]
 _REJECTED_HEADER = ["input", "input_hash", "trace_id", "code", "category", "message", "remedy", "replaced"]
 _VALUE_SHOWN = 200
@@ -35,8 +31,8 @@ _VALUE_SHOWN = 200
 def list_documents(console: Console, rejected: bool, csv: bool, store: Path | None) -> None:
     """List the stored documents."""
     as_csv = wants_csv(console, csv)
-    with Store(store_path(store)) as opened:
-        accepted, refused = opened.read(lambda db: ([] if rejected else listing.accepted(db), listing.rejected(db)))
+    site = console.open(store)
+    accepted, refused = [] if rejected else site.list(), site.list_rejected()
     if console.json:
         for line in refused if rejected else accepted:
             console.line(line)
@@ -56,6 +52,7 @@ def _accepted_row(file: Accepted) -> list[Cell]:
         *(file.input, file.input_hash, *((file.subject.name, file.subject.version) if file.subject else (None, None))),
         *(output.format, output.spec_version, output.component_count, output.vulnerability_count),
         *(str(output.provenance.verified).lower(), signers(output.provenance), _warnings(file)),
+        file.open_vulnerabilities,
     ]
 
 
@@ -77,13 +74,13 @@ def _show_accepted(console: Console, files: Sequence[Accepted], rejected: int) -
                 file.input,
                 titled(file.subject.name, file.subject.version) if file.subject else None,
             ),
-            *(output.format, f"{output.component_count:,}", f"{output.vulnerability_count:,}"),
+            *(output.format, f"{output.component_count:,}", f"{file.open_vulnerabilities:,}"),
             *(signers(output.provenance) or "unverified", _warnings(file)),
         ]
         for file, output in ((file, file.result.output) for file in files)
     ]
     if rows:
-        console.table(["ID", "FILE", "PRODUCT", "FORMAT", "COMPONENTS", "VULNS", "SIGNED BY", "WARNINGS"], rows)
+        console.table(["ID", "FILE", "PRODUCT", "FORMAT", "COMPONENTS", "OPEN VULNS", "SIGNED BY", "WARNINGS"], rows)
         console.say()
     others = f" `ingest-kit list --rejected` shows {counted(rejected, 'rejected file')}." if rejected else ""
     console.say(f"{counted(len(files), 'accepted file')}.", others)
@@ -106,20 +103,14 @@ def show(console: Console, identifier: str, store: Path | None) -> None:
 
     ID is an input hash or a trace ID, or the start of one.
     """
-
-    def read(db: sqlite3.Connection) -> tuple[bytes, list[Holding]]:
-        input_hash = reader.resolve(db, identifier)
-        return reader.record_bytes(db, input_hash), holdings_of(db, input_hash)
-
-    with Store(store_path(store)) as opened:
-        canonical, files = opened.read(read)
+    document = console.open(store).show(identifier)
     if console.json:
-        console.write(canonical + b"\n")
+        console.write(document.canonical + b"\n")
     else:
-        _show_record(console, reader.decoded(canonical, Record), files)
+        _show_record(console, document.record, document.arrivals)
 
 
-def _show_record(console: Console, record: Record, files: Sequence[Holding]) -> None:
+def _show_record(console: Console, record: Record, files: Sequence[StoredArrival]) -> None:
     facts = [
         ("Product", titled(record.subject.name, record.subject.version) if record.subject else None),
         ("ID", files[0].input_hash),

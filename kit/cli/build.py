@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from kit.cli.console import Console
-from kit.cli.options import PATH, command
-from kit.cli.rules import policy_option, trust_root_option
+from kit.cli.options import PATH, command, policy_option, trust_root_option
 from kit.cli.verify import identity_of, show_identity
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors, shown_path

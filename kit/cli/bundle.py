@@ -1,7 +1,6 @@
 """`bundle`: makes, shows and replays support bundles."""
 
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 import click
@@ -9,11 +8,9 @@ import click
 from kit.cli.bundle_options import contents_options
 from kit.cli.bundling import Request, Written, announce
 from kit.cli.console import Console, Styled
-from kit.cli.options import PATH, command, store_option, store_path
-from kit.cli.rules import load_trust_root, trust_root_option
+from kit.cli.options import PATH, command, store_option, trust_root_option
 from kit.hashing import Hash, b3
 from kit.model.verdict import Output
-from kit.store.database import Store
 from kit.support import stored
 from kit.support.archive import read_bundle, require_nothing_hidden
 from kit.support.collector import Collector
@@ -88,12 +85,13 @@ def create(
     include_inputs: bool,
 ) -> None:
     """Write a bundle for the store's last run, or for the documents with these trace IDs."""
-    request = Request(output, store_path(store), deny_word, Includes(names=include_names, inputs=include_inputs))
-    with Store(request.store) as opened:
+    site = console.open(store)
+    request = Request(output, site.store_path, deny_word, Includes(names=include_names, inputs=include_inputs))
+    with site.opened() as opened:
         run = opened.read(lambda db: stored.chosen(db, identifiers) if identifiers else stored.last_run(db))
         collector = Collector(run.basis, run.policy, run.root, request.includes, chosen=bool(identifiers))
-        for verdict, evidence in run.verdicts:
-            collector.add(verdict, evidence, partial(stored.packed_blob, opened))
+        for verdict, hashes in run.verdicts:
+            collector.add(verdict, hashes, lambda blob_hash: opened.read(lambda db: db.blobs.packed(blob_hash)))
     written = request.write(collector, finished=run.finished)
     if console.json:
         console.line(WrittenLine(written))
@@ -138,7 +136,7 @@ def _as_text(content: bytes) -> str | None:
 def replay_bundle(console: Console, file: Path, trust_root: Path | None) -> None:
     """Judge a bundle's reproducers again, and say whether each failure is still there."""
     opened, totals = read_bundle(file), Counter[str]()
-    for replayed in replay(opened, load_trust_root(trust_root)):
+    for replayed in replay(opened, console.open(trust_root=trust_root).trust_root()):
         totals[replayed.status] += 1
         if console.json:
             console.line(ReplayLine(replayed))
@@ -149,7 +147,7 @@ def replay_bundle(console: Console, file: Path, trust_root: Path | None) -> None
         console.line(ReplayTotalsLine(ReplayTotals(*(totals[status] for status in ReplayTotals.__struct_fields__))))
         return
     console.say(", ".join(f"{totals[status]:,} {status.replace('_', ' ')}" for status in _COLORS))
-    is_same = opened.run.basis.kit_hash == console.basis.kit_hash
+    is_same = opened.run.basis.kit_hash == console.site.basis.kit_hash
     maker = "this same kit" if is_same else f"another kit, version {opened.run.basis.kit_version}"
     console.say(f"The bundle was made by {maker}.")
 

@@ -3,16 +3,16 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from kit.api.site import Site
 from kit.cli.console import Console
 from kit.cli.log import what_stopped
-from kit.cli.rules import POLICY_FLAGS, load_policy, load_trust_root
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, shown_path
 from kit.export.output import write_all
 from kit.hashing import Hash, b3
-from kit.ingest.pipeline import Rules
+from kit.ingest.rules import Rules
 from kit.model.policy import Policy
 from kit.model.verdict import Output
 from kit.store.database import Store
@@ -21,7 +21,6 @@ from kit.support.archive import pack
 from kit.support.collector import Collector
 from kit.support.contents import Includes
 from kit.support.denial import require_absent
-from kit.support.stored import packed_blob
 from kit.text import counted
 from kit.trust.root import Outline, outline
 
@@ -51,34 +50,34 @@ def announce(console: Console, written: Written, *, err: bool = False) -> None:
     console.say(f"Wrote the support bundle {written.file} ({counted(written.size, 'byte')}). {advice}", err=err)
 
 
-def _outline_of(folder: Path | None, root_hash: str | None) -> Outline | None:
-    """The outline of the trust root in a folder, if it is the one with this hash."""
+def _outline_of(site: Site) -> Outline | None:
+    """The outline of the site's trust root, if the run came as far as verifying it."""
     with suppress(KitError):
-        if root_hash and (root := load_trust_root(folder)).hash == root_hash:
+        if site.basis.trust_root_hash and (root := site.trust_root()).hash == site.basis.trust_root_hash:
             return outline(root)
     return None
 
 
 class Bundling:
-    def __init__(self, console: Console, request: Request, rule_options: dict[str, Any]) -> None:
+    def __init__(self, console: Console, request: Request) -> None:
         if os.path.isdir(request.path):
             raise KitError(Code.USAGE_INVALID, "A folder was named where a file is needed.", option="--bundle")
         if not os.path.isdir(request.path.parent):  # Better now than after the run.
             raise KitError(Code.NOT_FOUND, "The folder to write in does not exist.", file=shown_path(request.path))
-        self._console, self._request, self._options = console, request, rule_options
+        self._console, self._request = console, request
         self._collector: Collector | None = None
 
     def begin(self, rules: Rules) -> None:
         authority = rules.authority
         self._collector = Collector(rules.basis, authority.policy, outline(authority.root), self._request.includes)
 
-    def add(self, judgement: PendingVerdict, store: Store | None) -> None:
+    def add(self, pending: PendingVerdict, store: Store | None) -> None:
         def blobs(blob_hash: str) -> bytes:
-            packed = next((blob.packed for blob in judgement.blobs if blob.hash == blob_hash), None)
-            return packed or (packed_blob(store, blob_hash) if store else b"")
+            packed = next((blob.packed for blob in pending.blobs if blob.hash == blob_hash), None)
+            return packed or (store.read(lambda db: db.blobs.packed(blob_hash)) if store else b"")
 
         assert self._collector
-        self._collector.add(judgement.verdict, judgement.evidence, blobs)
+        self._collector.add(pending.verdict, pending.hashes, blobs)
 
     def finish(self) -> list[Code]:
         """Write the bundle of a run that came to its end. Gives the code of a failure to do so, once reported."""
@@ -106,14 +105,13 @@ class Bundling:
             announce(self._console, written, err=True)
 
     def _before_the_rules(self) -> Collector:
-        basis = self._console.basis
-        root = _outline_of(self._options["trust_root"], basis.trust_root_hash)
+        basis = self._console.site.basis
+        root = _outline_of(self._console.site)
         return Collector(basis, self._policy(), root, self._request.includes)
 
     def _policy(self) -> Policy | None:
         """Even a run that stopped before it read the policy must keep to the policy's denied words."""
-        flags = {name: self._options[name] for name in POLICY_FLAGS}
         try:
-            return load_policy(self._options["policy"]).with_flags(**flags)
+            return self._console.site.policy()
         except KitError:
             return None

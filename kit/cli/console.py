@@ -4,13 +4,16 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 import click
 
+from kit.api.site import Site
+from kit.cli.progress import progress
 from kit.errors.exception import KitError, file_errors
-from kit.model.policy import Retries
-from kit.model.verdict import Basis, ErrorLine, Failure, failure
+from kit.model.verdict import ErrorLine, Failure, failure
 from kit.parsing import jsonio
 from kit.text import counted, visible
 
@@ -45,9 +48,14 @@ def facts_of(error: Failure) -> Iterator[str]:
 class Console:
     def __init__(self, json: bool) -> None:
         self.json = json
-        self.basis = Basis()
-        """Grows as the kit, the policy and the trust root are verified, for the diagnostics of a failure."""
-        self.retries = Retries()
+        self.site = Site()
+        """That of the command, once it has one. It knows how far verification has come."""
+
+    def open(self, store: Path | None = None, **options: Any) -> Site:
+        checked = self.site.basis
+        self.site = Site(store, progress=partial(progress, self), notify=partial(self.say, err=True), **options)
+        self.site.basis = checked
+        return self.site
 
     def line(self, value: Any) -> None:
         """One JSON line on standard output."""
@@ -82,7 +90,7 @@ class Console:
 
     def describe(self, error: KitError) -> Failure:
         """A failure of the whole command, with what is known so far."""
-        return failure(error, self.basis, self.retries)
+        return failure(error, self.site.basis, self.site.retries)
 
     def fail(self, error: KitError) -> None:
         described = self.describe(error)

@@ -1,23 +1,18 @@
 """`diff`: what changed between two documents."""
 
-import sqlite3
 from itertools import groupby
 from pathlib import Path
 
 import click
 
 from kit.cli.console import Console, Styled
-from kit.cli.options import command, store_option, store_path
+from kit.cli.options import command, store_option
 from kit.cli.tables import signed_by, titled
 from kit.errors.catalogue import EXIT_FOUND
-from kit.hashing import Hash
-from kit.inventory.answer import Package, Subject
-from kit.inventory.diff import Caveat, Change, ChangeKind, diff
-from kit.inventory.holdings import holdings_of
-from kit.model.record import Finding, Record
-from kit.model.verdict import Output, Provenance
-from kit.store import reader
-from kit.store.database import Store
+from kit.inventory.answer import Package
+from kit.inventory.diff import Caveat, Change, ChangeKind
+from kit.inventory.documents import ChangeLine, DiffSummary, DiffSummaryLine
+from kit.model.record import Finding
 
 _TITLES: dict[ChangeKind, str] = {
     "added": "Added",
@@ -39,33 +34,6 @@ _CAVEATS: dict[Caveat, str] = {
 }
 
 
-class Side(Output):
-    input: str
-    input_hash: Hash
-    format: str
-    subject: Subject | None
-    provenance: Provenance
-
-
-class Summary(Output):
-    before: Side
-    after: Side
-    differs: bool
-    counts: dict[ChangeKind, int]
-    caveats: list[Caveat]
-
-
-class ChangeLine(Output):
-    change: Change
-
-
-class SummaryLine(Output):
-    summary: Summary
-
-
-SCHEMAS = {"diff-output": (ChangeLine, SummaryLine)}
-
-
 @command("diff")
 @click.argument("before", metavar="ID")
 @click.argument("after", metavar="ID")
@@ -76,28 +44,17 @@ def diff_documents(console: Console, before: str, after: str, exit_code: bool, s
 
     The first ID is the earlier one. The formats may differ.
     """
-    with Store(store_path(store)) as opened:
-        (old_side, old), (new_side, new) = opened.read(lambda db: (_read(db, before), _read(db, after)))
-    difference = diff(old, new)
-    summary = Summary(old_side, new_side, bool(difference.changes), difference.counts(), difference.caveats)
+    changes, summary = console.open(store).diff(before, after)
     if console.json:
-        for change in difference.changes:
+        for change in changes:
             console.line(ChangeLine(change))
-        console.line(SummaryLine(summary))
+        console.line(DiffSummaryLine(summary))
     else:
-        _show(console, difference.changes, summary)
+        _show(console, changes, summary)
     return EXIT_FOUND if exit_code and summary.differs else 0
 
 
-def _read(db: sqlite3.Connection, identifier: str) -> tuple[Side, Record]:
-    input_hash = reader.resolve(db, identifier)
-    record = reader.record(db, input_hash)
-    file = max(holdings_of(db, input_hash), key=lambda holding: holding.provenance.verified)
-    subject = Subject(record.subject.name, record.subject.version) if record.subject else None
-    return Side(file.input, input_hash, record.format, subject, file.provenance), record
-
-
-def _show(console: Console, changes: list[Change], summary: Summary) -> None:
+def _show(console: Console, changes: list[Change], summary: DiffSummary) -> None:
     for title, side in ("From", summary.before), ("To", summary.after):
         product = titled(side.subject.name, side.subject.version) + "  " if side.subject else ""
         console.say(Styled(f"{title:<6}", bold=True), f"{product}{side.input}  {signed_by(side.provenance)}")

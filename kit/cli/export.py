@@ -1,7 +1,6 @@
 """`export`: a stored document in another format, or as it was received."""
 
 import os
-import sqlite3
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -12,16 +11,15 @@ import click
 import msgspec
 
 from kit.cli.console import Console
-from kit.cli.options import command, store_option, store_path
+from kit.cli.options import command, store_option
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors, shown_path
 from kit.export import original, output
 from kit.hashing import Hash, b3
+from kit.inventory import documents
 from kit.model.arrival import Arrival
 from kit.model.record import Record
 from kit.model.verdict import Output
-from kit.store import reader
-from kit.store.database import Store
 from kit.text import counted
 
 _WRITERS = {"cyclonedx-json": "cyclonedx", "spdx-json": "spdx", "csv": "table"}
@@ -82,40 +80,27 @@ SCHEMAS = {"export-output": (ExportLine, CycloneDxLine, SpdxLine)}
 @store_option
 def export(console: Console, identifier: str, format_name: str, destination: str | None, store: Path | None) -> None:
     """Write a document as CycloneDX, SPDX or CSV, or as it was received."""
-    place, target = store_path(store), output.file_named(destination)
+    site, target = console.open(store), output.file_named(destination)
     names_folder = str(destination).endswith(("/", os.sep))
     if target and names_folder and format_name != "original":
         raise KitError(Code.USAGE_INVALID, "A folder was named where a file is needed.", file=shown_path(target))
-    with Store(place) as opened:
-        input_hash = opened.read(lambda db: reader.resolve(db, identifier))
+    with site.opened() as opened:
+        input_hash = opened.read(lambda db: db.arrivals.resolve(identifier))
         if format_name == "original":
-            arrival = opened.read(lambda db: _best_arrival(db, input_hash))
+            arrival = opened.read(lambda db: documents.original(db, input_hash))
             files = _original_files(arrival, target, names_folder)
         else:
-            record = reader.decoded(opened.read(lambda db: reader.record_bytes(db, input_hash)), Record)
+            record = opened.read(lambda db: db.documents.record(input_hash))
             render: Callable[[Record, str], bytes] = import_module(f"kit.export.{_WRITERS[format_name]}").render
             files = {target or Path("-"): render(record, input_hash)}
             if format_name == "spdx-json" and record.findings and not console.json:
                 console.say("SPDX 2.3 cannot hold findings. The other formats keep them.", err=True)
     if target:
-        output.write_all({path: [data] for path, data in files.items()}, place)
+        output.write_all({path: [data] for path, data in files.items()}, site.store_path)
     described = [
         ExportedFile(shown_path(p), len(data), b3(data), None if target else data) for p, data in files.items()
     ]
     _tell(console, Exported(input_hash, format_name, described))
-
-
-def _best_arrival(db: sqlite3.Connection, input_hash: str) -> Arrival:
-    """Of the accepted arrivals of these bytes, the one with the most evidence."""
-    accepted = [
-        ((not result.output.provenance.verified, -len(result.side_files)), arrival.evidence)
-        for arrival in reader.arrivals(db, "hash = ?", [input_hash])
-        if (result := arrival.verdict.result) and arrival.evidence
-    ]
-    if not accepted:
-        reader.record_bytes(db, input_hash)  # Raises the error that names the rejection.
-        raise reader.damaged()
-    return reader.restore(db, min(accepted, key=lambda ranked: ranked[0])[1])
 
 
 def _original_files(arrival: Arrival, target: Path | None, names_folder: bool) -> dict[Path, bytes]:

@@ -7,14 +7,13 @@ import click
 
 from kit.cli import find_text
 from kit.cli.console import Console
-from kit.cli.options import command, store_option, store_path
+from kit.cli.options import command, store_option
 from kit.cli.tables import csv_option, print_csv, signers, wants_csv
 from kit.errors.catalogue import EXIT_FOUND
 from kit.errors.exception import printable_name
 from kit.export.csv_text import Cell
-from kit.inventory.answer import SEVERITIES, Match, MatchLine, Query, SummaryLine, TermKind
-from kit.inventory.find import Search
-from kit.store.database import Store
+from kit.inventory.answer import Match, MatchLine, Query, SummaryLine, TermKind
+from kit.model.record import SEVERITIES
 
 _CSV_HEADER = [
     *("product", "product_version", "name", "version", "purl", "licenses", "matched_by", "version_uncompared"),
@@ -52,8 +51,7 @@ def find(
     """
     query = Query(printable_name(term), version and printable_name(version), **filters)
     as_csv = wants_csv(console, csv)
-    with Store(store_path(store)) as opened:
-        search = Search(opened, query)
+    with console.open(store).search(query) as search:
         if console.json:
             for match in search.matches():
                 console.line(MatchLine(match))

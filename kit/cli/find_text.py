@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from kit.cli.console import Console, Styled
 from kit.cli.tables import signed_by, titled
 from kit.inventory.answer import Match, Query, Statement, Summary, TermKind
-from kit.inventory.vex import may_speak_for
+from kit.inventory.state import may_speak_for
 from kit.model.record import CLEARING
 from kit.text import counted
 

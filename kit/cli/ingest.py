@@ -1,38 +1,18 @@
 """`ingest`: the main job."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import click
 
 from kit.cli.bundle_options import contents_options
 from kit.cli.console import Console
 from kit.cli.log import STANDARD_ERROR, logging_to
-from kit.cli.options import PATH, command, jobs_option, store_label, store_option, store_path
-from kit.cli.rules import load_rules, rules_options
-from kit.cli.running import conclude, judge_all
-from kit.cli.summary import Tally
-from kit.errors.catalogue import Code, exit_status
-from kit.errors.exception import KitError
-from kit.ingest.pipeline import Rules
-from kit.model.verdict import Failure, Result
-from kit.sources.walk import discover
+from kit.cli.options import PATH, command, jobs_option, rules_options, store_label, store_option
+from kit.cli.summary import conclude, report_run
+from kit.errors.catalogue import exit_status
 from kit.store.database import Store
 from kit.store.pending import PendingVerdict
-
-if TYPE_CHECKING:
-    from kit.cli.bundling import Bundling
-
-
-class _Job(NamedTuple):
-    paths: tuple[str, ...]
-    exclude: tuple[str, ...]
-    store: Path | None
-    outputs: list[Path]
-    workers: int
-    dry_run: bool
 
 
 @command("ingest", checks_kit_itself=True)
@@ -50,7 +30,7 @@ def ingest(
     paths: tuple[str, ...],
     store: Path | None,
     exclude: tuple[str, ...],
-    jobs: int,
+    jobs: int | None,
     dry_run: bool,
     log: Path | None,
     bundle: Path | None,
@@ -61,51 +41,32 @@ def ingest(
 ) -> int:
     """Validate, verify, normalize and store the SBOMs and scan reports in each PATH."""
     outputs = [path for path in (log, bundle) if path and path != STANDARD_ERROR]
-    support = None
+    site, support = console.open(store, jobs=jobs, **options), None
     if bundle:
         from kit.cli.bundling import Bundling, Request
         from kit.support.contents import Includes
 
         includes = Includes(names=include_names, inputs=include_inputs)
-        support = Bundling(console, Request(bundle, store_path(store), deny_word, includes), options)
-    job = _Job(paths, exclude, store, outputs, jobs, dry_run)
+        support = Bundling(console, Request(bundle, site.store_path, deny_word, includes))
     try:
         with logging_to(log, console) as write_log:
-            rules = load_rules(console, **options)
-            tally = _run(console, job, rules, write_log, support)
+
+            def observe(pending: PendingVerdict, opened: Store | None) -> None:
+                if outcome := pending.verdict.result or pending.verdict.error:
+                    write_log(outcome)
+                if support:
+                    support.add(pending, opened)
+
+            rules = site.rules()
+            if support:
+                support.begin(rules)
+            run = site.iter_ingest(
+                *paths, exclude=exclude, dry_run=dry_run, outputs=outputs, rules=rules, observe=observe
+            )
+            tally = report_run(console, run)
     except BaseException as raised:
         if support:
             support.abort(raised)
         raise
-    conclude(console, tally, rules, "Dry run: nothing was stored." if dry_run else f"Stored in {store_label(store)}.")
+    conclude(console, tally, "Dry run: nothing was stored." if dry_run else f"Stored in {store_label(store)}.")
     return exit_status([*tally.codes(), *(support.finish() if support else ())])
-
-
-def _run(
-    console: Console, job: _Job, rules: Rules, write_log: Callable[[Result | Failure], None], support: "Bundling | None"
-) -> Tally:
-    if support:
-        support.begin(rules)
-    database, policy = store_path(job.store), rules.authority.policy
-    own_files = [str(path) for path in (database, f"{database}-journal", *job.outputs)]
-    sources = discover(job.paths, job.exclude, own_files, policy)
-    if not sources:
-        raise _nothing_found()
-    with nullcontext() if job.dry_run else Store(database, create=True, retries=policy.retries) as opened:
-
-        def observe(judgement: PendingVerdict) -> None:
-            if outcome := judgement.verdict.result or judgement.verdict.error:
-                write_log(outcome)
-            if support:
-                support.add(judgement, opened)
-
-        tally = judge_all(console, sources, rules, opened, job.workers, observe)
-    totals = tally.summary
-    if not (totals.accepted or totals.accepted_with_warnings or totals.rejected):
-        raise _nothing_found(skipped=totals.skipped)
-    return tally
-
-
-def _nothing_found(**details: Any) -> KitError:
-    remedy = "Check that the media is mounted, and that this is the right folder."
-    return KitError(Code.NOT_FOUND, "No SBOM or scan report was found.", remedy=remedy, **details)

@@ -1,24 +1,21 @@
 """What commands share: `--json`, environment variables, the kit's check, and the store's place."""
 
 import functools
-import os
-import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
 import click
-from msgspec.structs import replace
 
+from kit.api.base import STORE_NAME, store_path
 from kit.cli.console import Console
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, shown_path
-from kit.hashing import PREFIX
+from kit.hashing import whole_hash
 from kit.parsing.dates import parse_instant
-from kit.portable.integrity import Kit, kit_home, verify_kit
+from kit.portable.integrity import kit_home
 
-STORE_NAME = "ingest-kit.db"
 VARIABLES = (
     *("--store", "--trust-root", "--policy", "--root-key", "--token-file", "--ca-file", "--tls-cert", "--tls-key"),
     *("--log", "--bundle", "--output", "--expect-kit-hash", "--expect-trust-root-hash"),
@@ -28,12 +25,6 @@ VARIABLES = (
 """The options that `INGEST_KIT_*` can set. A stray variable must never narrow an answer or loosen a check."""
 _OUTPUTS = ("--log", "--bundle", "--output")
 Decorator = Callable[[Any], Any]
-
-
-def check_kit(console: Console) -> Kit:
-    kit = verify_kit()
-    console.basis = replace(console.basis, kit_hash=kit.hash)
-    return kit
 
 
 def command(
@@ -47,7 +38,7 @@ def command(
             console: Console = click.get_current_context().obj
             console.json = json
             if not checks_kit_itself:
-                check_kit(console)
+                console.site.check_kit()
             _guard_outputs(made.params, options)
             return function(console, **options)
 
@@ -106,8 +97,7 @@ class _Hash(click.ParamType[str]):
     expected = "b3: and 64 hex digits"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        digits = str(value).strip().lower().removeprefix(PREFIX)
-        return PREFIX + digits if re.fullmatch("[0-9a-f]{64}", digits) else self.fail("", param, ctx)
+        return whole_hash(str(value)) or self.fail("", param, ctx)
 
 
 class _DateOrToday(click.ParamType[datetime | Literal["today"]]):
@@ -125,30 +115,15 @@ PATH = click.Path(path_type=Path, readable=False)
 """Completes file names, and leaves every check to the code that opens the file and can name the cause."""
 
 
-def default_jobs() -> int:
-    """Beyond eight, workers wait for the one writer."""
-    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
-
-
 store_option = click.option(
     "--store", type=PATH, metavar="FILE", help=f"The store. Default: {STORE_NAME} in the working directory."
 )
 jobs_option = click.option(
     "--jobs",
     type=click.IntRange(1, 256),
-    default=default_jobs,
     metavar="N",
     help="Worker processes. Default: one for each core, up to 8.",
 )
-
-
-def store_path(given: Path | None) -> Path:
-    home = kit_home()
-    if given or not (home and Path.cwd().is_relative_to(home)):
-        return given or Path(STORE_NAME)
-    import platformdirs
-
-    return platformdirs.user_data_path("ingest-kit", appauthor=False, ensure_exists=True) / STORE_NAME
 
 
 def store_label(given: Path | None) -> str:
@@ -159,3 +134,23 @@ def store_label(given: Path | None) -> str:
     if path.is_relative_to(Path.home()):
         return f"~/{path.relative_to(Path.home()).as_posix()}"
     return f"ingest-kit/{STORE_NAME} in the user's data folder"
+
+
+trust_root_option = click.option(
+    "--trust-root", type=PATH, metavar="DIR", help="The trust root. Default: the one that came with the kit."
+)
+root_options = together(
+    trust_root_option,
+    click.option("--as-of", type=DATE_OR_TODAY, help="Judge at this date, or `today`. Default: the trust root's."),
+    click.option("--expect-kit-hash", type=HASH, help="Stop unless the kit has this hash."),
+    click.option("--expect-trust-root-hash", type=HASH, help="Stop unless the trust root has this hash."),
+)
+policy_option = click.option("--policy", type=PATH, metavar="FILE", help="A YAML policy file.")
+rules_options = together(
+    root_options,
+    policy_option,
+    click.option("--require-signature", is_flag=True, help="Reject what no trusted key signed."),
+    click.option("--allow-untrusted", is_flag=True, help="Treat an unknown signer's document as unsigned."),
+    click.option("--strict", is_flag=True, help="Also hold each document to its official schema."),
+)
+"""Their values are keyword arguments of `Console.open`."""

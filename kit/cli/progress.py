@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
-from kit.cli.console import Console
+if TYPE_CHECKING:
+    from kit.cli.console import Console
 
 
 @contextmanager
-def progress(console: Console, label: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(console: "Console", label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Give the function that advances the bar. It is wiped at the end, and left out where JSON would run into it."""
     if sys.stderr is None or not sys.stderr.isatty() or (console.json and sys.stdout.isatty()):
         yield lambda steps: None

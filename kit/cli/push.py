@@ -1,24 +1,20 @@
 """`push`: send accepted documents on."""
 
-import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
 import click
-from msgspec.structs import replace
 
 from kit.cli.console import Console, Styled
-from kit.cli.options import PATH, command, store_option, store_path
+from kit.cli.options import PATH, command, policy_option, store_option
 from kit.cli.progress import progress
-from kit.cli.rules import load_policy, policy_option
 from kit.cli.summary import Tally
 from kit.errors.catalogue import Code, exit_status
 from kit.errors.exception import KitError, Stage, during
 from kit.hashing import b3
 from kit.model.verdict import Verdict
 from kit.push.run import Halt, PushSummaryLine, Run
-from kit.store import deliveries, reader
-from kit.store.database import Store
+from kit.store.tables import Tables
 from kit.trust.tokens import read_tokens
 
 _SECONDS = click.IntRange(1, 86_400)
@@ -58,18 +54,18 @@ def push(
     from kit.push import dependency_track, other_kit
     from kit.push.endpoint import Address, Endpoint
 
-    in_force = load_policy(policy)
-    console.basis, console.retries = replace(console.basis, policy_hash=in_force.hash()), in_force.retries
+    site = console.open(store, policy=policy)
+    in_force = site.policy()
     with during(Stage.DELIVERY):
         address = Address.parse(url, allow_plain_http=allow_plain_http)
         token = min(read_tokens(token_file), key=lambda token: token.read_only).secret
         credentials = (other_kit if to == "kit" else dependency_track).credentials(token)
         endpoint = Endpoint(address, credentials, timeout, ca_file)
     target = b3(f"{to} {address.identity}".encode())
-    with Store(store_path(store), retries=in_force.retries) as opened:
+    with site.opened("write") as opened:
         if resend or mark_delivered:
             opened.write(lambda db: _apply_decisions(db, target, resend, mark_delivered))
-        run = Run(opened, target, console.basis, in_force.retries, require_signature)
+        run = Run(opened, target, site.basis, in_force.retries, require_signature)
         try:
             with progress(console, "Sending", len(run.parcels)) as run.on_progress, suppress(Halt):
                 if to == "kit":
@@ -88,11 +84,11 @@ def push(
     return exit_status(line.error.code for line in run.lines() if line.error)
 
 
-def _apply_decisions(db: sqlite3.Connection, target: str, resend: tuple[str, ...], arrived: tuple[str, ...]) -> None:
+def _apply_decisions(db: Tables, target: str, resend: tuple[str, ...], arrived: tuple[str, ...]) -> None:
     for identifier in resend:
-        deliveries.forget(db, target, None if identifier == "all" else reader.resolve(db, identifier))
+        db.deliveries.forget(target, None if identifier == "all" else db.arrivals.resolve(identifier))
     for identifier in arrived:
-        if not deliveries.confirm(db, target, input_hash := reader.resolve(db, identifier)):
+        if not db.deliveries.confirm(target, input_hash := db.arrivals.resolve(identifier)):
             message, remedy = "The document was not sent to this target.", "Check the ID, the address and `--to`."
             raise KitError(Code.NOT_FOUND, message, remedy=remedy, stage=Stage.DELIVERY, id=input_hash)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from kit.cli.console import Console
-from kit.cli.options import PATH, command, store_option, store_path
+from kit.cli.options import PATH, command, store_option
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, shown_path
 from kit.export import output
@@ -13,7 +13,6 @@ from kit.hashing import Hash, b3
 from kit.model.verdict import Output, Summary
 from kit.report import page, verdicts
 from kit.report.survey import survey
-from kit.store.database import Store
 from kit.text import counted
 
 
@@ -36,16 +35,16 @@ SCHEMAS = {"report-output": ReportLine}
 @store_option
 def report(console: Console, destination: Path, store: Path | None) -> None:
     """Write one HTML page about the store, which works with no network."""
-    place, target = store_path(store), output.file_named(str(destination))
+    site, target = console.open(store), output.file_named(str(destination))
     if console.json and not target:
         raise KitError(Code.USAGE_INVALID, "The page is no JSON.", remedy="Name a file with `--output`.")
-    with Store(place) as opened:
-        found = survey(opened)
+    with site.view() as view:
+        found = survey(view)
     content = page.render(found)
     if not target:
         console.write(content)
         return
-    output.write_all({target: [content]}, place)
+    output.write_all({target: [content]}, site.store_path)
     written = Written(shown_path(destination), len(content), b3(content), found.summary)
     if console.json:
         console.line(ReportLine(written))

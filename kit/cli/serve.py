@@ -8,13 +8,10 @@ import click
 
 from kit.cli.console import Console
 from kit.cli.log import logging_to
-from kit.cli.options import PATH, command, default_jobs, store_label, store_option, store_path
-from kit.cli.rules import load_rules, rules_options
-from kit.cli.running import catch_up
+from kit.cli.options import PATH, command, rules_options, store_label, store_option
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.model.verdict import Output
-from kit.store.database import Store
 from kit.trust.tokens import is_loopback, read_tokens
 
 
@@ -71,7 +68,8 @@ def serve(
     from kit.server.writer import Writer
 
     with logging_to(log, console) as write_log:
-        rules = current(load_rules(console, **options))
+        site = console.open(store, jobs=jobs, **options)
+        rules = current(site.rules())
         gate = Gate(read_tokens(token_file), rate_limit, max_requests, rules.authority.policy.limits)
         if tls_key and not tls_cert:
             raise KitError(Code.USAGE_INVALID, "A required option or argument is missing.", option="--tls-cert")
@@ -80,12 +78,12 @@ def serve(
         elif not (is_loopback(host) or behind_proxy):
             remedy = "Give `--tls-cert` and `--tls-key`, or `--behind-proxy` if a proxy in front adds TLS."
             raise KitError(Code.USAGE_INVALID, "Plain HTTP would show the tokens to the network.", remedy=remedy)
-        with Store(store_path(store), create=True, retries=console.retries) as opened:
-            catch_up(console, opened, rules, jobs or default_jobs())
+        with site.opened("create") as opened:
+            site.apply_revocations(opened, rules)
         with (  # The workers come first, so that they inherit no socket, store or thread.
-            closing(Workers(rules, jobs or max(2, default_jobs()))) as judges,
+            closing(Workers(rules, jobs or max(2, site.jobs))) as workers,
             bind(host, port) as bound,
-            closing(Writer(store_path(store), rules)) as keeper,
+            closing(Writer(site.store_path, rules)) as writer,
         ):
             port = bound.getsockname()[1]
             url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
@@ -97,7 +95,7 @@ def serve(
                     console.say(f"Listening on {url}. Storing in {store_label(store)}, as of {rules.basis.as_of}.")
                 console.flush()
 
-            listen(Service(rules, gate, judges, keeper, write_log).app(), gate, bound, tls, announce)
+            listen(Service(rules, gate, workers, writer, write_log).app(), gate, bound, tls, announce)
 
 
 SCHEMAS = {"serve-output": ListeningLine}

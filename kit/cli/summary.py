@@ -1,10 +1,12 @@
 """A run's summary for people: failures grouped by cause, each with its file, trace ID and next step."""
 
 from collections import Counter
+from collections.abc import Generator
+from contextlib import closing
 
 from kit.cli.console import Console, Styled, facts_of
 from kit.errors.catalogue import WARNINGS, Code
-from kit.model.verdict import Failure, Summary, Verdict
+from kit.model.verdict import Failure, Summary, SummaryLine, Verdict
 from kit.text import counted
 
 _FILES_SHOWN = 20
@@ -79,3 +81,22 @@ class Tally:
 def _more(console: Console, not_shown: int) -> None:
     if not_shown:
         console.say(f"  and {not_shown:,} more, which --json lists")
+
+
+def report_run(console: Console, verdicts: Generator[Verdict, None, None]) -> Tally:
+    """Print each verdict's line as it comes."""
+    tally = Tally()
+    with closing(verdicts):
+        for verdict in verdicts:
+            tally.add(verdict)
+            if console.json:
+                console.line(verdict)
+    return tally
+
+
+def conclude(console: Console, tally: Tally, where: str) -> None:
+    if console.json:
+        console.line(SummaryLine(tally.summary))
+    else:
+        tally.show(console)
+        console.say(f"{where} Judged as of {console.site.basis.as_of}.")

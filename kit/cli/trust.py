@@ -9,16 +9,13 @@ from typing import Any
 import click
 
 from kit.cli.console import Console, Styled
-from kit.cli.options import DATE, PATH, command, store_label, store_option, store_path, together
-from kit.cli.rules import load_trust_root
+from kit.cli.options import DATE, PATH, command, store_label, store_option, together
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, shown_path
 from kit.hashing import Hash
-from kit.ingest.admission import remember
 from kit.model.verdict import Output
 from kit.parsing.dates import Instant, rfc3339, start_of_day
 from kit.portable import media
-from kit.store.database import Store
 from kit.text import counted
 from kit.trust import edit, entries, materials, scopes
 from kit.trust.identities import Keyless
@@ -172,7 +169,7 @@ def renew(console: Console, folder: Path, **options: Any) -> None:
 )
 def list_entries(console: Console, folder: Path | None, trust_root: Path | None) -> None:
     """Show whom a trust root trusts."""
-    root = load_trust_root(folder or trust_root)
+    root = console.open(trust_root=folder or trust_root).trust_root()
     _report(console, root, root.content.entries, "Trust root, version")
     if not console.json and not root.content.entries:
         console.say("It trusts nobody.")
@@ -183,10 +180,9 @@ def list_entries(console: Console, folder: Path | None, trust_root: Path | None)
 @store_option
 def reset(console: Console, folder: Path, store: Path | None) -> None:
     """Start a store anew with this trust root. It forgets the root that it has seen, and keeps its documents."""
-    root = load_root(folder)
-    with Store(store_path(store)) as opened:
-        opened.write(lambda db: remember(db, root))
-    _report(console, root, [], f"The store {store_label(store)} now holds to version")
+    site = console.open(store, trust_root=folder)
+    site.trust_reset()
+    _report(console, site.trust_root(), [], f"The store {store_label(store)} now holds to version")
     if not console.json:
         console.say("Run `ingest-kit recheck` with this root to judge what is stored again.")
 

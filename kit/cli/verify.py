@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
+from kit.api.base import require_pinned
+from kit.api.site import Site
 from kit.cli.console import Console, Styled
-from kit.cli.options import PATH, command
-from kit.cli.rules import load_rules, load_trust_root, require_pinned, root_options
+from kit.cli.options import PATH, command, root_options
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
 from kit.hashing import Hash
@@ -46,10 +47,12 @@ def verify(console: Console, other: Path | None, **options: Any) -> None:
     if other:
         identity = _vouched_for(other, options)
     elif (kit := verify_kit()).media:
-        identity = identity_of(kit.media, load_rules(console, **options).authority.root)
+        identity = identity_of(kit.media, console.open(**options).rules().authority.root)
     else:
-        root = load_rules(console, **options).authority.root
-        identity = Identity(console.basis.kit_version, kit.hash, kit.sealed, root.hash, len(root.lineage), root.date)
+        root = console.open(**options).rules().authority.root
+        identity = Identity(
+            console.site.basis.kit_version, kit.hash, kit.sealed, root.hash, len(root.lineage), root.date
+        )
     if console.json:
         console.line(identity)
     else:
@@ -74,7 +77,7 @@ def _vouched_for(folder: Path, options: dict[str, Any]) -> Identity:
         remedy = "Give the kit hash that its builder sent you as `--expect-kit-hash`, or build with `--root-key`."
         raise KitError(Code.NO_EVIDENCE, message, remedy=remedy, stage=Stage.KIT, fallbackOptions=["--expect-kit-hash"])
     if not pin:
-        require_signed_by(kit, load_trust_root(options["trust_root"]))
+        require_signed_by(kit, Site(trust_root=options["trust_root"]).trust_root())
     return identity_of(kit, its_root)
 
 

@@ -67,6 +67,9 @@ class KitError(Exception):
         self.retry_after: int | None = None
         """Milliseconds to wait before the next try, where the other side said so."""
 
+    def __str__(self) -> str:
+        return f"{self.code} {self.code.category}: {self.message} {self.remedy}"
+
 
 def syntax_error(syntax: str, message: str, line: int, column: int) -> KitError:
     fault = Fault("", FaultCode.SYNTAX_INVALID, message, line, column)

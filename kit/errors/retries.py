@@ -2,14 +2,45 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Annotated, Literal, TypeVar
+
+from msgspec import Meta, Struct
 
 from kit.errors.catalogue import ERRORS, Code, Kind
 from kit.errors.exception import KitError
 from kit.hashing import PREFIX, b3
-from kit.model.policy import Retries
 
 T = TypeVar("T")
+Milliseconds = Annotated[int, Meta(ge=0, le=3_600_000)]
+TransientCode = Literal["E1001", "E1002", "E1003", "E1004", "E1005", "E1006"]
+
+
+class _Section(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class Exponential(_Section, frozen=True):
+    initial_ms: Milliseconds = 1000
+    factor: Annotated[int, Meta(ge=1)] = 2
+    max_ms: Milliseconds = 60_000
+    jitter_percent: Annotated[int, Meta(ge=0, le=100)] = 10
+
+
+class Linear(_Section, frozen=True):
+    initial_ms: Milliseconds = 1000
+    step_ms: Milliseconds = 1000
+    max_ms: Milliseconds = 30_000
+
+
+class Fixed(_Section, frozen=True):
+    delay_ms: Milliseconds = 5000
+
+
+class Retries(_Section, frozen=True):
+    exponential: Exponential = Exponential()
+    linear: Linear = Linear()
+    fixed: Fixed = Fixed()
+    max_attempts: dict[TransientCode, Annotated[int, Meta(ge=0, le=100)]] = {}
 
 
 def is_retryable(code: Code) -> bool:

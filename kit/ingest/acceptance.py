@@ -3,100 +3,44 @@
 import re
 from datetime import datetime, timedelta
 
-from msgspec import Struct
-
 from kit.errors.catalogue import WARNINGS, Code
 from kit.errors.exception import KitError, Stage
 from kit.model.policy import AcceptedTool
-from kit.model.record import CLEARING, NOT_LISTED, Record, Tool
+from kit.model.record import Tool
+from kit.model.summary import RecordSummary
 from kit.model.verdict import Notice, Provenance, notice
-from kit.store.pending import Headline
 from kit.trust.evidence import Authority
 from kit.trust.validity import in_the_future
 from kit.trust.verify import Vouched
 
-_PLACES_NAMED = 10
 
-
-class Digest(Struct, frozen=True):
-    """All that a verdict needs from a record, so that a stored document need not be mapped again."""
-
-    format: str
-    spec_version: str | None
-    superseded: bool
-    adapter_version: str
-    tool: Tool | None
-    created: str | None
-    component_count: int
-    vulnerability_count: int
-    inventory: bool
-    partial: bool
-    weakness: str | None
-    """Why the document is too little to rely on, if it is."""
-    unmapped_count: int
-    unmapped: list[tuple[str, str]]
-    output_hash: str
-    latest_clearing: str | None
-    """The date of its latest statement that clears a finding."""
-
-
-def digest(record: Record, headline: Headline, adapter_version: str, superseded: bool) -> Digest:
-    return Digest(
-        record.format,
-        record.spec_version,
-        superseded,
-        adapter_version,
-        record.tool,
-        record.created,
-        headline.component_count,
-        headline.vulnerability_count,
-        record.inventory,
-        record.partial,
-        _weakness(record),
-        record.unmapped_count(),
-        [(value.path, value.reason) for value in record.unmapped[:_PLACES_NAMED] if value.reason != NOT_LISTED],
-        headline.output_hash,
-        max((f.timestamp or record.created or "" for f in record.findings if f.status in CLEARING), default=None),
-    )
-
-
-def _weakness(record: Record) -> str | None:
-    if not record.inventory:
-        return None
-    if not record.components:
-        return "no_components"
-    packages = [package for package in record.components if package.type != "file"]
-    unidentified = [p for p in packages if not (p.purl or p.version or p.cpes or p.hashes)]
-    return "mostly_unidentified" if 4 * len(unidentified) > 3 * len(packages) else None
-
-
-def assess(facts: Digest, vouched: Vouched, authority: Authority) -> tuple[Provenance, list[Notice]]:
+def assess(summary: RecordSummary, vouched: Vouched, authority: Authority) -> tuple[Provenance, list[Notice]]:
     """Raises if the policy refuses the tool, or one of the warnings."""
     policy, as_of = authority.policy, authority.as_of
-    _require_accepted_tool(facts.tool, policy.accepted_tools)
-    if facts.latest_clearing and facts.latest_clearing > authority.latest_start:  # No retraction could outrank it.
-        raise in_the_future("A statement that clears a finding", facts.latest_clearing, authority)
+    _require_accepted_tool(summary.tool, policy.accepted_tools)
+    if summary.latest_clearing and summary.latest_clearing > authority.latest_start:  # No retraction could outrank it.
+        raise in_the_future("A statement that clears a finding", summary.latest_clearing, authority)
     provenance = Provenance(
-        bool(vouched.signers), 1 if vouched.signers else 3 if facts.weakness else 2, vouched.signers
+        bool(vouched.signers), 1 if vouched.signers else 3 if summary.weakness else 2, vouched.signers
     )
     level, warnings = provenance.fallback_level, []
     if level > 1:
         warnings.append(notice(Code.PROVENANCE_UNKNOWN, reason=vouched.reason, fallbackLevel=level))
-    if facts.partial:
+    if summary.partial:
         message = "The scan says that it failed in part."
         warnings.append(notice(Code.DEGRADED_CONFIDENCE, message, reason="partial_scan", fallbackLevel=level))
     elif level == 3:
-        warnings.append(notice(Code.DEGRADED_CONFIDENCE, reason=facts.weakness, fallbackLevel=level))
+        warnings.append(notice(Code.DEGRADED_CONFIDENCE, reason=summary.weakness, fallbackLevel=level))
     max_age = policy.freshness.max_age_days
-    if max_age is not None and facts.created:
-        age = as_of - datetime.fromisoformat(facts.created)
+    if max_age is not None and summary.created:
+        age = as_of - datetime.fromisoformat(summary.created)
         if age / timedelta(days=1) > max_age:
-            warnings.append(notice(Code.STALE_DATA, created=facts.created, ageDays=age.days, maxAgeDays=max_age))
-    if facts.unmapped:
-        places = [{"path": path, "reason": reason} for path, reason in facts.unmapped]
-        warnings.append(notice(Code.PARTIAL_MAPPING, count=facts.unmapped_count, places=places))
-    if facts.superseded:
-        warnings.append(notice(Code.DEPRECATED_FORMAT, format=facts.format, version=facts.spec_version))
+            warnings.append(notice(Code.STALE_DATA, created=summary.created, ageDays=age.days, maxAgeDays=max_age))
+    if summary.unmapped:
+        places = [{"path": path, "reason": reason} for path, reason in summary.unmapped]
+        warnings.append(notice(Code.PARTIAL_MAPPING, count=summary.unmapped_count, places=places))
+    if summary.deprecated:
+        warnings.append(notice(Code.DEPRECATED_FORMAT, format=summary.format, version=summary.spec_version))
     for warning in warnings:
         if warning.code in policy.warnings_as_errors:
             raise _as_error(warning)

@@ -1,28 +1,23 @@
 """What the store remembers of trust roots: the newest version of the site's, so that older media cannot undo it."""
 
-import sqlite3
-
 import msgspec
 from msgspec import Struct
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
 from kit.parsing import jsonio
-from kit.store.database import set_setting, setting
+from kit.store.tables import Tables
 from kit.trust.root import TrustRoot
-
-_SETTING = "trust_root"
-VERIFIED = "json_extract(CAST(provenance AS TEXT), '$.verified')"
 
 
 class Remembered(Struct, frozen=True):
     lineage: tuple[str, ...]
 
 
-def admit_root(db: sqlite3.Connection, root: TrustRoot) -> None:
+def admit_root(db: Tables, root: TrustRoot) -> None:
     """Run inside `Store.write` before anything is judged into the store. Raises if the root may not be used with it."""
     seen = remembered(db)
-    if trusts_nobody(root) and (seen or (not setting(db, _SETTING) and holds_verified(db))):
+    if trusts_nobody(root) and (seen or (not db.settings.get("trust_root") and db.arrivals.any_verified())):
         raise forgotten_root()
     if root.lineage[: len(seen)] != seen:
         raise _conflict(root, seen)
@@ -35,10 +30,6 @@ def trusts_nobody(root: TrustRoot) -> bool:
     return root.content.purpose == "default" and not root.content.entries
 
 
-def holds_verified(db: sqlite3.Connection) -> bool:
-    return db.execute(f"SELECT 1 FROM arrivals WHERE {VERIFIED}").fetchone() is not None
-
-
 def forgotten_root() -> KitError:
     return KitError(
         Code.STATE_CONFLICT,
@@ -48,9 +39,9 @@ def forgotten_root() -> KitError:
     )
 
 
-def remembered(db: sqlite3.Connection) -> tuple[str, ...]:
+def remembered(db: Tables) -> tuple[str, ...]:
     """The hash of each version of the site's root, as far as the store has seen them."""
-    value = setting(db, _SETTING)
+    value = db.settings.get("trust_root")
     try:
         return msgspec.json.decode(value, type=Remembered).lineage if value else ()
     except ValueError:
@@ -59,8 +50,8 @@ def remembered(db: sqlite3.Connection) -> tuple[str, ...]:
         raise KitError(Code.STORAGE_FAILED, message, remedy=remedy, stage=Stage.STORE) from None
 
 
-def remember(db: sqlite3.Connection, root: TrustRoot) -> None:
-    set_setting(db, _SETTING, jsonio.encode(Remembered(root.lineage if root.content.purpose == "site" else ())))
+def remember(db: Tables, root: TrustRoot) -> None:
+    db.settings.set("trust_root", jsonio.encode(Remembered(root.lineage if root.content.purpose == "site" else ())))
 
 
 def _conflict(root: TrustRoot, seen: tuple[str, ...]) -> KitError:

@@ -1,8 +1,7 @@
 """A run over many sources: judged in parallel, stored in batches, and reported in order once durable."""
 
 import heapq
-import sqlite3
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import count
@@ -12,15 +11,17 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, classify, release
 from kit.ingest import pipeline
 from kit.ingest.admission import admit_root
-from kit.ingest.pipeline import Rules
+from kit.ingest.rules import Rules
+from kit.ingest.stored import StoredSource
 from kit.model.arrival import Arrival
+from kit.model.progress import Advance
 from kit.model.verdict import Skipped, Summary, Verdict
 from kit.parsing import jsonio
 from kit.parsing.limits import MIB
 from kit.sources.source import Found, Passed, Source
-from kit.store import writer
 from kit.store.database import Store
 from kit.store.pending import Known, PendingVerdict
+from kit.store.tables import Tables
 from kit.trust.root import outline
 from kit.trust.validity import require_date_for_freshness
 
@@ -42,10 +43,11 @@ class _Task(NamedTuple):
     known: dict[str, Known]
 
 
-def start_run(db: sqlite3.Connection, rules: Rules) -> int:
-    """Admit the trust root to the store, and open a run to save judgements under."""
-    admit_root(db, rules.authority.root)
-    return writer.begin_run(db, rules.basis, rules.authority.policy, jsonio.encode(outline(rules.authority.root)))
+def start_run(db: Tables, rules: Rules) -> int:
+    """Admit the trust root to the store, and open a run to save verdicts under."""
+    root = rules.authority.root
+    admit_root(db, root)
+    return db.runs.begin(rules.basis, jsonio.encode(rules.authority.policy), jsonio.encode(outline(root)))
 
 
 def judge_found(found: Found, rules: Rules, known: Known | None = None) -> PendingVerdict:
@@ -61,7 +63,7 @@ def run(
     rules: Rules,
     store: Store | None,
     jobs: int,
-    on_progress: Callable[[int], None] = lambda sources_done: None,
+    on_progress: Advance = lambda sources_done: None,
 ) -> Generator[PendingVerdict, None, None]:
     """Judge sources that are sorted by name. Without a store it is a dry run."""
     require_date_for_freshness(rules.authority)
@@ -71,17 +73,17 @@ def run(
     unreported: list[tuple[str, int, PendingVerdict]] = []
     done = unsaved_bytes = 0
     with closing(_judged(sources, rules, store, jobs)) as results:
-        for sources_done, judgements in results:
-            unsaved += judgements
+        for sources_done, verdicts in results:
+            unsaved += verdicts
             unsaved_bytes += sum(map(_cost, sources[done : done + sources_done]))
             done += sources_done
             on_progress(sources_done)
             finished = done == len(sources)
             if unsaved_bytes < _COMMIT_BYTES and not finished:
                 continue
-            for judgement in unsaved:
-                summary.count(judgement.verdict)
-                heapq.heappush(unreported, (judgement.verdict.input, next(sequence), judgement))
+            for pending in unsaved:
+                summary.count(pending.verdict)
+                heapq.heappush(unreported, (pending.verdict.input, next(sequence), pending))
             if store:
                 _save(store, run_id, unsaved, summary if finished else None)
             unsaved, unsaved_bytes = [], 0
@@ -90,15 +92,15 @@ def run(
                 yield heapq.heappop(unreported)[2]
 
 
-def _save(store: Store, run_id: int, judgements: list[PendingVerdict], summary: Summary | None = None) -> None:
-    """Make judgements durable, all or none. With a summary, the run is finished."""
+def _save(store: Store, run_id: int, verdicts: list[PendingVerdict], summary: Summary | None = None) -> None:
+    """Make verdicts durable, all or none. With a summary, the run is finished."""
 
-    def write(db: sqlite3.Connection) -> int:
+    def write(db: Tables) -> None:
+        db.save(run_id, verdicts)
         if summary:
-            writer.finish_run(db, run_id, summary)
-        return writer.save(db, run_id, judgements)
+            db.runs.finish(run_id, summary)
 
-    store.write(write, landed=partial(writer.holds_verdict, run_id))
+    store.write(write, landed=lambda db, _: db.holds(run_id, verdicts))
 
 
 def _cost(source: Source) -> int:
@@ -130,8 +132,10 @@ def _groups(sources: Sequence[Source]) -> Iterator[list[Source]]:
 
 
 def _task(sources: list[Source], store: Store | None) -> _Task:
-    names = [source.input for source in sources]
-    return _Task(sources, store.read(lambda db: writer.known(db, names)) if store else {})
+    names = [
+        name for source in sources for name in (source.inputs if isinstance(source, StoredSource) else [source.input])
+    ]
+    return _Task(sources, store.read(lambda db: db.documents.known(names)) if store else {})
 
 
 def _do(rules: Rules, task: _Task) -> tuple[int, list[PendingVerdict]]:
@@ -139,20 +143,20 @@ def _do(rules: Rules, task: _Task) -> tuple[int, list[PendingVerdict]]:
 
 
 def _judge_source(source: Source, rules: Rules, known: dict[str, Known]) -> list[PendingVerdict]:
-    judgements, faults = [], 0
+    verdicts, faults = [], 0
     try:
         for found in source.read(rules.authority.policy):
-            judgement = judge_found(found, rules, known.get(found.input))
-            if failure := judgement.verdict.error:
+            pending = judge_found(found, rules, known.get(found.input))
+            if failure := pending.verdict.error:
                 faults += len(failure.errors)
                 if faults > _LISTED_PER_SOURCE * rules.authority.policy.limits.max_faults and failure.errors[1:]:
                     del failure.errors[1:]
                     failure.details["faultsTruncated"] = True
-            judgements.append(judgement)
+            verdicts.append(pending)
     except Exception as error:  # A fault of ours costs one file, never the batch.
         release(error)
-        judgements.append(pipeline.unread(source.input, classify(error), rules))
-    return judgements
+        verdicts.append(pipeline.unread(source.input, classify(error), rules))
+    return verdicts
 
 
 def _in_workers(rules: Rules, tasks: Iterable[_Task], jobs: int) -> Iterator[tuple[int, list[PendingVerdict]]]:
@@ -165,7 +169,7 @@ def _in_workers(rules: Rules, tasks: Iterable[_Task], jobs: int) -> Iterator[tup
 def _lost(rules: Rules, task: _Task) -> tuple[int, list[PendingVerdict]]:
     if len(task.sources) > 1:  # Only the file that kills a worker by itself pays.
         alone = _in_workers(rules, (_Task([source], task.known) for source in task.sources), 1)
-        return len(task.sources), [one for _, judgements in alone for one in judgements]
+        return len(task.sources), [one for _, verdicts in alone for one in verdicts]
     error = KitError(
         Code.INTERNAL_UNEXPECTED,
         "The process that read this file was killed twice, perhaps for lack of memory.",

@@ -1,135 +1,92 @@
 """Judges stored arrivals again from their stored bytes: in their own store, or on their way into another."""
 
-import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
+from typing import NamedTuple
 
-from msgspec import Struct
-
-from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
-from kit.hashing import b3
 from kit.ingest import batch
-from kit.ingest.admission import VERIFIED, admit_root
-from kit.ingest.pipeline import Rules
-from kit.model.policy import Policy
-from kit.model.verdict import Output, Provenance, Verdict
+from kit.ingest.changes import Change, VerdictSummary
+from kit.ingest.revocation import apply_revocations
+from kit.ingest.rules import Rules
+from kit.ingest.stored import readable, sources_of
+from kit.model.progress import Progress
+from kit.model.verdict import Output, Summary
 from kit.parsing import jsonio
-from kit.sources.source import Found, Settled, Source, Unread
-from kit.store import reader
-from kit.store.database import Store, set_setting, setting
+from kit.sources.source import Passed, Settled, Source, Unread
+from kit.store.arrivals import StoredArrival
+from kit.store.database import Store
 from kit.store.pending import ArrivalHashes
-
-_REVOCATIONS = "revocations_applied"
-
-
-class Standing(Output):
-    """As much of a verdict as `recheck` compares."""
-
-    code: Code | None
-    """The error, or null if the document is accepted."""
-    signers: list[str]
-
-    @classmethod
-    def of(cls, code: Code | None, provenance: Provenance | None) -> "Standing":
-        return cls(code, [signer.key_id for signer in provenance.signers] if provenance else [])
-
-    @classmethod
-    def after(cls, verdict: Verdict) -> "Standing":
-        if verdict.result:
-            return cls.of(None, verdict.result.output.provenance)
-        return cls.of(verdict.error.code if verdict.error else None, None)
+from kit.store.tables import Tables
+from kit.trust.validity import require_date_for_freshness
 
 
-class Change(Verdict, kw_only=True):
-    """A new verdict that differs from the stored one."""
-
-    previous: Standing
+class Totals(Summary, kw_only=True):
+    changed: int
 
 
-class StoredSource(Struct, frozen=True):
-    """An arrival in a store, which the worker opens for itself."""
-
-    store: Path
-    evidence: ArrivalHashes
-    size: int
-    standing: Standing
-
-    @property
-    def input(self) -> str:
-        return self.evidence.input
-
-    def read(self, policy: Policy) -> Iterator[Found]:
-        with Store(self.store, retries=policy.retries) as store:
-            yield store.read(lambda db: reader.restore(db, self.evidence))
+class TotalsLine(Output):
+    summary: Totals
 
 
-def _stored(store: Store, where: str = "1") -> dict[bytes, list[StoredSource]]:
-    """Arrivals in the order of their names, by the policy that they were last judged under."""
-
-    def select(db: sqlite3.Connection) -> dict[bytes, list[StoredSource]]:
-        groups = defaultdict(list)
-        for policy, evidence, size, code, provenance in db.execute(
-            f"""SELECT policy, evidence, size, error_code, provenance FROM arrivals LEFT JOIN blobs USING (hash)
-            JOIN verdicts ON verdicts.id = verdict JOIN runs ON runs.id = run
-            WHERE evidence IS NOT NULL AND {where} ORDER BY input, verdict"""
-        ):
-            standing = Standing.of(code and Code(code), provenance and reader.decoded(provenance, Provenance))
-            groups[policy].append(
-                StoredSource(store.path, reader.decoded(evidence, ArrivalHashes), abs(size or 0), standing)
-            )
-        return groups
-
-    return store.read(select)
+class Rechecked(NamedTuple):
+    changes: list[Change]
+    summary: Totals
 
 
-class Recheck:
-    def __init__(self, store: Store, rules: Rules, *, keep_policies: bool, only_verified: bool = False) -> None:
-        """With `keep_policies` each arrival is judged under its last policy, so that only the root's changes show."""
-        self._store = store
-        groups = _stored(store, VERIFIED if only_verified else "1")
-        self._runs = [
-            (rules.under(reader.decoded(policy, Policy)) if keep_policies else rules, sources)
-            for policy, sources in groups.items()
-        ]
-        self.total = sum(map(len, groups.values()))
-
-    def run(self, jobs: int, on_progress: Callable[[int], None] = lambda done: None) -> Iterator[Verdict]:
-        """Every arrival's new verdict. It is a `Change` if it differs."""
-        for rules, sources in self._runs:
-            with closing(batch.run(sources, rules, self._store, jobs, on_progress)) as judgements:
-                for source, judgement in zip(sources, judgements, strict=True):
-                    yield _compared(judgement.verdict, source.standing)
+SCHEMAS = {"recheck-output": (Change, TotalsLine)}
+_Group = tuple[Rules, dict[ArrivalHashes, StoredArrival]]
 
 
-def _compared(verdict: Verdict, previous: Standing) -> Verdict:
-    if Standing.after(verdict) == previous:
-        return verdict
-    return Change(verdict.input, verdict.result, verdict.error, previous=previous)
+def recheck(store: Store, rules: Rules, jobs: int, progress: Progress, *, keep_policies: bool) -> Rechecked:
+    """With `keep_policies` each arrival is judged under its last policy, so that only the root's changes show."""
+    groups = store.read(lambda db: _by_policy(db, rules, keep_policies))
+    for own_rules, _ in groups:
+        require_date_for_freshness(own_rules.authority)
+    apply_revocations(store, rules)  # First, since it also reaches what can no longer be read.
+    runs = [(own_rules, arrivals, sources_of(store, arrivals)) for own_rules, arrivals in groups]
+    changes, totals = [], Totals(changed=0)
+    with progress("Rechecking", sum(len(sources) for *_, sources in runs)) as advance:
+        for own_rules, arrivals, sources in runs:
+            by_name = {arrival.input: arrival for arrival in arrivals.values()}
+            with closing(batch.run(sources, own_rules, store, jobs, advance)) as judged:
+                for pending in judged:
+                    verdict = pending.verdict
+                    stored = arrivals[pending.hashes] if pending.hashes else by_name[verdict.input]
+                    totals.count(verdict)
+                    if VerdictSummary.of(verdict) != (previous := VerdictSummary.of(stored)):
+                        changes.append(Change(verdict.input, verdict.result, verdict.error, previous=previous))
+    totals.changed = len(changes)
+    return Rechecked(sorted(changes, key=lambda change: change.input), totals)
 
 
-def apply_revocations(store: Store, rules: Rules, jobs: int) -> list[Change]:
-    """Recheck what is verified if the root revokes something new, so that no answer waits for `recheck` to be run."""
-    store.write(lambda db: admit_root(db, rules.authority.root))
-    revoking = [entry for entry in rules.authority.root.content.entries if entry.revoked or entry.kind == "crl"]
-    mark = b3(jsonio.encode(revoking)).encode()
-    if not revoking or store.read(lambda db: setting(db, _REVOCATIONS)) == mark:
-        return []
-    verdicts = Recheck(store, rules, keep_policies=True, only_verified=True).run(jobs)
-    changes = [verdict for verdict in verdicts if isinstance(verdict, Change)]
-    store.write(lambda db: set_setting(db, _REVOCATIONS, mark))
-    return changes
+def _by_policy(db: Tables, rules: Rules, keep_policies: bool) -> list[_Group]:
+    arrivals = readable(db, db.arrivals.all())
+    if not keep_policies:
+        return [(rules, arrivals)] if arrivals else []
+    policies = {run: db.runs.get(run).policy for run in {arrival.run for arrival in arrivals.values()}}
+    keys = {run: jsonio.encode(policy) for run, policy in policies.items()}
+    groups: defaultdict[bytes, dict[ArrivalHashes, StoredArrival]] = defaultdict(dict)
+    for hashes, arrival in arrivals.items():
+        groups[keys[arrival.run]][hashes] = arrival
+    return [(rules.under(policies[next(iter(group.values())).run]), group) for group in groups.values()]
 
 
-def sources_of(other: Store) -> Sequence[Source]:
-    """All that another store holds, to be judged afresh. Files that it could not read stay blind spots."""
-    sources: list[Source] = [source for group in _stored(other).values() for source in group]
-    never_read = """evidence IS NULL AND NOT EXISTS
-        (SELECT 1 FROM arrivals AS later WHERE later.input = arrivals.input AND later.verdict > arrivals.verdict)"""
-    for arrival in other.read(lambda db: reader.arrivals(db, never_read)):
-        if error := arrival.verdict.error:
-            cause = KitError(error.code, error.message, remedy=error.remedy, stage=Stage.READ, **error.details)
-            sources.append(Settled(Unread(arrival.verdict.input, cause)))
-    return sorted(sources, key=lambda source: source.input)
+def all_of(other: Store) -> Sequence[Source]:
+    """All that another store holds, to be judged afresh. What it could not read stays a blind spot."""
+
+    def unread(db: Tables) -> list[Source]:
+        latest = {arrival.input: arrival for arrival in sorted(db.arrivals.all(), key=lambda arrival: arrival.run)}
+        verdicts = (db.arrivals.verdict(arrival) for arrival in latest.values() if not arrival.input_hash)
+        found: list[Source] = []
+        for verdict in verdicts:
+            if error := verdict.error:
+                cause = KitError(error.code, error.message, remedy=error.remedy, stage=Stage.READ, **error.details)
+                found.append(Settled(Unread(verdict.input, cause)))
+            elif verdict.skipped:
+                found.append(Settled(Passed(verdict.input, verdict.skipped.reason)))
+        return found
+
+    kept = sources_of(other, other.read(lambda db: readable(db, db.arrivals.all())))
+    return sorted([*kept, *other.read(unread)], key=lambda source: source.input)

@@ -112,8 +112,16 @@ def _serve(work: Callable[[Any], Any], tasks: Connection, results: Connection) -
 class Pool(Generic[Task, Result]):
     """Does tasks in `size` processes, and gives the results in the tasks' order."""
 
-    def __init__(self, work: Callable[[Task], Result], lost: Callable[[Task], Result], size: int, budget: int) -> None:
+    def __init__(
+        self,
+        work: Callable[[Task], Result],
+        lost: Callable[[Task], Result],
+        size: int,
+        budget: int,
+        queued: int = _QUEUED_PER_WORKER,
+    ) -> None:
         """`lost` answers for a task that killed two workers. Running tasks weigh at most `budget`, or run alone."""
+        self._queued = queued
         self._work, self._lost, self._size, self._budget = work, lost, size, budget
         self._queues: dict[Worker[Task, Result], deque[_Job]] = {}
         self._done: dict[int, Result] = {}
@@ -139,7 +147,7 @@ class Pool(Generic[Task, Result]):
     def _place(self, job: _Job) -> bool:
         worker, jobs = min(self._queues.items(), key=lambda item: sum(queued.weight for queued in item[1]))
         others = sum(max(q.weight for q in other) for other in self._queues.values() if other and other is not jobs)
-        if len(jobs) >= _QUEUED_PER_WORKER or (others and others + job.weight > self._budget):
+        if len(jobs) >= self._queued or (others and others + job.weight > self._budget):
             return False
         jobs.append(job)
         worker.give(job.task)

@@ -1,18 +1,18 @@
 """What `find` is asked, and what it answers."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 from msgspec import Struct
 
 from kit.errors.catalogue import Code
 from kit.hashing import Hash, TraceId
-from kit.model.record import CLEARING, Finding, Severity, VexStatus
+from kit.model.record import CLEARING, Component, Finding, Severity, Target, VexStatus
 from kit.model.verdict import Output, Provenance
 from kit.parsing.dates import Instant
 
 TermKind = Literal["name", "purl", "cpe", "hash", "license", "vulnerability"]
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
-"""Worst first."""
+State = Literal["open", "overruled", "statement"]
+"""Of a finding. `statement` is a line of a VEX document."""
 
 
 class Query(Struct, frozen=True):
@@ -31,6 +31,10 @@ class Query(Struct, frozen=True):
 class Subject(Output):
     name: str | None
     version: str | None
+
+    @classmethod
+    def of(cls, named: Component | Target | None) -> "Subject | None":
+        return cls(named.name, named.version) if named else None
 
 
 class Package(Output, gc=False):
@@ -67,8 +71,7 @@ class Match(Output):
     version_uncompared: bool = False
     """A range was given, and this version may lie inside or outside it."""
     finding: Finding | None = None
-    state: Literal["open", "overruled", "statement"] | None = None
-    """Of a finding. `statement` is a line of a VEX document."""
+    state: State | None = None
     vex: tuple[Statement, ...] = ()
 
     @property
@@ -115,7 +118,7 @@ class Gaps(BlindSpots):
     unverified: int
     """Matches that were left out for lack of a trusted signature."""
     unrated: int
-    """Summary that were left out because they state no severity."""
+    """Findings that were left out because they state no severity."""
 
 
 class Summary(Output):

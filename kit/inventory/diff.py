@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 from functools import cmp_to_key, lru_cache
 from typing import Literal, NamedTuple, get_args
 
-from kit.inventory.answer import SEVERITIES, Package
+from kit.inventory.answer import Package
 from kit.inventory.identity import Identities, Identity, full_version
-from kit.inventory.selectors import names_of
 from kit.model import licenses
-from kit.model.record import Component, Finding, Record, Target
+from kit.model.names import without_ref
+from kit.model.record import SEVERITIES, Component, Finding, Record, Target
 from kit.model.verdict import Output
 from kit.model.versions import compare
-from kit.store.index import without_ref
 
 ChangeKind = Literal[
     "added",
@@ -155,7 +154,7 @@ def _finding_changes(
     old: dict[tuple[str, Identity], Finding], new: dict[tuple[str, Identity], Finding]
 ) -> Iterator[Change]:
     old_names, new_names = (
-        {(name.upper(), package): finding for (_, package), finding in side.items() for name in names_of(finding)}
+        {(name.upper(), package): finding for (_, package), finding in side.items() for name in finding.names}
         for side in (old, new)
     )
     for key, finding in old.items():
@@ -170,7 +169,7 @@ def _finding_changes(
 
 
 def _namesake(finding: Finding, package: Identity, others: dict[tuple[str, Identity], Finding]) -> Finding | None:
-    return next(filter(None, (others.get((name.upper(), package)) for name in names_of(finding))), None)
+    return next(filter(None, (others.get((name.upper(), package)) for name in finding.names)), None)
 
 
 def _package_name(finding: Finding) -> str | None:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kit.inventory.selectors import parse_purl
+from kit.model.names import pypi_spelling
 from kit.model.record import Component, Target
 from kit.model.versions import DISTRIBUTIONS, plain, with_epoch
-from kit.store.index import pypi_spelling
 
 
 class Identity(NamedTuple):

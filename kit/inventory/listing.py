@@ -1,13 +1,15 @@
-"""What the store holds, file by file. Runs inside `Store.read`."""
+"""What the store holds, file by file."""
 
-import sqlite3
+from msgspec.structs import replace
 
 from kit.hashing import Hash
 from kit.inventory.answer import Subject
-from kit.inventory.blind_spots import blind_spots
-from kit.inventory.holdings import holdings
-from kit.model.verdict import Failure, Output, Result, Verdict
-from kit.store import reader
+from kit.inventory.blind_spots import is_replaced
+from kit.inventory.state import States
+from kit.inventory.view import AcceptedFile, View
+from kit.model.verdict import Failure, Output, Result
+from kit.store.table import damaged
+from kit.store.tables import Tables
 
 
 class Accepted(Output):
@@ -15,6 +17,8 @@ class Accepted(Output):
     input_hash: Hash
     subject: Subject | None
     result: Result
+    open_vulnerabilities: int
+    """Distinct ids among its findings whose state is `open`."""
 
 
 class Refused(Output):
@@ -28,21 +32,27 @@ class Refused(Output):
 SCHEMAS = {"list-output": (Accepted, Refused)}
 
 
-def accepted(db: sqlite3.Connection) -> list[Accepted]:
-    rows = db.execute("SELECT id, subject_name, subject_version FROM documents")
-    subjects = {document: None if name is None else Subject(name, version) for document, name, version in rows}
-    listed = []
-    for holding in holdings(db, subjects):
-        line = db.execute("SELECT line FROM verdicts WHERE id = ?", (holding.verdict,)).fetchone()
-        if not (line and (result := reader.decoded(line[0], Verdict).result)):
-            raise reader.damaged()
-        listed.append(Accepted(holding.input, holding.input_hash, subjects[holding.document], result))
+def accepted(view: View) -> list[Accepted]:
+    states, listed = States(view), []
+    for file in view.files():
+        assessed = ((stored, states.of(file, stored, package)) for stored, package in view.findings(file))
+        still_open = {stored.finding.id for stored, assessment in assessed if assessment.state == "open"}
+        origin = file.arrival.input, file.arrival.input_hash, Subject.of(file.summary.subject)
+        listed.append(Accepted(*origin, view.read(lambda db: result_of(db, file)), len(still_open)))  # noqa: B023
     return listed
 
 
-def rejected(db: sqlite3.Connection) -> list[Refused]:
-    missing = {file.input for file in blind_spots(db).rejected}
-    verdicts = (arrival.verdict for arrival in reader.arrivals(db, "error_code IS NOT NULL"))
-    return [
-        Refused(v.input, v.error.diagnostics.input_hash, v.input not in missing, v.error) for v in verdicts if v.error
-    ]
+def result_of(db: Tables, file: AcceptedFile) -> Result:
+    """Its verdict, with the counts and hash of today's record: a newer kit may have mapped it again since."""
+    if not (result := db.arrivals.verdict(file.arrival).result):
+        raise damaged()
+    now = file.summary
+    counts = {"component_count": now.component_count, "vulnerability_count": now.vulnerability_count}
+    return replace(
+        result, output=replace(result.output, output_hash=now.output_hash, inventory=now.inventory, **counts)
+    )
+
+
+def rejected(db: Tables) -> list[Refused]:
+    judged = ((arrival, db.arrivals.verdict(arrival).error) for arrival in db.arrivals.with_status("rejected"))
+    return [Refused(one.input, one.input_hash or None, is_replaced(db, one), error) for one, error in judged if error]

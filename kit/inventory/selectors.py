@@ -1,18 +1,17 @@
-"""One class for each kind of term: where the index has it, what text a record must hold, and what it matches."""
+"""One class for each kind of term: where to look for it, and what it matches."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from fnmatch import translate
 from functools import lru_cache
-from unicodedata import normalize
 from urllib.parse import unquote
 
 from kit.inventory.answer import TermKind
-from kit.inventory.excerpts import clues_in
+from kit.inventory.view import View
 from kit.model import licenses, purl
+from kit.model.names import image_digests, index_form, last_segment, plain, pypi_spelling, without_ref
 from kit.model.record import Component, Finding
-from kit.store.index import HASH_DIGITS, Field, image_digests, pypi_spelling, without_ref
 
 parse_purl = lru_cache(maxsize=4096)(purl.parse)
 _WILDCARD = re.compile(r"\[.*\]|[*?]")
@@ -27,32 +26,29 @@ def is_glob(term: str) -> bool:
 
 def _test(pattern: str) -> Callable[[str], bool]:
     """Whether a value is the pattern or fits it, whatever its letter case, padding and way of writing accents."""
-    wanted = _plain(pattern)
+    wanted = plain(pattern)
     if not is_glob(pattern):
-        return lambda value: _plain(value) == wanted
+        return lambda value: plain(value) == wanted
     fits = re.compile(translate(wanted)).match
-    return lambda value: _plain(value) == wanted or bool(fits(_plain(value)))
+    return lambda value: plain(value) == wanted or bool(fits(plain(value)))
 
 
-def _plain(text: str) -> str:
-    return normalize("NFC", text).strip().lower()
+def _longest_word(pattern: str) -> str:
+    """Only ASCII letters and digits are spelled alike in a name, a purl and a CPE."""
+    return max(re.findall("[a-z0-9]+", plain(_WILDCARD.sub("*", pattern))), key=len, default="")
 
 
-def _last_segment(name: str) -> str:
-    return name[max(name.rfind("/"), name.rfind(":")) + 1 :]
-
-
-class Selector:
+class PackageSelector(ABC):
     kind: TermKind
 
-    def __init__(self, field: Field, *patterns: str) -> None:
-        """Every value that matches must fit one of the patterns, which differ only in punctuation."""
-        self.field = field
-        self.patterns = {_WILDCARD.sub("*", pattern) for pattern in patterns}
-        self.clues = clues_in(_plain(min(self.patterns)))
+    def __init__(self, *, name: str | None = None, mentions: str = "") -> None:
+        """Every package that matches has a `name` without a group that fits, or else `mentions` this in some value."""
+        self._name_pattern = name and index_form(_WILDCARD.sub("*", name))
+        self._word = _longest_word(mentions)
 
+    def candidates(self, view: View) -> Iterable[tuple[int, Component]]:
+        return view.packages_named(self._name_pattern) if self._name_pattern else view.packages_mentioning(self._word)
 
-class PackageSelector(Selector, ABC):
     @abstractmethod
     def match(self, package: Component) -> TermKind | None:
         """What the package matches by, if it does."""
@@ -64,9 +60,9 @@ class ByName(PackageSelector):
     kind = "name"
 
     def __init__(self, term: str) -> None:
-        super().__init__(Field.NAME, term, pypi_spelling(term))
         self._fits, self._fits_pypi = _test(term), _test(pypi_spelling(term))
         self._is_qualified = "/" in term or ":" in term
+        super().__init__(name=None if self._is_qualified and is_glob(term) else last_segment(term), mentions=term)
 
     def match(self, package: Component) -> TermKind | None:
         if self._fits(package.name):
@@ -76,7 +72,7 @@ class ByName(PackageSelector):
             pairs = [(package.group, package.name), *([(stated.namespace, stated.name)] if stated else [])]
             names = [f"{space}{joint}{name}" for space, name in pairs if space for joint in "/:"]
         else:
-            names = [_last_segment(package.name), *([stated.name] if stated else [])]
+            names = [last_segment(package.name), *([stated.name] if stated else [])]
         if any(map(self._fits, names)):
             return "name"
         return "name" if stated and stated.type == "pypi" and self._fits_pypi(pypi_spelling(stated.name)) else None
@@ -92,8 +88,8 @@ class ByPurl(PackageSelector):
         name = pypi_spelling(wanted.name) if self._is_pypi else wanted.name
         # Only a purl is sure to hold the type and the namespace.
         self._needs_purl = is_glob(name)
-        place = f"{wanted.type}/{wanted.namespace or ''}/" if self._needs_purl else ""
-        super().__init__(Field.NAME, place + name, place + wanted.name)
+        place = f"{wanted.namespace or wanted.type}/{name}"
+        super().__init__(name=None if self._needs_purl else last_segment(name), mentions=place)
         self._type, self._name = wanted.type, _test(name)
         # An npm package without a scope is another package. Elsewhere people leave the namespace out.
         any_namespace = wanted.type != "npm" or self._needs_purl
@@ -106,7 +102,7 @@ class ByPurl(PackageSelector):
             name = pypi_spelling(stated.name) if self._is_pypi else stated.name
             fits = stated.type == self._type and self._name(name) and self._namespace(stated.namespace or "")
         else:
-            name = _last_segment(package.name)
+            name = last_segment(package.name)
             space = package.group or package.name[: -len(name) - 1]
             fits = not self._needs_purl and self._name(name) and (not space or self._namespace(space))
         versions = [version for version in (package.version, stated and stated.version) if version]
@@ -128,7 +124,7 @@ class ByCpe(PackageSelector):
 
     def __init__(self, term: str) -> None:
         fields = cpe_fields(term)
-        super().__init__(Field.CPE, " ".join(fields[1 : self._VERSION]))
+        super().__init__(mentions=" ".join(fields[1 : self._VERSION]))
         self._tests = [(position, _test(field)) for position, field in enumerate(fields) if field != "*"]
 
     def match(self, package: Component) -> TermKind | None:
@@ -149,8 +145,7 @@ class ByHash(PackageSelector):
 
     def __init__(self, term: str) -> None:
         algorithm, _, self._digest = term.lower().rpartition(":")
-        super().__init__(Field.HASH, self._digest[-HASH_DIGITS:])
-        self.clues = clues_in(self._digest)
+        super().__init__(mentions=self._digest)
         self._algorithm = re.sub("[-_]", "", algorithm)
 
     def match(self, package: Component) -> TermKind | None:
@@ -167,7 +162,7 @@ class ByLicense(PackageSelector):
     def __init__(self, term: str, *, exact_case: bool = False) -> None:
         term = without_ref(term)
         stem = _LICENSE_RANGE.sub("", term)
-        super().__init__(Field.LICENSE, stem + "*")
+        super().__init__(mentions=stem)
         endings = {"": ("", "-only", "-or-later", "+"), "-only": ("", "-only")}
         spellings = [stem + ending for ending in endings.get(term[len(stem) :].lower(), ("-or-later", "+"))]
         self._tests = [spelling.__eq__ if exact_case else _test(spelling) for spelling in spellings]
@@ -181,17 +176,15 @@ class ByLicense(PackageSelector):
         return any(test(without_ref(name.strip())) for name in (stated, *parts) for test in self._tests)
 
 
-class ByVulnerability(Selector):
-    kind = "vulnerability"
+class ByVulnerability:
+    kind: TermKind = "vulnerability"
 
     def __init__(self, term: str) -> None:
-        super().__init__(Field.VULNERABILITY, term)
-        self.clues = clues_in(min(self.patterns), with_hyphens=True)
         self.term, self._fits = term, _test(term)
 
+    def candidates(self, view: View) -> list[tuple[int, int]]:
+        """The document and number of each finding that may match."""
+        return view.read(lambda db: db.findings.named(_WILDCARD.sub("*", self.term).upper()))
+
     def matches(self, finding: Finding) -> bool:
-        return any(map(self._fits, names_of(finding)))
-
-
-def names_of(finding: Finding) -> Iterable[str]:
-    return finding.id, *finding.aliases
+        return any(map(self._fits, finding.names))

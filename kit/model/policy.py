@@ -5,14 +5,13 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from kit.errors.retries import Retries
 from kit.hashing import b3
 from kit.parsing import jsonio
 from kit.parsing.limits import Count, Limits
 
 Natural = Annotated[int, Meta(ge=0)]
-Milliseconds = Annotated[int, Meta(ge=0, le=3_600_000)]
 Version = Annotated[str, Meta(pattern=r"^v?\d")] | Natural
-TransientCode = Literal["E1001", "E1002", "E1003", "E1004", "E1005", "E1006"]
 WarningCode = Literal["W3001", "W3002", "W3003", "W3004", "W3005"]
 
 
@@ -36,30 +35,6 @@ class AcceptedTool(_Section, frozen=True):
     name: str
     min_version: Version | None = None
     max_version: Version | None = None
-
-
-class Exponential(_Section, frozen=True):
-    initial_ms: Milliseconds = 1000
-    factor: Count = 2
-    max_ms: Milliseconds = 60_000
-    jitter_percent: Annotated[int, Meta(ge=0, le=100)] = 10
-
-
-class Linear(_Section, frozen=True):
-    initial_ms: Milliseconds = 1000
-    step_ms: Milliseconds = 1000
-    max_ms: Milliseconds = 30_000
-
-
-class Fixed(_Section, frozen=True):
-    delay_ms: Milliseconds = 5000
-
-
-class Retries(_Section, frozen=True):
-    exponential: Exponential = Exponential()
-    linear: Linear = Linear()
-    fixed: Fixed = Fixed()
-    max_attempts: dict[TransientCode, Annotated[int, Meta(ge=0, le=100)]] = {}
 
 
 class Bundle(_Section, frozen=True):

@@ -3,13 +3,18 @@
 Fields stand in the order of their JSON names, so that the plain encoding is the canonical one (RFC 8785).
 """
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 from kit.parsing.dates import Instant
 
+MAPPING_VERSION = 1
+"""Raise it whenever a document maps to another record or to other rows. Stores then map their documents again."""
+
 Severity = Literal["critical", "high", "medium", "low", "negligible", "none", "unknown"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+"""Worst first."""
 VexStatus = Literal["affected", "not_affected", "fixed", "under_investigation"]
 CLEARING: tuple[VexStatus, ...] = ("not_affected", "fixed")
 NOT_LISTED = "not_listed"
@@ -69,6 +74,10 @@ class Finding(Struct, kw_only=True, frozen=True, rename="camel", omit_defaults=T
     timestamp: Instant | None = None
     """When `status` was stated."""
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.id, *self.aliases
+
 
 class Tool(Struct, frozen=True):
     name: str
@@ -106,6 +115,11 @@ class Record(Struct, kw_only=True, rename="camel"):
 
     def unmapped_count(self) -> int:
         return sum(int(entry.value) if entry.reason == NOT_LISTED else 1 for entry in self.unmapped)
+
+    @property
+    def is_vex(self) -> bool:
+        """It lists no packages, so its entries with a status are statements about other documents."""
+        return not (self.inventory or self.components or self.extra_components)
 
     def packages(self) -> list[Component]:
         """Everything that a search looks at. An SPDX subject is one of the listed packages, and comes once."""

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import asdict, replace
 
 from kit import __version__
 from kit.errors import retries as retry
 from kit.errors.catalogue import ERRORS, WARNINGS, Code, Kind
 from kit.errors.exception import Fault, KitError, Stage
+from kit.errors.retries import Retries
 from kit.hashing import Hash, TraceId, trace_id
-from kit.model.policy import Retries
 from kit.parsing.dates import Instant
 
 
@@ -56,6 +57,10 @@ class Diagnostics(Output):
     stage: Stage
     context: Context
     error_chain: list[Cause] | UnsetType = UNSET
+
+    @property
+    def basis(self) -> Basis:
+        return Basis(self.kit_version, self.kit_hash, self.trust_root_hash, self.policy_hash, self.as_of)
 
 
 class Notice(Output):
@@ -117,6 +122,12 @@ class Failure(Output, kw_only=True):
     side_files: list[str] = []
     diagnostics: Diagnostics
 
+    @property
+    def is_inconclusive(self) -> bool:
+        """Whether the host, its clock or the kit failed, so that nothing was learned about the document."""
+        of_the_host = Code.INTERNAL_UNEXPECTED, Code.STORAGE_FAILED, Code.DATE_REQUIRED, Code.CANCELLED
+        return self.retryable or self.code in of_the_host or self.details.get("limit") == "memory"
+
 
 class Skipped(Output):
     reason: str
@@ -134,6 +145,13 @@ class Verdict(Output):
     def diagnostics(self) -> Diagnostics | None:
         judged = self.result or self.error
         return judged.diagnostics if judged else None
+
+    def under(self, basis: Basis) -> "Verdict":
+        """The same verdict, as a run with this basis gives it."""
+        if not self.diagnostics:
+            return self
+        facts = replace(self.diagnostics, **asdict(basis))
+        return Verdict(self.input, *(part and replace(part, diagnostics=facts) for part in (self.result, self.error)))  # type: ignore[arg-type]
 
 
 class Summary(Struct, rename="camel"):

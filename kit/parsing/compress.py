@@ -107,8 +107,8 @@ def pack(data: bytes | bytearray) -> bytes:
 
 
 def unpack(packed: bytes) -> bytes:
+    """Raises ValueError if the bytes are damaged."""
     try:
         return zstd.decompress(packed)
     except zstd.ZstdError as error:
-        raise_if_out_of_memory(error)
-        raise KitError(Code.STORAGE_FAILED, "The store is damaged.") from error
+        raise ValueError from error

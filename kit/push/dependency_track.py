@@ -1,6 +1,5 @@
 """Dependency-Track as the target. An upload is queued, replaces what its project held, and is never repeated."""
 
-import sqlite3
 import time
 from contextlib import suppress
 from functools import partial
@@ -18,8 +17,8 @@ from kit.push import projects
 from kit.push.endpoint import Answer, Body, Endpoint, NoAnswer, form
 from kit.push.projects import ABSENT, ProjectState
 from kit.push.run import Halt, Parcel, Project, Run, concerns_the_target
-from kit.store import deliveries, reader
 from kit.store.deliveries import Delivery
+from kit.store.tables import Tables
 
 _MAY_HAVE_LANDED = 500, 502, 504
 _LOST_IN_A_ROW = 2
@@ -60,7 +59,7 @@ class DependencyTrack:
         for parcel in self._run.parcels:
             if not self._run.still_accepted(parcel):
                 continue
-            if first.setdefault(parcel.evidence.hash, parcel) is not parcel:
+            if first.setdefault(parcel.hashes.hash, parcel) is not parcel:
                 self._run.skipped(parcel, "The same document is sent under another of its names.")
                 continue
             try:
@@ -74,8 +73,8 @@ class DependencyTrack:
         self._await_imports()
 
     def _deliver(self, parcel: Parcel) -> None:
-        run, input_hash = self._run, parcel.evidence.hash
-        while not (earlier := run.store.read(lambda db: deliveries.get(db, run.target, input_hash))):
+        run, input_hash = self._run, parcel.hashes.hash
+        while not (earlier := run.store.read(lambda db: db.deliveries.get(run.target, input_hash))):
             with suppress(_Taken):
                 return self._upload(parcel)
         if earlier.state == "delivered":
@@ -95,9 +94,9 @@ class DependencyTrack:
         return None
 
     def _upload(self, parcel: Parcel) -> None:
-        run, input_hash = self._run, parcel.evidence.hash
-        record = run.store.read(lambda db: reader.record(db, input_hash))
-        product = projects.product_project(record, parcel.evidence)
+        run, input_hash = self._run, parcel.hashes.hash
+        record = run.store.read(lambda db: db.documents.record(input_hash))
+        product = projects.product_project(record, parcel.hashes)
         project, state = run.retried(lambda: self._choose(product, input_hash, record.inventory), input_hash)
         earlier_import = state.last_import if state else None
         intent = Delivery(run.target, input_hash, input_hash, "intended", project.name, project.version, earlier_import)
@@ -127,9 +126,9 @@ class DependencyTrack:
         own = projects.own_project(product, input_hash)
         return own, self._look_up(own)
 
-    def _held(self, project: Project, db: sqlite3.Connection) -> bool:
+    def _held(self, project: Project, db: Tables) -> bool:
         """Whether another document of ours is in the project, or on its way there."""
-        others = deliveries.into_project(db, self._run.target, project.name, project.version)
+        others = db.deliveries.into_project(self._run.target, project.name, project.version)
         replaceable = self._replace and project not in self._filled
         return any(other.state != "delivered" or not replaceable for other in others)
 
@@ -137,12 +136,12 @@ class DependencyTrack:
         """None if the outcome is unknown. Raises only where nothing can have been processed."""
         claimed = False
 
-        def claim(db: sqlite3.Connection) -> None:
+        def claim(db: Tables) -> None:
             project = _project_of(intent)
             shared = not projects.is_own(project, intent.hash)
-            if deliveries.get(db, intent.target, intent.item) or (shared and self._held(project, db)):
+            if db.deliveries.get(intent.target, intent.item) or (shared and self._held(project, db)):
                 raise _Taken
-            deliveries.save(db, intent)
+            db.deliveries.save(intent)
 
         def before_sending() -> None:
             nonlocal claimed
@@ -160,7 +159,7 @@ class DependencyTrack:
             return None
         except KitError as error:
             if claimed:
-                self._run.store.write(lambda db: deliveries.forget(db, intent.target, intent.hash))
+                self._run.store.write(lambda db: db.deliveries.forget(intent.target, intent.hash))
                 self._run.failed([parcel], error)
             raise
 
@@ -258,7 +257,7 @@ class DependencyTrack:
         return answer
 
     def _save(self, delivery: Delivery) -> None:
-        self._run.store.write(lambda db: deliveries.save(db, delivery))
+        self._run.store.write(lambda db: db.deliveries.save(delivery))
 
 
 def _project_of(delivery: Delivery) -> Project:

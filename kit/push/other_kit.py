@@ -11,9 +11,9 @@ from kit.hashing import b3
 from kit.parsing import jsonio
 from kit.push.endpoint import Answer, Endpoint, form
 from kit.push.run import Halt, Parcel, Run, concerns_the_target
-from kit.store import deliveries, reader
 from kit.store.deliveries import Delivery
 from kit.store.pending import ArrivalHashes
+from kit.store.tables import Tables
 
 _ERROR_CODES = {code.value: code for code in ERRORS}
 
@@ -43,46 +43,50 @@ def credentials(token: str) -> dict[str, str]:
 def deliver(run: Run, endpoint: Endpoint) -> None:
     shipments: dict[ArrivalHashes, list[Parcel]] = {}
     for parcel in run.parcels:
-        if run.store.read(partial(deliveries.get, target=run.target, item=_item(parcel))):
+        if run.store.read(partial(_delivery, run.target, parcel)):
             run.sent(parcel, "already_delivered")
         else:
-            shipments.setdefault(_outermost(parcel.evidence), []).append(parcel)
-    for evidence, parcels in shipments.items():
+            shipments.setdefault(_outermost(parcel.hashes), []).append(parcel)
+    for hashes, parcels in shipments.items():
         if wanted := [parcel for parcel in parcels if run.still_accepted(parcel)]:
-            _ship(run, endpoint, evidence, wanted)
+            _ship(run, endpoint, hashes, wanted)
+
+
+def _delivery(target: str, parcel: Parcel, db: Tables) -> Delivery | None:
+    return db.deliveries.get(target, _item(parcel))
 
 
 def _item(parcel: Parcel) -> str:
     """The same bytes under another name or with other side files are another arrival there too."""
-    return b3(jsonio.encode(parcel.evidence))
+    return b3(jsonio.encode(parcel.hashes))
 
 
-def _outermost(evidence: ArrivalHashes) -> ArrivalHashes:
+def _outermost(hashes: ArrivalHashes) -> ArrivalHashes:
     """A signature on an archive can only be checked with the archive, so that is sent, once for all its members."""
-    return _outermost(evidence.carrier) if evidence.carrier else evidence
+    return _outermost(hashes.carrier) if hashes.carrier else hashes
 
 
-def _ship(run: Run, endpoint: Endpoint, evidence: ArrivalHashes, parcels: list[Parcel]) -> None:
-    members = [("member", parcel.evidence.input) for parcel in parcels if parcel.evidence.carrier]
-    path = f"/v1/{'archives' if members else 'documents'}/{evidence.hash}"
+def _ship(run: Run, endpoint: Endpoint, hashes: ArrivalHashes, parcels: list[Parcel]) -> None:
+    members = [("member", parcel.hashes.input) for parcel in parcels if parcel.hashes.carrier]
+    path = f"/v1/{'archives' if members else 'documents'}/{hashes.hash}"
     try:
-        arrival = run.store.read(lambda db: reader.restore(db, evidence))
+        arrival = run.store.read(lambda db: db.blobs.arrival(hashes))
         side_files = [("sideFile", side.name, side.data) for side in arrival.side_files]
         body = form(members, [("file", arrival.input, arrival.data), *side_files])
-        refusals = run.retried(lambda: _refusals(endpoint.exchange("PUT", path, body), parcels), evidence.hash)
+        refusals = run.retried(lambda: _refusals(endpoint.exchange("PUT", path, body), parcels), hashes.hash)
     except KitError as error:
         run.failed(parcels, error)
         if concerns_the_target(error) or error.code is Code.ACCESS_DENIED:
             raise Halt from error
         return
     taken = [parcel for parcel in parcels if parcel.id not in refusals]
-    rows = [Delivery(run.target, _item(parcel), parcel.evidence.hash, "delivered") for parcel in taken]
+    rows = [Delivery(run.target, _item(parcel), parcel.hashes.hash, "delivered") for parcel in taken]
     for parcel in parcels:
         if parcel.id in refusals:
             run.failed([parcel], refusals[parcel.id])
         else:
             run.sent(parcel, "delivered")
-    run.store.write(lambda db: deliveries.save(db, *rows))
+    run.store.write(lambda db: db.deliveries.save(*rows))
 
 
 def _refusals(answer: Answer, parcels: list[Parcel]) -> dict[int, KitError]:
@@ -91,7 +95,7 @@ def _refusals(answer: Answer, parcels: list[Parcel]) -> dict[int, KitError]:
     verdicts = {(line.input, _hash_in(line)): line for line in lines}
     refusals = {}
     for parcel in parcels:
-        name, input_hash = parcel.evidence.input, parcel.evidence.hash
+        name, input_hash = parcel.hashes.input, parcel.hashes.hash
         keys = (name, input_hash), (name, None), (None, input_hash)
         line = next((verdicts[key] for key in keys if key in verdicts), None)
         if len(parcels) == 1:  # The target may spell a name otherwise.

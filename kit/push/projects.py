@@ -40,9 +40,9 @@ class ProjectState(Struct, rename="camel"):
 ABSENT = ProjectState(None)
 
 
-def product_project(record: Record, evidence: ArrivalHashes) -> Project:
+def product_project(record: Record, hashes: ArrivalHashes) -> Project:
     name, version = (record.subject.name, record.subject.version) if record.subject else (None, None)
-    return Project(_fit(name) or _fit(posixpath.basename(evidence.input)) or "unnamed", _fit(version))
+    return Project(_fit(name) or _fit(posixpath.basename(hashes.input)) or "unnamed", _fit(version))
 
 
 def own_project(product: Project, input_hash: str) -> Project:

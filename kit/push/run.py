@@ -7,13 +7,13 @@ from msgspec import Struct
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
-from kit.errors.retries import is_retryable, with_retries
+from kit.errors.retries import Retries, is_retryable, with_retries
 from kit.hashing import Hash, trace_id
-from kit.model.policy import Retries
 from kit.model.verdict import Basis, Context, Failure, Output, Skipped, failure
-from kit.store import reader
 from kit.store.database import Store
 from kit.store.pending import ArrivalHashes
+from kit.store.table import damaged
+from kit.store.tables import Tables
 
 T = TypeVar("T")
 Status = Literal["delivered", "already_delivered", "unconfirmed"]
@@ -60,7 +60,7 @@ class Parcel(Struct, frozen=True):
     """An accepted arrival."""
 
     id: int
-    evidence: ArrivalHashes
+    hashes: ArrivalHashes
     context: Context
 
 
@@ -81,6 +81,17 @@ def concerns_the_target(error: KitError) -> bool:
     return is_retryable(error.code) or error.code is Code.CREDENTIALS_INVALID
 
 
+def _accepted(db: Tables) -> list[tuple[Parcel, bool]]:
+    """Each with whether it is verified."""
+    found = []
+    for arrival in db.arrivals.with_status("accepted"):
+        hashes, result = db.arrivals.hashes(arrival), db.arrivals.verdict(arrival).result
+        if not (hashes and result):
+            raise damaged()
+        found.append((Parcel(arrival.id, hashes, result.diagnostics.context), arrival.provenance.verified))
+    return found
+
+
 class Run:
     def __init__(self, store: Store, target: str, basis: Basis, retries: Retries, only_verified: bool) -> None:
         self.store = store
@@ -91,20 +102,17 @@ class Run:
         self._basis = basis
         self._names: dict[int, str] = {}
         self._lines: dict[int, PushLine] = {}
-        for arrival in store.read(lambda db: reader.arrivals(db, "error_code IS NULL")):
-            if not (arrival.evidence and (result := arrival.verdict.result)):
-                raise reader.damaged()
-            parcel = Parcel(arrival.id, arrival.evidence, result.diagnostics.context)
-            self._names[parcel.id] = parcel.evidence.input
-            if only_verified and not result.output.provenance.verified:
+        for parcel, verified in store.read(_accepted):
+            self._names[parcel.id] = parcel.hashes.input
+            if only_verified and not verified:
                 self.skipped(parcel, "No trusted key signed it.")
             else:
                 self.parcels.append(parcel)
 
     def still_accepted(self, parcel: Parcel) -> bool:
         """A run can be long, and `recheck` may reject a document meanwhile."""
-        query = "SELECT 1 FROM arrivals WHERE id = ? AND error_code IS NULL"
-        if self.store.read(lambda db: db.execute(query, (parcel.id,)).fetchone()):
+        arrivals = self.store.read(lambda db: db.arrivals.under_name(parcel.hashes.input))
+        if any(arrival.id == parcel.id and arrival.status == "accepted" for arrival in arrivals):
             return True
         self.skipped(parcel, "It is no longer accepted.")
         return False
@@ -124,18 +132,16 @@ class Run:
             raise refusal.error from None
 
     def sent(self, parcel: Parcel, status: Status, project: Project | None = None) -> None:
-        self._report(parcel, PushLine(parcel.evidence.input, Sent(status, parcel.evidence.hash, project)))
+        self._report(parcel, PushLine(parcel.hashes.input, Sent(status, parcel.hashes.hash, project)))
 
     def skipped(self, parcel: Parcel, reason: str) -> None:
-        self._report(parcel, PushLine(parcel.evidence.input, skipped=Skipped(reason)))
+        self._report(parcel, PushLine(parcel.hashes.input, skipped=Skipped(reason)))
 
     def failed(self, parcels: Iterable[Parcel], error: KitError) -> None:
         error.stage = error.stage or Stage.DELIVERY
         for parcel in parcels:
-            described = failure(
-                error, self._basis, self.retries, input_hash=parcel.evidence.hash, context=parcel.context
-            )
-            self._report(parcel, PushLine(parcel.evidence.input, error=described))
+            described = failure(error, self._basis, self.retries, input_hash=parcel.hashes.hash, context=parcel.context)
+            self._report(parcel, PushLine(parcel.hashes.input, error=described))
 
     def _report(self, parcel: Parcel, line: PushLine) -> None:
         if parcel.id not in self._lines:

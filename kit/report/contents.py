@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from kit.inventory.answer import SEVERITIES, Named, Rejected
+from kit.inventory.answer import Named, Rejected
+from kit.model.record import SEVERITIES
 from kit.report import charts, packages
 from kit.report.data import status_of
 from kit.report.markup import Child, Html, scrolling, table, tag

@@ -7,7 +7,7 @@ compressed, since compressors differ between hosts and the report must not.
 from collections.abc import Iterable, Sequence
 from operator import sub
 
-from kit.inventory.answer import SEVERITIES
+from kit.model.record import SEVERITIES
 from kit.model.verdict import Verdict
 from kit.parsing import jsonio
 from kit.report.markup import Html, tag

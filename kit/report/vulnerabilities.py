@@ -1,13 +1,11 @@
-"""Each vulnerability that any document names, with what VEX statements say about it. `find` decides alike."""
+"""Each vulnerability that any document names, with what VEX statements say about it."""
 
 from dataclasses import dataclass, field
 
-from kit.inventory.answer import SEVERITIES, Statement
-from kit.inventory.excerpts import Excerpts
-from kit.inventory.holdings import Holding
-from kit.inventory.vex import Statements, as_statement, is_statement
-from kit.model.record import CLEARING, Component, Finding, Record, Target
-from kit.store import reader
+from kit.inventory.answer import Statement
+from kit.inventory.state import States
+from kit.inventory.view import AcceptedFile, View
+from kit.model.record import CLEARING, SEVERITIES, Component, Finding, Target
 
 
 @dataclass
@@ -30,16 +28,13 @@ class Vulnerability:
 
 
 class Vulnerabilities:
-    def __init__(self, statements: Statements) -> None:
-        self._statements = statements
+    def __init__(self, view: View) -> None:
+        self._view, self._states = view, States(view)
         self._by_id: dict[str, Vulnerability] = {}
 
-    def add(self, document: int, holding: Holding, canonical: bytes) -> None:
-        record, heading = reader.decoded(canonical, Record), Excerpts(canonical).heading
-        listed = {(p.ref, p.name, p.version): p for p in reversed(record.packages()) if p.ref}
-        for finding in record.findings:
-            target = finding.component or Target()
-            package = listed.get((target.ref or "", target.name or "", target.version), target)
+    def add(self, document: int, file: AcceptedFile) -> None:
+        for stored, package in self._view.findings(file):
+            finding = stored.finding
             name = _best_known_name(finding)
             entry = self._by_id.get(name) or self._by_id.setdefault(name, Vulnerability(name))
             entry.rank = min(entry.rank, SEVERITIES.index(finding.severity))
@@ -47,12 +42,9 @@ class Vulnerabilities:
             entry.packages.update(filter(None, [_label(package) or _label(finding.product)]))
             entry.fixes.update(filter(None, [finding.fixed_version]))
             entry.documents.add(document)
-            if is_statement(finding, heading):
-                statements, cleared = [as_statement(finding, holding, heading)], finding.status in CLEARING
-            else:
-                statements = self._statements.about(finding, package, holding, heading.subject)
-                cleared = any(statement.decides and statement.status in CLEARING for statement in statements)
-                entry.overruled |= cleared
+            state, statements = self._states.of(file, stored, package)
+            cleared = finding.status in CLEARING if state == "statement" else state == "overruled"
+            entry.overruled |= state == "overruled"
             entry.marks.update(map(_mark, statements), ["suppressed in the scanner"] if finding.suppressed else [])
             if not cleared:
                 entry.open_in.add(document)

@@ -1,7 +1,5 @@
 """The endpoints."""
 
-import re
-import sqlite3
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from copy import copy
@@ -16,10 +14,13 @@ from starlette.routing import Route
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, classify
-from kit.hashing import PREFIX
-from kit.ingest.pipeline import Rules
+from kit.hashing import whole_hash
+from kit.ingest.rules import Rules
 from kit.inventory.answer import MatchLine, SummaryLine
-from kit.inventory.find import find
+from kit.inventory.arrivals import best
+from kit.inventory.documents import Document, document
+from kit.inventory.find import Search
+from kit.inventory.view import View
 from kit.model.verdict import Failure, Result, Verdict, failure
 from kit.parsing import jsonio
 from kit.server import openapi
@@ -29,18 +30,17 @@ from kit.server.openapi import FindParameters, Health
 from kit.server.uploads import Upload, UploadKind, current
 from kit.server.workers import Workers
 from kit.server.writer import Writer
-from kit.store import reader
 from kit.store.database import Store
+from kit.store.tables import Tables
 
 Handler = Callable[[Request], Awaitable[Response]]
-_HASH = re.compile("(?:b3:)?([0-9a-f]{64})", re.IGNORECASE)
 
 
 class Service:
     def __init__(
-        self, rules: Rules, gate: Gate, judges: Workers, keeper: Writer, log: Callable[[Result | Failure], None]
+        self, rules: Rules, gate: Gate, workers: Workers, writer: Writer, log: Callable[[Result | Failure], None]
     ) -> None:
-        self._rules, self._gate, self._judges, self._keeper, self._write_log = rules, gate, judges, keeper, log
+        self._rules, self._gate, self._workers, self._writer, self._write_log = rules, gate, workers, writer, log
 
     def app(self) -> Starlette:
         routes = [
@@ -100,9 +100,9 @@ class Service:
         upload = Upload(
             kind, request.headers.get("content-type", ""), body, input_hash, request.query_params.get("name")
         )
-        judgements = await self._judges.judge(upload)
-        known = await self._keeper.save(judgements, more_coming=self._judges.have_backlog)
-        verdicts = [judgement.verdict for judgement in judgements]
+        judged = await self._workers.judge(upload)
+        known = await self._writer.save(judged, more_coming=self._workers.have_backlog)
+        verdicts = [pending.verdict for pending in judged]
         for verdict in verdicts:
             if outcome := verdict.result or verdict.error:
                 self._log(outcome)
@@ -110,7 +110,7 @@ class Service:
 
     async def _document(self, request: Request, slot: Slot) -> Response:
         if request.method != "PUT":
-            return await self._keeper.read(partial(_stored_document, request.path_params["inputHash"]))
+            return await self._writer.read(partial(_stored_document, request.path_params["inputHash"]))
         [verdict], known = await self._take("document", request, slot)
         if verdict.error:
             return error_answer(verdict.error)
@@ -130,20 +130,20 @@ class Service:
                 remedy="Ask like /v1/find?term=log4j-core&version=%3C2.17. GET /openapi.json lists the parameters.",
             ) from error
 
-        def search(store: Store) -> Response:
-            found = find(store, query)
+        def answered(store: Store) -> Response:
+            search = Search(View(store), query)
             return answer(
-                json_lines([*map(MatchLine, found.matches), SummaryLine(found.summary)]), None, 200, JSON_LINES
+                json_lines([*map(MatchLine, search.matches()), SummaryLine(search.summary())]), None, 200, JSON_LINES
             )
 
-        return await self._keeper.read(search)
+        return await self._writer.read(answered)
 
     async def _health(self, request: Request) -> Response:
         """Fails when no upload can succeed until the service is started again."""
         self._gate.require_open()
         current(self._rules)
-        if self._keeper.conflict:
-            raise copy(self._keeper.conflict)
+        if self._writer.conflict:
+            raise copy(self._writer.conflict)
         return answer(json_lines([Health("ok")]))
 
     async def _description(self, request: Request) -> Response:
@@ -151,19 +151,16 @@ class Service:
 
 
 def _hash_in(request: Request) -> str | None:
-    found = _HASH.fullmatch(request.path_params.get("inputHash", ""))
-    return PREFIX + found[1].lower() if found else None
+    return whole_hash(request.path_params.get("inputHash", ""))
 
 
 def _stored_document(identifier: str, store: Store) -> Response:
     """The normalized record, with the `input` and `result` of its best-attested arrival in front."""
 
-    def read(db: sqlite3.Connection) -> tuple[str, bytes, list[reader.StoredArrival]]:
-        input_hash = reader.resolve(db, identifier)
-        record = reader.record_bytes(db, input_hash)
-        return input_hash, record, reader.arrivals(db, "hash = ? AND error_code IS NULL", [input_hash])
+    def read(db: Tables) -> tuple[Document, Verdict]:
+        found = document(db, identifier)
+        return found, db.arrivals.verdict(best(found.arrivals))
 
-    input_hash, record, arrivals = store.read(read)
-    verdicts = [arrival.verdict for arrival in arrivals]
-    best = next((v for v in verdicts if v.result and v.result.output.provenance.verified), verdicts[0])
-    return answer(b"".join([jsonio.encode(best)[:-1], b",", memoryview(record)[1:], b"\n"]), input_hash)
+    found, verdict = store.read(read)
+    body = b"".join([jsonio.encode(verdict)[:-1], b",", memoryview(found.canonical)[1:], b"\n"])
+    return answer(body, found.input_hash)

@@ -1,4 +1,4 @@
-"""From a request's body to judgements. This runs in a worker process."""
+"""From a request's body to verdicts. This runs in a worker process."""
 
 import io
 import posixpath
@@ -11,7 +11,7 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, classify, during
 from kit.hashing import PREFIX, b3
 from kit.ingest import batch
-from kit.ingest.pipeline import Rules
+from kit.ingest.rules import Rules
 from kit.model.arrival import Arrival, SideFile
 from kit.model.policy import Policy
 from kit.parsing.limits import Limits
@@ -51,13 +51,13 @@ def judge_upload(rules: Rules, upload: Upload) -> list[PendingVerdict] | KitErro
     try:
         rules = current(rules)
         read = {"document": _document, "archive": _archive, "batch": _batch}[upload.kind]
-        judgements = [batch.judge_found(found, rules) for found in read(upload, rules.authority.policy)]
-        if all(judgement.verdict.skipped for judgement in judgements):
+        verdicts = [batch.judge_found(found, rules) for found in read(upload, rules.authority.policy)]
+        if all(pending.verdict.skipped for pending in verdicts):
             remedy = "Send SBOMs or scan reports, with their side files."
-            raise KitError(Code.NOT_FOUND, "No SBOM or scan report was found.", remedy=remedy, skipped=len(judgements))
+            raise KitError(Code.NOT_FOUND, "No SBOM or scan report was found.", remedy=remedy, skipped=len(verdicts))
     except Exception as error:
         return classify(error)
-    return sorted(judgements, key=lambda judgement: judgement.verdict.input)
+    return sorted(verdicts, key=lambda pending: pending.verdict.input)
 
 
 def _batch(upload: Upload, policy: Policy) -> Iterable[Found]:

@@ -11,7 +11,7 @@ from functools import partial
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
-from kit.ingest.pipeline import Rules
+from kit.ingest.rules import Rules
 from kit.ingest.workers import Worker, WorkerLost
 from kit.parsing.limits import MIB
 from kit.server.uploads import Upload, judge_upload

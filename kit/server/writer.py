@@ -1,10 +1,10 @@
 """The service's use of the store: uploads that wait together share one commit."""
 
 import asyncio
-import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -15,11 +15,11 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during
 from kit.ingest.admission import admit_root
 from kit.ingest.batch import start_run
-from kit.ingest.pipeline import Rules
+from kit.ingest.rules import Rules
 from kit.model.verdict import Summary
-from kit.store import writer
 from kit.store.database import Store
 from kit.store.pending import PendingVerdict
+from kit.store.tables import Tables
 
 T = TypeVar("T")
 _READERS = 4
@@ -28,14 +28,13 @@ _LINGER_SECONDS = 0.03
 
 
 class _Waiting(NamedTuple):
-    judgements: list[PendingVerdict]
+    verdicts: list[PendingVerdict]
     more_coming: bool
     known: "asyncio.Future[bool]"
 
 
 class _Committed(NamedTuple):
     run: int
-    last_verdict: int
     known: list[bool]
 
 
@@ -58,9 +57,9 @@ class Writer:
         self.conflict: KitError | None = None
         """Why the store no longer takes this trust root, once a commit has shown that."""
 
-    async def save(self, judgements: list[PendingVerdict], *, more_coming: bool) -> bool:
+    async def save(self, verdicts: list[PendingVerdict], *, more_coming: bool) -> bool:
         """Return once they are on the disk, and say whether the store had accepted the first of them before."""
-        waiting = _Waiting(judgements, more_coming, asyncio.get_running_loop().create_future())
+        waiting = _Waiting(verdicts, more_coming, asyncio.get_running_loop().create_future())
         self._waiting.append(waiting)
         self._committing = self._committing or asyncio.create_task(self._commit_all())
         return await waiting.known
@@ -83,7 +82,7 @@ class Writer:
                 await asyncio.sleep(_LINGER_SECONDS)
             group, self._waiting, fault = self._waiting, [], None
             try:
-                known = await asyncio.wrap_future(self._writer.submit(self._commit, [w.judgements for w in group]))
+                known = await asyncio.wrap_future(self._writer.submit(self._commit, [w.verdicts for w in group]))
             except KitError as error:
                 fault = error
                 if error.code is Code.STATE_CONFLICT:
@@ -98,27 +97,28 @@ class Writer:
         self._committing = None
 
     def _commit(self, uploads: list[list[PendingVerdict]]) -> list[bool]:
+        rules = self._rules.at(datetime.now(UTC))
+        if rules.basis != self._rules.basis:  # With `--as-of today`, each day is a run of its own.
+            self._rules, self._run, self._summary = rules, None, Summary()
         summary = copy(self._summary)
-        for judgements in uploads:
-            for judgement in judgements:
-                summary.count(judgement.verdict)
+        for verdicts in uploads:
+            for pending in verdicts:
+                summary.count(pending.verdict)
 
-        def write(db: sqlite3.Connection) -> _Committed:
-            admit_root(db, self._rules.authority.root)  # Another run may have shown the store a newer one since.
-            run = self._run or start_run(db, self._rules)
-            known, last_verdict = [], 0
-            for judgements in uploads:
-                known.append(_is_known(db, judgements[0]))
-                last_verdict = writer.save(db, run, judgements)
-            writer.finish_run(db, run, summary)
-            return _Committed(run, last_verdict, known)
+        def write(db: Tables) -> _Committed:
+            admit_root(db, rules.authority.root)  # Another run may have shown the store a newer one since.
+            run = self._run or start_run(db, rules)
+            known = []
+            for verdicts in uploads:
+                known.append(bool(verdicts[0].hashes and db.arrivals.is_accepted(verdicts[0].hashes.hash)))
+                db.save(run, verdicts)
+            db.runs.finish(run, summary)
+            return _Committed(run, known)
+
+        def landed(db: Tables, done: _Committed) -> bool:
+            return all(db.holds(done.run, verdicts) for verdicts in uploads)
 
         with during(Stage.STORE):
-            done = self._store.write(write, lambda db, done: writer.holds_verdict(done.run, db, done.last_verdict))
+            done = self._store.write(write, landed)
         self._run, self._summary, self.conflict = done.run, summary, None
         return done.known
-
-
-def _is_known(db: sqlite3.Connection, judgement: PendingVerdict) -> bool:
-    query = "SELECT 1 FROM arrivals WHERE hash = ? AND error_code IS NULL"
-    return bool(judgement.evidence and db.execute(query, (judgement.evidence.hash,)).fetchone())

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from kit.errors.exception import KitError
-from kit.errors.retries import is_retryable, with_retries
+from kit.errors.retries import Retries, is_retryable, with_retries
 from kit.hashing import trace_id
-from kit.model.policy import Retries
 
 T = TypeVar("T")
 

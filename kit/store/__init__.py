@@ -1,1 +1,1 @@
-"""One SQLite file that holds originals, records, verdicts and the index."""
+"""One SQLite file: the evidence, and the rows that are derived from it. All SQL lives here."""

@@ -3,18 +3,19 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, shown_path
-from kit.errors.retries import with_retries
+from kit.errors.retries import Retries, with_retries
 from kit.hashing import trace_id
-from kit.model.policy import Retries
-from kit.store import deliveries, index, schema
+from kit.store import schema
+from kit.store.tables import Tables
 
 T = TypeVar("T")
+SQLITE_VERSION = sqlite3.sqlite_version
 _BUSY_SECONDS = 2.0
 _ELSEWHERE = "Name a file in a folder that you may write to, with `--store`."
 _CAUSES = {  # A message and a remedy.
@@ -42,16 +43,17 @@ class Store:
     def __init__(self, path: Path, *, create: bool = False, retries: Retries | None = None) -> None:
         self.path = path
         self.retries = retries or Retries()
+        self.is_detached = False
         if not create and not os.path.exists(path):
             remedy = "Run `ingest-kit ingest` first, or name the store with `--store`."
             raise KitError(
                 Code.NOT_FOUND, "There is no store.", remedy=remedy, stage=Stage.STORE, file=shown_path(path)
             )
         with self._classified():
-            self._db = sqlite3.connect(path.absolute(), _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            self._connect(path.absolute())
         try:
             self._retried(self._configure)
-            if not self.read(self._has_tables):
+            if not self.read(lambda _: self._has_tables()):
                 self._start(create)
         except BaseException:
             self._db.close()
@@ -63,18 +65,35 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self._db.close()
 
-    def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Do `work` on one consistent state of the store. Writers wait meanwhile, so do not print in it."""
+    def read(self, work: Callable[[Tables], T]) -> T:
+        """Do `work` on one consistent state of the store. Writers wait meanwhile, so keep it short."""
         return self._retried(lambda: self._transaction("BEGIN", work))
 
-    def write(
-        self, work: Callable[[sqlite3.Connection], T], landed: Callable[[sqlite3.Connection, T], bool] | None = None
-    ) -> T:
+    def write(self, work: Callable[[Tables], T], landed: Callable[[Tables, T], bool] | None = None) -> T:
         """Do `work` whole or not at all. It is on the disk when this returns. It may be run more than once.
 
         An I/O error during the commit hides whether it took effect. `landed` then looks for the work's result.
         """
         return self._retried(lambda: self._transaction("BEGIN IMMEDIATE", work, landed))
+
+    def detach(self) -> None:
+        """Go on with a copy in a temporary file, so that the store itself is never written to."""
+        original, self.is_detached = self._db, True
+        with closing(original):
+            self._connect("")
+            self._retried(lambda: self._copy_of(original))
+
+    def _copy_of(self, original: sqlite3.Connection) -> None:
+        original.execute("BEGIN")
+        try:
+            original.execute("SELECT 1 FROM sqlite_master").fetchall()  # Takes the lock, for which `backup` would spin.
+            original.backup(self._db)
+        finally:
+            original.rollback()
+
+    def _connect(self, place: Path | str) -> None:
+        self._db = sqlite3.connect(place, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        self._tables, self._data_version = Tables(self._db), 0
 
     def _retried(self, work: Callable[[], T]) -> T:
         def attempt() -> T:
@@ -84,28 +103,35 @@ class Store:
         return with_retries(attempt, self.retries, trace_id(None, Code.LOCK_CONTENTION))
 
     def _transaction(
-        self,
-        begin: str,
-        work: Callable[[sqlite3.Connection], T],
-        landed: Callable[[sqlite3.Connection, T], bool] | None = None,
+        self, begin: str, work: Callable[[Tables], T], landed: Callable[[Tables, T], bool] | None = None
     ) -> T:
         self._db.execute(begin)
         try:
-            result = work(self._db)
+            if begin != "BEGIN":
+                self._forget_if_others_wrote()
+            result = work(self._tables)
             try:
                 self._db.execute("COMMIT")
             except sqlite3.OperationalError as error:
                 if not (landed and _cause(error) == sqlite3.SQLITE_IOERR and self._read_back(landed, result)):
                     raise
+        except BaseException:
+            self._tables = Tables(self._db)  # The ids that it remembers were rolled back.
+            raise
         finally:
             with suppress(sqlite3.Error):  # The first error is the cause. The next reader finishes the rollback.
                 self._db.rollback()
         return result
 
-    def _read_back(self, landed: Callable[[sqlite3.Connection, T], bool], result: T) -> bool:
+    def _forget_if_others_wrote(self) -> None:
+        [version] = self._db.execute("PRAGMA data_version").fetchone()
+        if version != self._data_version:
+            self._tables, self._data_version = Tables(self._db), version
+
+    def _read_back(self, landed: Callable[[Tables, T], bool], result: T) -> bool:
         try:
             self._db.rollback()
-            return landed(self._db, result)
+            return landed(self._tables, result)
         except sqlite3.Error as error:
             raise KitError(
                 Code.OUTCOME_UNKNOWN,
@@ -138,7 +164,8 @@ class Store:
         for setting in "page_size = 16384", *durable, "cache_size = -32768", "trusted_schema = OFF":
             self._db.execute(f"PRAGMA {setting}")
 
-    def _has_tables(self, db: sqlite3.Connection) -> bool:
+    def _has_tables(self) -> bool:
+        db = self._db
         if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
             return False
         if db.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
@@ -159,26 +186,16 @@ class Store:
     def _start(self, create: bool) -> None:
         if not create:  # A run was stopped before its first commit: an empty store, which a reader must not write to.
             self._db.close()
-            self._db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+            self._connect(":memory:")
         self.write(self._create_tables)
 
-    def _create_tables(self, db: sqlite3.Connection) -> None:
-        if self._has_tables(db):  # Another run was faster.
+    def _create_tables(self, tables: Tables) -> None:
+        if self._has_tables():  # Another run was faster.
             return
-        for statement in *schema.TABLES, *index.TABLES, *deliveries.TABLES:
-            db.execute(statement)
-        db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-        db.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
+        tables.start_anew()
+        self._db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+        self._db.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
 
 
 def _cause(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def setting(db: sqlite3.Connection, name: str) -> bytes | None:
-    row = db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
-    return row[0] if row else None
-
-
-def set_setting(db: sqlite3.Connection, name: str, value: bytes) -> None:
-    db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))

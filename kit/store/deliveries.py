@@ -1,22 +1,9 @@
-"""What was sent to which target. Each function runs inside `Store.read` or `Store.write`."""
+"""What was sent to which target."""
 
-import sqlite3
 from typing import Literal, NamedTuple
 
-TABLES = [
-    # `target` is a hash, since the store holds no host name. `item` is what that kind of target takes as one delivery.
-    """CREATE TABLE deliveries (
-        target TEXT NOT NULL,
-        item TEXT NOT NULL,
-        hash TEXT NOT NULL,
-        state TEXT NOT NULL,
-        project TEXT,
-        version TEXT,
-        earlier_import TEXT,
-        receipt TEXT,
-        PRIMARY KEY (target, item))""",
-    "CREATE INDEX deliveries_by_project ON deliveries (target, project, version) WHERE project IS NOT NULL",
-]
+from kit.store.table import Table
+
 State = Literal["intended", "accepted", "delivered"]
 """`intended` is written before the first byte is sent, so it is also what a lost answer or a killed run leaves."""
 
@@ -33,26 +20,23 @@ class Delivery(NamedTuple):
     receipt: str | None = None
 
 
-def get(db: sqlite3.Connection, target: str, item: str) -> Delivery | None:
-    row = db.execute("SELECT * FROM deliveries WHERE target = ? AND item = ?", (target, item)).fetchone()
-    return Delivery(*row) if row else None
+class Deliveries(Table):
+    def get(self, target: str, item: str) -> Delivery | None:
+        row = self._row("SELECT * FROM deliveries WHERE target = ? AND item = ?", target, item)
+        return Delivery(*row) if row else None
 
+    def into_project(self, target: str, project: str, version: str | None) -> list[Delivery]:
+        query = "SELECT * FROM deliveries WHERE target = ? AND project = ? AND version IS ?"
+        return [Delivery(*row) for row in self._db.execute(query, (target, project, version))]
 
-def into_project(db: sqlite3.Connection, target: str, project: str, version: str | None) -> list[Delivery]:
-    query = "SELECT * FROM deliveries WHERE target = ? AND project = ? AND version IS ?"
-    return [Delivery(*row) for row in db.execute(query, (target, project, version))]
+    def save(self, *deliveries: Delivery) -> None:
+        self._db.executemany("INSERT OR REPLACE INTO deliveries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", deliveries)
 
+    def forget(self, target: str, input_hash: str | None) -> None:
+        """Forget that a document was sent to the target or, without a hash, that any was."""
+        self._db.execute("DELETE FROM deliveries WHERE target = ? AND hash = coalesce(?, hash)", (target, input_hash))
 
-def save(db: sqlite3.Connection, *deliveries: Delivery) -> None:
-    db.executemany("INSERT OR REPLACE INTO deliveries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", deliveries)
-
-
-def forget(db: sqlite3.Connection, target: str, input_hash: str | None) -> None:
-    """Forget that a document was sent to the target or, without a hash, that any was."""
-    db.execute("DELETE FROM deliveries WHERE target = ? AND hash = coalesce(?, hash)", (target, input_hash))
-
-
-def confirm(db: sqlite3.Connection, target: str, input_hash: str) -> bool:
-    """Take the operator's word that what was sent has arrived. False if it was never sent."""
-    query = "UPDATE deliveries SET state = 'delivered' WHERE target = ? AND hash = ?"
-    return db.execute(query, (target, input_hash)).rowcount > 0
+    def confirm(self, target: str, input_hash: str) -> bool:
+        """Take the operator's word that what was sent has arrived. False if it was never sent."""
+        query = "UPDATE deliveries SET state = 'delivered' WHERE target = ? AND hash = ?"
+        return self._db.execute(query, (target, input_hash)).rowcount > 0

@@ -1,7 +1,6 @@
 """What the pipeline hands to the store."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 from blake3 import blake3
 from msgspec import Struct
@@ -9,9 +8,11 @@ from msgspec import Struct
 from kit.hashing import PREFIX, b3
 from kit.model.arrival import Arrival
 from kit.model.record import Record
+from kit.model.summary import RecordSummary
 from kit.model.verdict import Verdict
 from kit.parsing import compress, jsonio
 from kit.parsing.limits import MIB
+from kit.store.rows import Rows
 
 
 class Blob(Struct, frozen=True):
@@ -33,36 +34,18 @@ class ArrivalHashes(Struct, frozen=True, omit_defaults=True):
     side_files: tuple[tuple[str, str], ...] = ()
     carrier: "ArrivalHashes | None" = None
 
-
-class Headline(NamedTuple):
-    """What a document's row repeats of its record, so that a listing need not decode it."""
-
-    output_hash: str
-    format: str
-    subject_name: str | None
-    subject_version: str | None
-    component_count: int
-    vulnerability_count: int
-    inventory: bool
-
-    @classmethod
-    def of(cls, record: Record, output_hash: str) -> "Headline":
-        name, version = (record.subject.name, record.subject.version) if record.subject else (None, None)
-        vulnerabilities = {finding.id for finding in record.findings if not finding.suppressed}
-        return cls(
-            output_hash, record.format, name, version, len(record.components), len(vulnerabilities), record.inventory
-        )
+    def shared(self) -> list[str]:
+        """The hashes of its side files and of the archives around it, which other arrivals may have too."""
+        carried = [self.carrier.hash, *self.carrier.shared()] if self.carrier else []
+        return [*carried, *(side_hash for _, side_hash in self.side_files)]
 
 
-class Normalized(Struct, frozen=True):
-    """A record, ready to be written."""
-
+class PendingRecord(Struct, frozen=True):
     packed: bytes
-    terms: str
-    headline: Headline
-    digest: bytes
-    reader: str
-    """Names the kit and policy that made `digest`. Empty if it must not stand in for reading the document again."""
+    summary: RecordSummary
+    rows: Rows
+    reader: str = ""
+    """Names the kit and policy that made it. Empty if its summary must not stand in for reading the document again."""
 
 
 class Known(Struct, frozen=True):
@@ -70,15 +53,17 @@ class Known(Struct, frozen=True):
 
     input_hash: str
     reader: str
-    digest: bytes
+    summary: bytes
 
 
 class PendingVerdict(Struct, frozen=True):
+    """A verdict, with what the store keeps beside it."""
+
     verdict: Verdict
-    evidence: ArrivalHashes | None = None
-    """None if the bytes could not be read."""
+    hashes: ArrivalHashes | None = None
+    """None if the bytes were not read."""
     blobs: tuple[Blob, ...] = ()
-    normalized: Normalized | None = None
+    record: PendingRecord | None = None
     """None for a rejection, and if the store is known to hold the record."""
 
 
@@ -98,11 +83,9 @@ _shared_blob = lru_cache(maxsize=8)(Blob.of)
 """Many arrivals share one carrier or checksum list, which must not be hashed and packed for each."""
 
 
-def evidence_of(arrival: Arrival, document: Blob) -> tuple[ArrivalHashes, tuple[Blob, ...]]:
+def hashes_of(arrival: Arrival, document: Blob) -> tuple[ArrivalHashes, tuple[Blob, ...]]:
     """Describe an arrival whose own bytes are `document`, and give every blob that it takes to judge it again."""
     sides = [(_shared_blob if len(side.data) > 1 << 14 else Blob.of)(side.data) for side in arrival.side_files]
-    carrier, carried = (
-        evidence_of(arrival.carrier, _shared_blob(arrival.carrier.data)) if arrival.carrier else (None, ())
-    )
+    carrier, carried = hashes_of(arrival.carrier, _shared_blob(arrival.carrier.data)) if arrival.carrier else (None, ())
     named = tuple((side.name, blob.hash) for side, blob in zip(arrival.side_files, sides, strict=True))
     return ArrivalHashes(arrival.input, document.hash, named, carrier), (document, *sides, *carried)

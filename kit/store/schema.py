@@ -1,53 +1,116 @@
-"""The store's tables. Any change after a release needs a new `FORMAT_VERSION` and a migration."""
+"""The store's tables. A change to the evidence after a release needs a new `FORMAT_VERSION` and a migration."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"IKit")
 
-TABLES = [
+EVIDENCE = {
     # Originals, side files and signed archives, compressed, once each. Rejected ones too, for `recheck` and bundles.
     # A negative size marks bytes that `store check` found damaged: the next arrival of them takes their place.
-    "CREATE TABLE blobs (hash TEXT NOT NULL UNIQUE, size INTEGER NOT NULL, packed BLOB NOT NULL)",
-    # Every document that was ever accepted. An id is never used again, so stale index rows match nothing.
-    """CREATE TABLE documents (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
-        hash TEXT NOT NULL UNIQUE,
-        output_hash TEXT NOT NULL,
-        format TEXT NOT NULL,
-        subject_name TEXT,
-        subject_version TEXT,
-        component_count INTEGER NOT NULL,
-        vulnerability_count INTEGER NOT NULL,
-        inventory INTEGER NOT NULL,
-        reader TEXT NOT NULL,
-        digest BLOB NOT NULL,
-        digest_crc INTEGER NOT NULL)""",
-    "CREATE TABLE records (document INTEGER PRIMARY KEY REFERENCES documents, packed BLOB NOT NULL)",
-    # A name with particular bytes and side files. The columns from `verdict` on are those of its latest verdict.
-    """CREATE TABLE arrivals (
-        id INTEGER PRIMARY KEY,
-        input TEXT NOT NULL,
-        evidence_hash TEXT NOT NULL,
-        hash TEXT,
-        trace_id TEXT NOT NULL,
-        evidence BLOB,
-        verdict INTEGER NOT NULL REFERENCES verdicts,
-        error_code TEXT,
-        provenance BLOB,
-        UNIQUE (input, evidence_hash))""",
-    "CREATE INDEX arrivals_by_hash ON arrivals (hash)",
-    "CREATE INDEX rejections ON arrivals (input) WHERE error_code IS NOT NULL",
-    # The values are JSON. `summary` is null until the run has finished.
-    """CREATE TABLE runs (
-        id INTEGER PRIMARY KEY,
-        basis BLOB NOT NULL,
-        policy BLOB NOT NULL,
-        root_outline BLOB NOT NULL,
-        summary BLOB)""",
-    """CREATE TABLE verdicts (
+    "blobs": "(hash TEXT NOT NULL UNIQUE, size INTEGER NOT NULL, packed BLOB NOT NULL)",
+    # What many runs share, as JSON. `basis` has no date.
+    "rules": "(id INTEGER PRIMARY KEY, basis BLOB NOT NULL, policy BLOB NOT NULL, root_outline BLOB NOT NULL)",
+    # `summary` is null until the run has finished.
+    "runs": "(id INTEGER PRIMARY KEY, rules INTEGER NOT NULL REFERENCES rules, as_of TEXT, summary BLOB)",
+    # A run adds a verdict only where it differs from the one before in more than the run's basis.
+    "verdicts": """(
         id INTEGER PRIMARY KEY,
         run INTEGER NOT NULL REFERENCES runs,
         crc INTEGER NOT NULL,
         line BLOB NOT NULL)""",
-    "CREATE INDEX verdicts_by_run ON verdicts (run)",
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL)",
-]
+    # A name with particular bytes and side files, which `hashes` lists. `run` is the last that judged it.
+    # The columns from `input` on repeat parts of its verdict, so that questions need not decode that.
+    "arrivals": """(
+        id INTEGER PRIMARY KEY,
+        key TEXT NOT NULL,
+        hashes BLOB,
+        first_run INTEGER NOT NULL REFERENCES runs,
+        run INTEGER NOT NULL REFERENCES runs,
+        verdict INTEGER NOT NULL REFERENCES verdicts,
+        input TEXT NOT NULL,
+        hash TEXT,
+        trace_id TEXT,
+        status TEXT NOT NULL,
+        error_code TEXT,
+        provenance BLOB,
+        UNIQUE (input, key))""",
+    # `target` is a hash, since the store holds no host name. `item` is what that kind of target takes as one delivery.
+    "deliveries": """(
+        target TEXT NOT NULL,
+        item TEXT NOT NULL,
+        hash TEXT NOT NULL,
+        state TEXT NOT NULL,
+        project TEXT,
+        version TEXT,
+        earlier_import TEXT,
+        receipt TEXT,
+        PRIMARY KEY (target, item))""",
+    "settings": "(name TEXT PRIMARY KEY, value BLOB NOT NULL)",
+    # Derived, but a rebuild keeps a record whose original is damaged or can no longer be read.
+    "records": "(hash TEXT NOT NULL UNIQUE, output_hash TEXT NOT NULL, packed BLOB NOT NULL)",
+}
+
+DERIVED = {
+    # Every document that was accepted since the last rebuild. An id is never used again.
+    "documents": """(
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        hash TEXT NOT NULL UNIQUE,
+        is_inventory INTEGER NOT NULL,
+        is_empty INTEGER NOT NULL,
+        is_partial INTEGER NOT NULL,
+        has_findings INTEGER NOT NULL,
+        reader TEXT NOT NULL,
+        crc INTEGER NOT NULL,
+        summary BLOB NOT NULL)""",
+    # The product and release that a document states, if it states one.
+    "products": "(document INTEGER PRIMARY KEY REFERENCES documents, name TEXT NOT NULL, version TEXT)",
+    # Each distinct package once: a component of a record without its ref, as JSON.
+    "packages": "(id INTEGER PRIMARY KEY, crc INTEGER NOT NULL, body BLOB NOT NULL)",
+    "package_names": "(name TEXT NOT NULL, package INTEGER NOT NULL, PRIMARY KEY (name, package)) WITHOUT ROWID",
+    # A block is a span of documents. With it in front, a commit writes to the table's end and not to every page.
+    "occurrences": """(
+        block INTEGER NOT NULL,
+        package INTEGER NOT NULL,
+        document INTEGER NOT NULL,
+        PRIMARY KEY (block, package, document)) WITHOUT ROWID""",
+    # A document's packages in order, and the position of each one's parent: see `rows.py`.
+    "contents": """(
+        document INTEGER PRIMARY KEY REFERENCES documents,
+        present INTEGER NOT NULL,
+        packages BLOB NOT NULL,
+        parents BLOB NOT NULL)""",
+    # `position` is that of the finding's package in the document's contents.
+    "findings": """(
+        document INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        position INTEGER NOT NULL,
+        body BLOB NOT NULL,
+        PRIMARY KEY (document, number)) WITHOUT ROWID""",
+    # Each id and alias of a finding, in upper case. `statements` has the same for those with a VEX status.
+    **dict.fromkeys(
+        ("finding_names", "statements"),
+        """(
+        name TEXT NOT NULL,
+        document INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        PRIMARY KEY (name, document, number)) WITHOUT ROWID""",
+    ),
+}
+
+_INDEXES = {
+    "verdicts_by_run": ("verdicts", "(run)"),
+    "arrivals_by_hash": ("arrivals", "(hash, status)"),
+    "rejections": ("arrivals", "(input) WHERE status = 'rejected'"),
+    "deliveries_by_project": ("deliveries", "(target, project, version) WHERE project IS NOT NULL"),
+    "documents_by_traits": ("documents", "(is_inventory, is_empty, is_partial, has_findings)"),
+    "products_by_name": ("products", "(name, version)"),
+    "packages_by_crc": ("packages", "(crc)"),
+}
+
+
+def statements(tables: dict[str, str]) -> list[str]:
+    """What creates those of the tables, and of their indexes, that are not there."""
+    indexes = ((name, table, columns) for name, (table, columns) in _INDEXES.items() if table in tables)
+    return [
+        *(f"CREATE TABLE IF NOT EXISTS {name} {columns}" for name, columns in tables.items()),
+        *(f"CREATE INDEX IF NOT EXISTS {name} ON {table} {columns}" for name, table, columns in indexes),
+    ]

@@ -38,13 +38,13 @@ class Collector:
         self._cases, self._log = bytearray(), bytearray()
         self._inputs: dict[str, bytes] = {}
 
-    def add(self, verdict: Verdict, evidence: ArrivalHashes | None, blobs: Blobs) -> None:
+    def add(self, verdict: Verdict, hashes: ArrivalHashes | None, blobs: Blobs) -> None:
         self._totals.count(verdict)
         judged = verdict.result or verdict.error
         if judged is None:
             return
         self._add_to_log(judged)
-        original = Original(evidence, blobs, self.in_force.limits) if evidence else None
+        original = Original(hashes, blobs, self.in_force.limits) if hashes else None
         for outcome in [judged] if isinstance(judged, Failure) else judged.warnings:
             if outcome.code is Code.PROVENANCE_UNKNOWN and not self._chosen:
                 continue  # That a document is unsigned is no fault to look into. The log has it.
@@ -118,7 +118,7 @@ class Collector:
             error_count=len(faults),
             side_file_kinds=redaction.side_file_kinds(judged.side_files),
             diagnostics=replace(facts, context=redaction.redacted_context(facts.context), error_chain=chain or UNSET),
-            signed_in_bulk=isinstance(source, Original) and source.evidence.carrier is not None,
+            signed_in_bulk=isinstance(source, Original) and source.hashes.carrier is not None,
         )
 
     def _details(self, stated: dict[str, Any], facts: Diagnostics) -> dict[str, Any]:
@@ -130,8 +130,8 @@ class Collector:
 
     def _included(self, original: Original) -> list[IncludedFile]:
         """An archive that the document came in stays behind, as it holds other documents too."""
-        evidence = original.evidence
-        names, hashes = zip((evidence.input, evidence.hash), *evidence.side_files, strict=True)
+        arrival = original.hashes
+        names, hashes = zip((arrival.input, arrival.hash), *arrival.side_files, strict=True)
         if not self._includes.names:
             names = original.name, *(f"{original.name}.{kind}" for kind in redaction.side_file_kinds(names[1:]))
         files = [contents.INPUTS + blob_hash.removeprefix(PREFIX) for blob_hash in hashes]

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import Stage
-from kit.ingest.pipeline import Rules
+from kit.ingest.rules import Rules
 from kit.model.policy import Policy, Signatures
 from kit.model.verdict import Basis
 from kit.parsing.dates import parse_instant

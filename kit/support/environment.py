@@ -2,10 +2,10 @@
 
 import platform
 import re
-import sqlite3
 import sys
 from importlib import metadata
 
+from kit.store.database import SQLITE_VERSION
 from kit.support.contents import Environment
 
 _LIBRARIES = (
@@ -18,7 +18,7 @@ def environment() -> Environment:
     return Environment(
         platform=f"{sys.platform}-{platform.machine().lower()}",
         python=f"{sys.version_info.major}.{sys.version_info.minor}",
-        libraries={"sqlite": sqlite3.sqlite_version} | {name: _version(name) for name in _LIBRARIES},
+        libraries={"sqlite": SQLITE_VERSION} | {name: _version(name) for name in _LIBRARIES},
     )
 
 

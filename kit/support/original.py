@@ -13,8 +13,8 @@ from kit.parsing import compress, jsonio
 from kit.parsing.envelope import open_envelope
 from kit.parsing.limits import Limits
 from kit.sources import sniff
-from kit.store import reader
 from kit.store.pending import ArrivalHashes
+from kit.store.table import unpacked
 from kit.support import tree
 from kit.support.redaction import anonymous_name
 
@@ -25,27 +25,27 @@ _OPENING_BYTES = 256
 
 
 class Original:
-    def __init__(self, evidence: ArrivalHashes, blobs: Blobs, limits: Limits) -> None:
-        self.evidence = evidence
-        self.name = anonymous_name(evidence.input)
+    def __init__(self, hashes: ArrivalHashes, blobs: Blobs, limits: Limits) -> None:
+        self.hashes = hashes
+        self.name = anonymous_name(hashes.input)
         self.blobs = cache(blobs)
         self.limits = limits
 
     def file(self, blob_hash: str) -> bytes:
         """The document or one of its side files."""
-        return reader.intact((self.blobs(blob_hash), blob_hash))
+        return unpacked(self.blobs(blob_hash), blob_hash)
 
     @cached_property
     def data(self) -> bytes:
         """Empty if the store's copy is damaged, which must not cost the bundle."""
         try:
-            return self.file(self.evidence.hash)
+            return self.file(self.hashes.hash)
         except KitError:
             return b""
 
     def opening(self) -> bytes:
         """The first word, which is far cheaper to get than the format."""
-        head = compress.content_head(self.blobs(self.evidence.hash), _OPENING_BYTES) or b""
+        head = compress.content_head(self.blobs(self.hashes.hash), _OPENING_BYTES) or b""
         found = _FIRST_WORD.search(self.text[:_OPENING_BYTES] if compress.is_compressed(head) else head)
         return found[0] if found else b""
 

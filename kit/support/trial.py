@@ -5,7 +5,7 @@ from itertools import chain
 from typing import TypeVar
 
 from kit.ingest import pipeline
-from kit.ingest.pipeline import Rules
+from kit.ingest.rules import Rules
 from kit.model.arrival import Arrival
 from kit.parsing.limits import MIB
 from kit.support.symptoms import Observed, Spot, observe

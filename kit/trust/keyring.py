@@ -42,6 +42,9 @@ class Keyring:
         """The entries with this id or alias."""
         return [entry for entry in self._by_name.get(name, ()) if entry.kind in kinds]
 
+    def revokes(self, claim: Claim) -> bool:
+        return claim.entry.id in self.revoked or claim.key_id in self.revoked
+
     def once(self, name: object, content: object, work: Callable[[], T]) -> T:
         """Do `work` unless it was just done for equal content, as with a list or an archive behind many documents."""
         known = self._remembered.pop(name, None)

@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
-from kit.model.arrival import Arrival
 from kit.model.verdict import Signer
 from kit.trust import schemes, scopes
 from kit.trust.evidence import Authority, Claim, Outcome, Period, Signed, restated
@@ -59,7 +58,7 @@ def verify(signed: Signed, authority: Authority) -> Vouched:
     carrier, paths = signed.arrival.carrier, [path]
     while carrier:
         paths.append(carrier.input)
-        carried, carrier_failures = _weigh(_of_carrier(carrier, len(paths), keyring), paths, authority, keyring)
+        carried, carrier_failures = _weigh(schemes.of_carrier(carrier, keyring), paths, authority, keyring)
         if not carried:
             _raise_gravest(carrier_failures, rules.allow_untrusted)
         signers, failures, carrier = carried | signers, failures + carrier_failures, carrier.carrier
@@ -76,11 +75,6 @@ def verify(signed: Signed, authority: Authority) -> Vouched:
     if (rules.required or keyring.scoped) and not scopes.matching(rules.allow_unsigned, path):
         raise _signature_required(keyring.scoped, bool(rules.allow_unsigned))
     return Vouched([], failures[0].code.category if failures else "unsigned")
-
-
-def _of_carrier(carrier: Arrival, depth: int, keyring: Keyring) -> list[Outcome]:
-    """Members come one archive after another, so only the latest at each depth is held on to."""
-    return keyring.once(("carrier", depth), carrier, lambda: schemes.outcomes(Signed(carrier), keyring))
 
 
 def _weigh(
@@ -103,7 +97,7 @@ def _judge(claim: Claim, paths: list[str], authority: Authority, keyring: Keyrin
     entry = claim.entry
     scope = next(filter(None, (scopes.matching(entry.scopes, path) for path in paths)), None) if entry.scopes else None
     error: KitError | None
-    if entry.id in keyring.revoked or claim.key_id in keyring.revoked:  # First: no date revives a revoked key.
+    if keyring.revokes(claim):  # First: no date revives a revoked key.
         error = KitError(Code.KEY_REVOKED)
     elif entry.weak:
         error = KitError(Code.ALG_UNSUPPORTED, algorithm=entry.algorithm)

@@ -11,10 +11,9 @@ from importlib.resources import files
 import jsonschema_rs
 import pytest
 
+import kit
 from kit.export import cyclonedx, spdx
 from kit.model import purl
-from kit.store import reader
-from kit.store.database import Store
 
 WRITERS = {"cyclonedx-json": cyclonedx.render, "spdx-json": spdx.render}
 HASH = "b3:" + "ab" * 32
@@ -70,10 +69,8 @@ def identities(packages):
 
 def stored_records(store):
     """By input name: the input hash and record of each accepted document."""
-    with Store(store) as opened:
-        accepted = [arrival.verdict for arrival in opened.read(reader.arrivals) if arrival.verdict.result]
-        hashes = {verdict.input: verdict.diagnostics.input_hash for verdict in accepted}
-        return opened.read(lambda db: {name: (found, reader.record(db, found)) for name, found in hashes.items()})
+    site = kit.open(store)
+    return {file.input: (file.input_hash, site.show(file.input_hash).record) for file in site.list()}
 
 
 def require(program):

@@ -155,9 +155,9 @@ def collect(named_contents, policy=None):
     )
     verdicts = []
     for name, content in named_contents:
-        judgement = pipeline.judge(Arrival(name, as_bytes(content)), judged_by)
-        collector.add(judgement.verdict, judgement.evidence, {blob.hash: blob.packed for blob in judgement.blobs}.get)
-        verdicts.append(judgement.verdict)
+        pending = pipeline.judge(Arrival(name, as_bytes(content)), judged_by)
+        collector.add(pending.verdict, pending.hashes, {blob.hash: blob.packed for blob in pending.blobs}.get)
+        verdicts.append(pending.verdict)
     return verdicts, collector.files(finished=True)
 
 

@@ -212,7 +212,7 @@ def test_a_run_that_fails_as_a_whole_gets_a_bundle(site, options, code, stage):
 def test_an_internal_error_gets_our_frames_and_no_value(site):
     site.write("a.json", NAMELESS)
     (site.folder / "sitecustomize.py").write_text(
-        "import kit.store.writer\nkit.store.writer.save = lambda *_: {}['falcon']\n"
+        "import kit.store.tables\nkit.store.tables.Tables.save = lambda *_: {}['falcon']\n"
     )
 
     run = site.ingest(*BUNDLE, "--log", "run.log", PYTHONPATH=f"{ROOT}{os.pathsep}{site.folder}")

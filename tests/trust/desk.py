@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from itertools import count
 
 from kit.ingest import pipeline
+from kit.ingest.rules import Rules
 from kit.model.arrival import Arrival, SideFile
 from kit.model.policy import Policy, Signatures
 from kit.model.verdict import Basis
@@ -55,9 +56,7 @@ class Desk:
         return Authority(self.root, policy, day(as_of or self.root.date), clock)
 
     def line(self, arrival, **settings):
-        return json.loads(
-            jsonio.encode(pipeline.verdict_for(arrival, pipeline.Rules(Basis(), self.authority(**settings))))
-        )
+        return json.loads(jsonio.encode(pipeline.verdict_for(arrival, Rules(Basis(), self.authority(**settings)))))
 
     def lines(self, files, **settings):
         files = {name: as_bytes(content) for name, content in files.items()}

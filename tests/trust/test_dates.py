@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from kit.trust.evidence import Period
 from kit.trust.validity import lapse
 from tests.documents import LOG4J, cyclonedx
+from tests.inventory.stores import openvex, says
 from tests.judging import rules
-from tests.query.stores import openvex, says
 
 ROOT_DATE, CLOCK = datetime(2026, 1, 1, tzinfo=UTC), datetime(2026, 6, 1, 12, tzinfo=UTC)
 

@@ -16,6 +16,7 @@ from kit.export import cyclonedx as cyclonedx_export
 from kit.export import original, table
 from kit.export import spdx as spdx_export
 from kit.ingest import pipeline
+from kit.ingest.rules import Rules
 from kit.model.arrival import Arrival, SideFile
 from kit.model.record import Record
 from kit.model.verdict import Basis
@@ -71,7 +72,7 @@ def site(tmp_path_factory):
 def said(desk, name, data, **side_files):
     """The record and its exports if the document is verified, else None. An export's own id names the bytes."""
     arrival = Arrival(name, data, tuple(SideFile(f"{name}.{suffix}", side) for suffix, side in side_files.items()))
-    judged = pipeline.judge(arrival, pipeline.Rules(Basis(), desk.authority()))
+    judged = pipeline.judge(arrival, Rules(Basis(), desk.authority()))
     if not judged.verdict.result:
         assert judged.verdict.error.code != "E4999"
         return None

@@ -70,6 +70,12 @@ def outcomes(signed: Signed, keyring: Keyring) -> list[Outcome]:
     return found + signatures_beside(document, keyring)
 
 
+def of_carrier(carrier: Arrival, keyring: Keyring) -> list[Outcome]:
+    """Members come one archive after another, so only the latest at each depth is held on to."""
+    depth = carrier.input.count("!/")
+    return keyring.once(("carrier", depth), carrier, lambda: outcomes(Signed(carrier), keyring))
+
+
 def signatures_beside(document: Arrival, keyring: Keyring) -> list[Outcome]:
     found: list[Outcome] = []
     keyring.limits.check("max_signatures", len(document.side_files))

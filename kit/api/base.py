@@ -1,0 +1,171 @@
+"""What all of a site's methods share: the kit's check, the rules of a run, and opening the store."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from msgspec.structs import replace
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage, classify, during, file_errors, shown_path
+from kit.hashing import whole_hash
+from kit.model.policy import Policy
+from kit.model.progress import Progress, silent
+from kit.model.verdict import Basis
+from kit.parsing.dates import parse_instant, rfc3339, start_of_day
+from kit.portable.integrity import kit_home, verify_kit
+from kit.store.database import Store
+from kit.store.tables import Tables
+
+if TYPE_CHECKING:
+    from kit.ingest.rules import Rules
+    from kit.trust.root import TrustRoot
+
+STORE_NAME = "ingest-kit.db"
+AnyPath = str | os.PathLike[str]
+Access = Literal["create", "write", "read", "untouched"]
+"""`read` upgrades an older store where it can. `untouched` never writes to it."""
+
+
+class SiteBase:
+    def __init__(
+        self,
+        store: AnyPath | None = None,
+        *,
+        trust_root: AnyPath | None = None,
+        policy: AnyPath | None = None,
+        as_of: str | date | None = None,
+        expect_kit_hash: str | None = None,
+        expect_trust_root_hash: str | None = None,
+        require_signature: bool = False,
+        allow_untrusted: bool = False,
+        strict: bool = False,
+        jobs: int | None = None,
+        progress: Progress = silent,
+        notify: Callable[[str], None] = lambda notice: None,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        """The options of the same names. Nothing is read until a method needs it, and each call reads afresh.
+
+        `progress` follows long work, and `notify` hears of what a command does beside its job.
+        """
+        self._store, self._trust_root, self._policy = (Path(p) if p else None for p in (store, trust_root, policy))
+        self._as_of, self._pins = as_of, (expect_kit_hash, expect_trust_root_hash)
+        self._flags = {"require_signature": require_signature, "allow_untrusted": allow_untrusted, "strict": strict}
+        self._progress, self._notify = progress, notify
+        self.jobs, self.clock = jobs or default_jobs(), clock
+        self.basis = Basis()
+        """Grows as the kit, the policy and the trust root are verified, for the diagnostics of a failure."""
+        self.retries = Policy().retries
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Each method opens and closes the store itself, so a site can be shared between threads."""
+
+    @property
+    def store_path(self) -> Path:
+        return store_path(self._store)
+
+    def check_kit(self) -> None:
+        self.basis = replace(self.basis, kit_hash=verify_kit().hash)
+        require_pinned(verify_kit().hash, self._pins[0], Stage.KIT)
+
+    def policy(self) -> Policy:
+        """The policy in force, with the flags."""
+        stated = Policy()
+        if path := self._policy or verify_kit().policy:
+            from kit.model.policy_file import parse_policy
+
+            with file_errors(shown_path(path)):
+                stated = parse_policy(path.read_bytes())
+        in_force = stated.with_flags(**self._flags)
+        self.basis, self.retries = replace(self.basis, policy_hash=in_force.hash()), in_force.retries
+        return in_force
+
+    def trust_root(self) -> "TrustRoot":
+        """The root that was named, or else the kit's own."""
+        from kit.trust.root import load_root
+
+        kit = verify_kit()
+        if self._trust_root or not kit.media:
+            return load_root(self._trust_root or kit.trust_root)
+        from kit.portable.anchor import anchored_root
+
+        return anchored_root(kit.media)
+
+    def rules(self) -> "Rules":
+        """Verify the kit and the trust root, and settle what a run judges by."""
+        from kit.ingest.rules import Rules
+        from kit.trust.evidence import Authority
+        from kit.trust.verify import check_authority
+
+        self.check_kit()
+        policy, root, stated = self.policy(), self.trust_root(), self.stated_date()
+        authority = Authority(
+            root, policy, stated or datetime.fromisoformat(root.date), None if stated else self.clock()
+        )
+        self.basis = replace(self.basis, trust_root_hash=root.hash, as_of=rfc3339(authority.as_of))
+        require_pinned(root.hash, self._pins[1], Stage.TRUST_ROOT)
+        with during(Stage.TRUST_ROOT):
+            check_authority(authority)
+        return Rules(self.basis, authority, self._as_of == "today")
+
+    def stated_date(self) -> datetime | None:
+        if self._as_of in (None, "today"):
+            return start_of_day(self.clock()) if self._as_of else None
+        if not (instant := parse_instant(str(self._as_of))):
+            remedy = "Give `today`, or a date that starts with its year."
+            raise KitError(Code.USAGE_INVALID, "An option's value is not valid.", remedy=remedy, option="--as-of")
+        return instant.replace(microsecond=0)
+
+    @contextmanager
+    def opened(self, access: Access = "read") -> Iterator[Store]:
+        """The store, in today's format. Whatever fails inside is a `KitError`."""
+        try:
+            self.check_kit()
+            with Store(self.store_path, create=access == "create", retries=self.retries) as store:
+                if store.read(Tables.is_outdated):
+                    self._upgrade(store, access)
+                yield store
+        except Exception as raised:
+            error = classify(raised)
+            raise error from error.__cause__
+
+    def _upgrade(self, store: Store, access: Access) -> None:
+        from kit.ingest.upgrade import upgrade
+
+        if access != "untouched":
+            try:
+                self._notify("An older kit wrote the store. Bringing it up to date.")
+                return upgrade(store, self.jobs, self._progress)
+            except KitError as error:
+                if access != "read" or error.code is not Code.STORAGE_FAILED:
+                    raise
+                self._notify("The store cannot be written to, so the answer comes from a temporary copy.")
+        store.detach()
+        return upgrade(store, self.jobs, self._progress)
+
+
+def default_jobs() -> int:
+    """Beyond eight, workers wait for the one writer."""
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
+
+
+def store_path(given: Path | None) -> Path:
+    home = kit_home()
+    if given or not (home and Path.cwd().is_relative_to(home)):
+        return given or Path(STORE_NAME)
+    import platformdirs
+
+    return platformdirs.user_data_path("ingest-kit", appauthor=False, ensure_exists=True) / STORE_NAME
+
+
+def require_pinned(actual: str, expected: str | None, stage: Stage) -> None:
+    if expected and actual != whole_hash(expected):
+        message = f"The {'kit' if stage is Stage.KIT else 'trust root'} is not the one that was expected."
+        raise KitError(Code.HASH_MISMATCH, message, stage=stage, expected=expected, actual=actual)

@@ -1,0 +1,129 @@
+"""Taking files in, and keeping the store sound."""
+
+import os
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kit.api.base import AnyPath, SiteBase
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.model.verdict import Summary, Verdict
+from kit.store.database import Store
+from kit.store.pending import PendingVerdict
+from kit.store.tables import Tables
+
+if TYPE_CHECKING:
+    from kit.ingest.recheck import Rechecked
+    from kit.ingest.rules import Rules
+    from kit.sources.source import Source
+    from kit.store.checks import Checked
+
+
+class Intake(SiteBase):
+    def ingest(self, *paths: AnyPath, exclude: Sequence[str] = (), dry_run: bool = False) -> list[Verdict]:
+        """Validate, verify, normalize and store what is in each path. A rejected file is a verdict, not an error."""
+        return list(self.iter_ingest(*paths, exclude=exclude, dry_run=dry_run))
+
+    def iter_ingest(
+        self,
+        *paths: AnyPath,
+        exclude: Sequence[str] = (),
+        dry_run: bool = False,
+        outputs: Iterable[AnyPath] = (),
+        rules: "Rules | None" = None,
+        observe: Callable[[PendingVerdict, Store | None], None] = lambda pending, store: None,
+    ) -> Generator[Verdict, None, None]:
+        """`ingest`, giving each verdict as soon as it is on the disk. `outputs` are files of the run's own."""
+        from kit.sources.walk import discover
+
+        rules, summary = rules or self.rules(), Summary()
+        own_files = [os.fspath(path) for path in (self.store_path, f"{self.store_path}-journal", *outputs)]
+        sources = discover([os.fspath(path) for path in paths], exclude, own_files, rules.authority.policy)
+        if not sources:
+            raise _nothing_found()
+        with nullcontext() if dry_run else self.opened("create") as store:
+            for pending in self._judge(sources, rules, store):
+                summary.count(pending.verdict)
+                observe(pending, store)
+                yield pending.verdict
+        if not (summary.accepted or summary.accepted_with_warnings or summary.rejected):
+            raise _nothing_found(skipped=summary.skipped)
+
+    def store_merge(self, other: AnyPath) -> list[Verdict]:
+        """Take in what another store holds, judged by this trust root and policy. The other is only read."""
+        return list(self.iter_store_merge(other))
+
+    def iter_store_merge(self, other: AnyPath) -> Generator[Verdict, None, None]:
+        from kit.ingest.admission import forgotten_root, trusts_nobody
+        from kit.ingest.recheck import all_of
+
+        rules = self.rules()
+        with Store(Path(other), retries=self.retries) as source:
+            if self.store_path.exists() and self.store_path.samefile(other):
+                remedy = "Use `ingest-kit recheck`."
+                raise KitError(Code.USAGE_INVALID, "A store cannot be merged into itself.", remedy=remedy)
+            if source.read(Tables.needs_migration):
+                source.detach()
+                source.write(Tables.migrate)
+            if trusts_nobody(rules.authority.root) and source.read(lambda db: db.arrivals.any_verified()):
+                raise forgotten_root()
+            sources = all_of(source)
+        with self.opened("create") as store:
+            yield from (pending.verdict for pending in self._judge(sources, rules, store))
+
+    def recheck(self) -> "Rechecked":
+        """Judge everything stored again. Each document keeps its last policy, unless the site was given one."""
+        from kit.ingest.recheck import recheck
+
+        rules, keep_policies = self.rules(), not (self._policy or any(self._flags.values()))
+        with self.opened("write") as store:
+            return recheck(store, rules, self.jobs, self._progress, keep_policies=keep_policies)
+
+    def store_check(self, *, dry_run: bool = False) -> "Checked":
+        """Count what is intact. Damage raises E4005 with a list of it in `damage`, after repairing what can be."""
+        from kit.ingest.check import check
+
+        with self.opened("untouched" if dry_run else "read") as store:
+            return check(store, self.jobs, self._progress, dry_run=dry_run or store.is_detached)
+
+    def trust_reset(self) -> None:
+        """Make the store forget the root that it has seen, and hold to this site's."""
+        from kit.ingest.admission import remember
+
+        root = self.trust_root()
+        with self.opened("write") as store:
+            store.write(lambda db: remember(db, root))
+
+    def apply_revocations(self, store: Store, rules: "Rules") -> None:
+        from kit.ingest.revocation import apply_revocations
+
+        for change in apply_revocations(store, rules):
+            if change.error:
+                self._notify(f"Stored earlier and now {change.error.code} {change.error.category}: {change.input}")
+            elif change.result and not change.result.output.provenance.verified:
+                self._notify(f"Stored earlier and no longer verified: {change.input}")
+
+    def _judge(
+        self, sources: Sequence["Source"], rules: "Rules", store: Store | None
+    ) -> Generator[PendingVerdict, None, None]:
+        from kit.ingest import batch
+
+        if store:
+            self.apply_revocations(store, rules)
+        with (
+            self._progress("Ingesting", len(sources)) as advance,
+            closing(batch.run(sources, rules, store, self.jobs, advance)) as judged,
+        ):
+            yield from judged
+
+
+def _nothing_found(**details: int) -> KitError:
+    error = KitError(
+        Code.NOT_FOUND,
+        "No SBOM or scan report was found.",
+        remedy="Check that the media is mounted, and that this is the right folder.",
+    )
+    error.details |= details
+    return error

@@ -1,0 +1,74 @@
+"""Asking about what the store holds. Each question imports its code when asked, since start-up is most of its time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from kit.api.base import SiteBase
+from kit.model.record import Severity
+
+if TYPE_CHECKING:
+    from kit.inventory.answer import Answer, Query, TermKind
+    from kit.inventory.documents import Comparison, Document
+    from kit.inventory.find import Search
+    from kit.inventory.listing import Accepted, Refused
+    from kit.inventory.view import View
+
+
+class Questions(SiteBase):
+    @contextmanager
+    def view(self) -> Iterator["View"]:
+        from kit.inventory.view import View
+
+        with self.opened() as store:
+            yield View(store)
+
+    def find(
+        self,
+        term: str,
+        *,
+        version: str | None = None,
+        severity: Severity | None = None,
+        verified: bool = False,
+        trust_unsigned_vex: bool = False,
+        kind: "TermKind | None" = None,
+    ) -> "Answer":
+        """The products that contain a package or a vulnerability, and what the answer could not see."""
+        from kit.inventory.answer import Answer, Query
+
+        with self.search(Query(term, version, severity, verified, trust_unsigned_vex, kind)) as search:
+            return Answer(list(search.matches()), search.summary())
+
+    @contextmanager
+    def search(self, query: "Query") -> Iterator["Search"]:
+        """`find`, giving matches one by one."""
+        from kit.inventory.find import Search
+
+        with self.view() as view:
+            yield Search(view, query)
+
+    def show(self, ref: str) -> "Document":
+        """An accepted document: its `record`, and its `arrivals`."""
+        from kit.inventory.documents import document
+
+        with self.opened() as store:
+            return store.read(lambda db: document(db, ref))
+
+    def diff(self, before: str, after: str) -> "Comparison":
+        """What changed between two documents, which may be in different formats."""
+        from kit.inventory.documents import compare
+
+        return compare(self.show(before), self.show(after))
+
+    def list_rejected(self) -> Sequence["Refused"]:
+        from kit.inventory import listing
+
+        with self.opened() as store:
+            return store.read(listing.rejected)
+
+    def list(self) -> Sequence["Accepted"]:
+        """The accepted files."""
+        from kit.inventory import listing
+
+        with self.view() as view:
+            return listing.accepted(view)

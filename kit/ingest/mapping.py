@@ -1,0 +1,98 @@
+"""From a document's bytes to its record. No signature is judged here."""
+
+import re
+from typing import Any, NamedTuple
+
+from kit.errors.exception import Stage, during
+from kit.formats import document, registry, wrappers
+from kit.formats.builder import RecordBuilder
+from kit.formats.document import Document
+from kit.model.arrival import Arrival
+from kit.model.policy import Policy
+from kit.model.record import Record
+from kit.model.summary import summarize
+from kit.model.verdict import Context
+from kit.parsing import compress, jsonio
+from kit.parsing.envelope import open_document_envelope
+from kit.parsing.limits import Limits
+from kit.store.pending import PendingRecord, pack_record
+from kit.store.rows import rows_of
+from kit.trust.evidence import Signed
+
+_XML_SIGNATURE = re.compile(rb"<(\w+:)?Signature\b")
+
+
+class Opened(NamedTuple):
+    outer: Document
+    signed: Signed
+
+
+class Valid(NamedTuple):
+    adapter: registry.Adapter
+    wire: Any
+    out: RecordBuilder
+
+
+class Mapped(NamedTuple):
+    record: Record
+    adapter_version: str = ""
+    deprecated: bool = False
+
+
+def open_document(arrival: Arrival, limits: Limits) -> Opened:
+    """Check the syntax, and find the signatures inside. An envelope's payload is not parsed."""
+    with during(Stage.READ):
+        limits.check("max_document_bytes", len(arrival.data))
+        content = compress.decompress(arrival.data, limits)
+    with during(Stage.SCHEMA):
+        outer = document.parse(arrival.input, content, limits)
+        envelope = open_document_envelope(outer.members, limits)
+        return Opened(outer, Signed(arrival, envelope, _embedded_signature(outer)))
+
+
+def validate(opened: Opened, policy: Policy, context: Context) -> Valid:
+    with during(Stage.SCHEMA):
+        inner = wrappers.unwrap(_as_signed(opened, policy.limits), policy.limits)
+        found = registry.identify(inner)
+        adapter, out = found.adapter(), RecordBuilder(found.name, inner, policy.limits)
+        context.adapter_version = adapter.ADAPTER_VERSION
+        wire = adapter.validate(out)
+        if policy.strict:
+            from kit.formats import strict
+
+            strict.check(out)
+        return Valid(adapter, wire, out)
+
+
+def normalize(valid: Valid) -> Mapped:
+    with during(Stage.NORMALIZATION):
+        valid.adapter.normalize(valid.wire, valid.out)
+        return Mapped(valid.out.build(), valid.adapter.ADAPTER_VERSION, valid.out.superseded)
+
+
+def prepare(mapped: Mapped, reader: str = "") -> PendingRecord:
+    with during(Stage.NORMALIZATION):
+        packed, output_hash = pack_record(mapped.record)
+        summary = summarize(mapped.record, output_hash, mapped.adapter_version, mapped.deprecated)
+        return PendingRecord(packed, summary, rows_of(mapped.record), reader)
+
+
+def _embedded_signature(outer: Document) -> jsonio.Members | str | None:
+    if outer.syntax == "xml":
+        text = jsonio.to_utf8(bytes(outer.data)) if b"\0" in bytes(outer.data[:4]) else bytes(outer.data)
+        return "XML signature" if b"Signature" in text and _XML_SIGNATURE.search(text) else None
+    if bytes(outer.members.get("signature", b"null")) == b"null":
+        return None
+    return outer.members if outer.syntax == "json" else "signature inside YAML"
+
+
+def _as_signed(opened: Opened, limits: Limits) -> Document:
+    """The very content that a signature covers. JSF covers values, so their spelling must not reach the record."""
+    outer, signed = opened
+    if signed.envelope:
+        return document.parse("payload.json", signed.envelope.payload, limits)
+    if not isinstance(signed.embedded, dict):
+        return outer
+    from kit.trust.schemes import jsf
+
+    return document.parse("signed.json", jsf.respelled(bytes(outer.data)), limits)

@@ -1,0 +1,131 @@
+"""What one question sees of a store: the accepted files, and the packages and findings in each.
+
+An ingest cannot commit during a read, so a question makes many short ones.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage
+from kit.inventory.arrivals import best_by_name
+from kit.model.record import Component
+from kit.model.summary import RecordSummary
+from kit.store.arrivals import StoredArrival
+from kit.store.database import Store
+from kit.store.findings import StoredFinding
+from kit.store.packages import Contents
+from kit.store.rows import NO_PARENT
+from kit.store.table import damaged
+from kit.store.tables import Tables
+
+T = TypeVar("T")
+
+LONGEST_PATH = 50
+ELIDED = "..."
+"""Stands for the start of a longer path."""
+_FILES_PER_READ = 128
+_ROWS_PER_READ = 20_000
+_REMEMBERED_PACKAGES = 200_000
+
+
+class AcceptedFile(NamedTuple):
+    """An accepted document under one of its names."""
+
+    arrival: StoredArrival
+    summary: RecordSummary
+    contents: Contents
+
+
+def label(name: str | None, version: str | None) -> str:
+    return f"{name or ''}@{version}" if version else name or ""
+
+
+class View:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._generation = store.read(Tables.generation)
+        self._packages: dict[int, Component] = {}
+
+    def read(self, work: Callable[[Tables], T]) -> T:
+        generation, result = self._store.read(lambda db: (db.generation(), work(db)))
+        if generation != self._generation:
+            raise _changed()
+        return result
+
+    def files(self, documents: Iterable[int] | None = None) -> Iterator[AcceptedFile]:
+        """Of these documents or of all, in the order of their names."""
+        if documents is None:
+            arrivals = best_by_name(self.read(lambda db: db.arrivals.with_status("accepted")))
+        else:
+            arrivals = best_by_name(self.read(partial(_accepted_of, list(documents))))
+        for some in _slices(arrivals, _FILES_PER_READ):
+            yield from self.read(partial(_files, some))
+
+    def packages(self, ids: Collection[int]) -> dict[int, Component]:
+        if len(self._packages) > _REMEMBERED_PACKAGES:
+            self._packages.clear()
+        known = self._packages
+        for some in _slices(list({number for number in ids if number not in known}), _ROWS_PER_READ):
+            known |= self.read(lambda db: db.packages.get(some))  # noqa: B023
+        return {number: known[number] for number in ids}
+
+    def packages_named(self, pattern: str) -> Iterator[tuple[int, Component]]:
+        for some in _slices(self.read(lambda db: db.packages.named(pattern)), _ROWS_PER_READ):
+            yield from self.packages(some).items()
+
+    def packages_mentioning(self, word: str) -> Iterator[tuple[int, Component]]:
+        for first in range(1, self.read(lambda db: db.packages.highest_id()) + 1, _ROWS_PER_READ):
+            yield from self.read(lambda db: db.packages.mentioning(word, range(first, first + _ROWS_PER_READ))).items()  # noqa: B023
+
+    def documents_holding(self, packages: Collection[int]) -> list[int]:
+        blocks = self.read(lambda db: db.packages.blocks()) if packages else range(0)
+        spans = _slices(blocks, max(1, _ROWS_PER_READ // max(1, len(packages))))
+        return [one for span in spans for one in self.read(lambda db: db.packages.documents_holding(packages, span))]  # noqa: B023
+
+    def findings(
+        self, file: AcceptedFile, numbers: Iterable[int] | None = None
+    ) -> list[tuple[StoredFinding, Component]]:
+        """Each with its package."""
+        if not file.summary.has_findings:
+            return []
+        found = self.read(lambda db: db.findings.of_document(file.arrival.document, numbers))
+        ids = [file.contents.packages[stored.position] for stored in found]
+        packages = self.packages(ids)
+        return [(stored, packages[number]) for stored, number in zip(found, ids, strict=True)]
+
+    def path(self, file: AcceptedFile, position: int) -> list[str]:
+        """A shortest one, from the subject if there is one, with both ends. Empty if nothing depends on the package."""
+        _, ids, parents = file.contents
+        steps = [ids[position]]
+        while parents and (position := parents[position]) != NO_PARENT and len(steps) <= LONGEST_PATH:
+            steps.append(ids[position])
+        if len(steps) == 1:
+            return []
+        packages = self.packages(steps)
+        labels = [label(packages[step].name, packages[step].version) for step in reversed(steps)]
+        return [ELIDED, *labels[1:]] if len(steps) > LONGEST_PATH else labels
+
+
+def _slices(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _accepted_of(documents: list[int], db: Tables) -> list[StoredArrival]:
+    return db.arrivals.accepted_of(documents)
+
+
+def _files(arrivals: Sequence[StoredArrival], db: Tables) -> list[AcceptedFile]:
+    files = []
+    for arrival in arrivals:
+        summary, contents = db.documents.summary(arrival.document), db.packages.contents(arrival.document)
+        if not (summary and contents):
+            replaced = db.documents.id_of(arrival.input_hash) not in (None, arrival.document)
+            raise _changed() if replaced else damaged()
+        files.append(AcceptedFile(arrival, summary, contents))
+    return files
+
+
+def _changed() -> KitError:
+    return KitError(Code.LOCK_CONTENTION, "Another run replaced a record during the search.", stage=Stage.STORE)

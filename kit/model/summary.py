@@ -1,0 +1,69 @@
+"""What verdicts and answers need to know of a record, so that it need not be decoded or mapped again."""
+
+from msgspec import Struct
+
+from kit.model.record import CLEARING, NOT_LISTED, Component, Record, Tool
+
+_PLACES_NAMED = 10
+
+
+class RecordSummary(Struct, frozen=True, kw_only=True):
+    output_hash: str
+    format: str
+    spec_version: str | None
+    deprecated: bool
+    """A later version of the format has replaced this one."""
+    adapter_version: str
+    tool: Tool | None
+    author: str | None
+    created: str | None
+    subject: Component | None
+    component_count: int
+    vulnerability_count: int
+    has_findings: bool
+    inventory: bool
+    is_vex: bool
+    partial: bool
+    weakness: str | None
+    """Why the document is too little to rely on, if it is."""
+    unmapped_count: int
+    unmapped: list[tuple[str, str]]
+    latest_clearing: str | None
+    """The date of its latest statement that clears a finding."""
+
+
+def summarize(record: Record, output_hash: str, adapter_version: str = "", deprecated: bool = False) -> RecordSummary:
+    clearing = (finding for finding in record.findings if finding.status in CLEARING)
+    return RecordSummary(
+        output_hash=output_hash,
+        format=record.format,
+        spec_version=record.spec_version,
+        deprecated=deprecated,
+        adapter_version=adapter_version,
+        tool=record.tool,
+        author=record.author,
+        created=record.created,
+        subject=record.subject,
+        component_count=len(record.components),
+        vulnerability_count=len({finding.id for finding in record.findings if not finding.suppressed}),
+        has_findings=bool(record.findings),
+        inventory=record.inventory,
+        is_vex=record.is_vex,
+        partial=record.partial,
+        weakness=_weakness(record),
+        unmapped_count=record.unmapped_count(),
+        unmapped=[
+            (value.path, value.reason) for value in record.unmapped[:_PLACES_NAMED] if value.reason != NOT_LISTED
+        ],
+        latest_clearing=max((finding.timestamp or record.created or "" for finding in clearing), default=None),
+    )
+
+
+def _weakness(record: Record) -> str | None:
+    if not record.inventory:
+        return None
+    if not record.components:
+        return "no_components"
+    packages = [package for package in record.components if package.type != "file"]
+    unidentified = [p for p in packages if not (p.purl or p.version or p.cpes or p.hashes)]
+    return "mostly_unidentified" if 4 * len(unidentified) > 3 * len(packages) else None

@@ -1,0 +1,198 @@
+"""Arrivals, each with its latest verdict."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Literal, NamedTuple
+from zlib import crc32
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage
+from kit.hashing import PREFIX, b3, digits_of
+from kit.model.verdict import Provenance, Verdict
+from kit.parsing import jsonio
+from kit.store.pending import ArrivalHashes
+from kit.store.runs import dated_basis
+from kit.store.table import Table, as_list, damaged, decoded
+
+Status = Literal["accepted", "rejected", "skipped"]
+VERDICT_COLUMNS = "input, hash, trace_id, status, error_code, provenance"
+UNSIGNED = Provenance(False, 2, [])
+_SKIPPED_KEY = "skipped"
+_VERIFIED = "json_extract(CAST(provenance AS TEXT), '$.verified')"
+
+
+class StoredArrival(NamedTuple):
+    id: int
+    input: str
+    input_hash: str
+    """Empty if the bytes were not read."""
+    trace_id: str
+    status: Status
+    code: Code | None
+    provenance: Provenance
+    first_run: int
+    run: int
+    """The last that judged it."""
+    document: int
+    """0 if the bytes were never accepted."""
+
+
+class Arrivals(Table):
+    """Every list is in the order of names, then of hashes, then of first arrival."""
+
+    def all(self) -> list[StoredArrival]:
+        return self._select("1")
+
+    def with_status(self, status: Status) -> list[StoredArrival]:
+        return self._select(f"status = '{status}'")  # As a parameter, it would rule out the partial index.
+
+    def verified(self) -> list[StoredArrival]:
+        return self._select(_VERIFIED)
+
+    def any_verified(self) -> bool:
+        return bool(self._row(f"SELECT 1 FROM arrivals WHERE {_VERIFIED}"))
+
+    def with_hash(self, input_hash: str) -> list[StoredArrival]:
+        return self._select("arrivals.hash = ?", input_hash)
+
+    def with_trace_id(self, trace_id: str) -> list[StoredArrival]:
+        return self._select("trace_id = ?", trace_id)
+
+    def under_name(self, name: str) -> list[StoredArrival]:
+        return self._select("input = ?", name)
+
+    def judged_in(self, run: int) -> list[StoredArrival]:
+        return self._select("run = ?", run)
+
+    def accepted_of(self, documents: Iterable[int]) -> list[StoredArrival]:
+        hashes = "SELECT hash FROM documents WHERE id IN (SELECT value FROM json_each(?))"
+        return self._select(f"status = 'accepted' AND arrivals.hash IN ({hashes})", as_list(documents))
+
+    def is_accepted(self, input_hash: str) -> bool:
+        return bool(self._row("SELECT 1 FROM arrivals WHERE hash = ? AND status = 'accepted'", input_hash))
+
+    def _select(self, where: str, *parameters: object) -> list[StoredArrival]:
+        query = f"""SELECT arrivals.id, input, coalesce(arrivals.hash, ''), coalesce(trace_id, ''), status, error_code,
+            provenance, first_run, run, coalesce(documents.id, 0) FROM arrivals LEFT JOIN documents USING (hash)
+            WHERE {where} ORDER BY input, arrivals.hash, arrivals.id"""
+        return [
+            StoredArrival(*row[:5], _code(row[5]), _provenance(row[6]), *row[7:])  # type: ignore[call-arg]
+            for row in self._db.execute(query, parameters)
+        ]
+
+    def verdict(self, arrival: StoredArrival) -> Verdict:
+        """As the last run that judged it printed it."""
+        query = """SELECT crc, line, basis, as_of FROM arrivals JOIN verdicts ON verdicts.id = verdict
+            JOIN runs ON runs.id = arrivals.run JOIN rules ON rules.id = rules WHERE arrivals.id = ?"""
+        if not (row := self._row(query, arrival.id)):
+            raise damaged()
+        return intact_verdict(*row[:2]).under(dated_basis(*row[2:]))
+
+    def hashes(self, arrival: StoredArrival) -> ArrivalHashes | None:
+        """None if the bytes were not read."""
+        [stated] = self._row("SELECT hashes FROM arrivals WHERE id = ?", arrival.id)
+        return decoded(stated, ArrivalHashes) if stated else None
+
+    def resolve(self, identifier: str) -> str:
+        """The input hash that an ID stands for."""
+        return self._resolve("hash", _start_of(identifier))
+
+    def resolve_trace_id(self, identifier: str) -> str:
+        """A file that could not be read has a trace ID and no input hash."""
+        start = _start_of(identifier)
+        return self._resolve("trace_id" if len(start) <= len(PREFIX) + 32 else "hash", start)[: len(PREFIX) + 32]
+
+    def _resolve(self, column: Literal["hash", "trace_id"], start: str) -> str:
+        query = f"SELECT DISTINCT {column} FROM arrivals WHERE {column} >= ? AND {column} < ? ORDER BY 1 LIMIT 5"
+        found: list[str] = self._column(query, start, start + "g")
+        if len(found) > 1:
+            remedy = "Give more digits."
+            raise KitError(Code.USAGE_INVALID, "Several documents have this ID.", remedy=remedy, matches=found)
+        if not found:
+            message, remedy = "No stored document has this ID.", "`ingest-kit list` shows what the store holds."
+            raise KitError(Code.NOT_FOUND, message, remedy=remedy, stage=Stage.STORE, id=start)
+        return found[0]
+
+    def save(self, run: int, verdict: Verdict, hashes: ArrivalHashes | None) -> None:
+        stated, line = jsonio.encode(hashes) if hashes else None, jsonio.encode(verdict)
+        key = key_of(verdict, stated)
+        query = """SELECT arrivals.id, status, crc, line FROM arrivals LEFT JOIN verdicts ON verdicts.id = verdict
+            WHERE input = ? AND key = ?"""
+        earlier = self._row(query, verdict.input, key)
+        if earlier and earlier[1] == "accepted" and verdict.error and verdict.error.is_inconclusive:
+            self.save(run, verdict, None)  # It is kept as a failure to read, and the document stays in answers.
+        elif earlier and _says_the_same(*earlier[2:], verdict, line):  # type: ignore[call-arg]
+            self._db.execute("UPDATE arrivals SET run = ? WHERE id = ?", (run, earlier[0]))
+        else:
+            number = self._insert("INSERT INTO verdicts VALUES (NULL, ?, ?, ?)", run, crc32(line), line)
+            self.point(key, stated, run, number, verdict)
+
+    def point(self, key: str, hashes: bytes | None, run: int, number: int, verdict: Verdict) -> None:
+        """Make the stored verdict with this number the arrival's latest."""
+        self._db.execute(
+            f"""INSERT INTO arrivals (key, hashes, first_run, run, verdict, {VERDICT_COLUMNS})
+            VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (input, key)
+            DO UPDATE SET (run, verdict, {VERDICT_COLUMNS}) = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)""",
+            (key, hashes, run, number, *verdict_columns(verdict)),
+        )
+
+    def restate(self) -> None:
+        """Derive again what each row repeats of its verdict, where that is intact."""
+        query = f"""SELECT arrivals.id, crc, line, {VERDICT_COLUMNS} FROM arrivals
+            JOIN verdicts ON verdicts.id = verdict"""
+        changed = []
+        for number, crc, line, *columns in self._db.execute(query):
+            if isinstance(line, bytes) and crc == crc32(line):
+                right = verdict_columns(decoded(line, Verdict))
+                changed += [(*right, number)] if right != tuple(columns) else []
+        self._db.executemany(f"UPDATE arrivals SET ({VERDICT_COLUMNS}) = (?, ?, ?, ?, ?, ?) WHERE id = ?", changed)
+
+
+def key_of(verdict: Verdict, hashes: bytes | None) -> str:
+    """What tells apart the arrivals under one name."""
+    return _SKIPPED_KEY if verdict.skipped else b3(hashes or b"")
+
+
+def verdict_columns(verdict: Verdict) -> tuple[object, ...]:
+    facts, result, error = verdict.diagnostics, verdict.result, verdict.error
+    return (
+        verdict.input,
+        facts and facts.input_hash,
+        facts and facts.trace_id,
+        "accepted" if result else "rejected" if error else "skipped",
+        error and error.code,
+        result and jsonio.encode(result.output.provenance),
+    )
+
+
+def intact_verdict(crc: int, line: bytes) -> Verdict:
+    if not isinstance(line, bytes) or crc != crc32(line):
+        raise damaged()
+    return decoded(line, Verdict)
+
+
+def _says_the_same(crc: int, stored: bytes, verdict: Verdict, line: bytes) -> bool:
+    if not isinstance(stored, bytes) or crc != crc32(stored):
+        return False
+    if stored == line or not verdict.diagnostics:
+        return stored == line
+    return jsonio.encode(decoded(stored, Verdict).under(verdict.diagnostics.basis)) == line
+
+
+def _start_of(identifier: str) -> str:
+    if not (digits := digits_of(identifier)):
+        remedy = "Give an input hash or trace ID, or its start. `ingest-kit list` shows them."
+        raise KitError(Code.USAGE_INVALID, "This is no document ID.", remedy=remedy)
+    return PREFIX + digits
+
+
+def _code(stated: str | None) -> Code | None:
+    try:
+        return Code(stated) if stated else None
+    except ValueError as error:
+        raise damaged() from error
+
+
+@lru_cache(maxsize=256)
+def _provenance(stated: bytes | None) -> Provenance:
+    return decoded(stated, Provenance) if stated else UNSIGNED

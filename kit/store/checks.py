@@ -1,0 +1,216 @@
+"""Holds the evidence to its hashes, and the derived rows to the records.
+
+Each row is fetched in a transaction of its own and examined outside it, so that an ingest can go on beside a check.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
+from zlib import crc32
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.hashing import b3
+from kit.model.record import Record
+from kit.model.summary import RecordSummary, summarize
+from kit.model.verdict import Basis, Output
+from kit.store import schema
+from kit.store.arrivals import VERDICT_COLUMNS, intact_verdict, key_of, verdict_columns
+from kit.store.database import Store
+from kit.store.documents import product_of, traits
+from kit.store.packages import BLOCK, name_rows
+from kit.store.pending import ArrivalHashes
+from kit.store.rows import Rows, rows_of
+from kit.store.table import Table, as_list, decoded, unpacked
+
+Part = Literal["database", "original", "verdict", "arrival", "record", "index"]
+_ROWS_PER_READ = 20_000
+_LOOKUPS = {
+    "occurrences": ("block, package, document", "document"),
+    "package_names": ("name, package", "package"),
+    "finding_names": ("name, document, number", "document"),
+    "statements": ("name, document, number", "document"),
+}
+"""The tables that lead to documents and packages: their columns, and which of those two each row belongs to."""
+_CONCERNED = {
+    "blobs": "instr(CAST(hashes AS TEXT), (SELECT hash FROM blobs WHERE rowid = ?))",
+    "verdicts": "verdict = ?",
+    "runs": "run = ?",
+    "arrivals": "id = ?",
+    "documents": "hash = (SELECT hash FROM documents WHERE id = ?)",
+}
+
+
+class Flaw(NamedTuple):
+    part: Part
+    inputs: list[str]
+    table: str = ""
+    row: int = 0
+
+
+class Checked(Output):
+    documents: int
+    originals: int
+    verdicts: int
+
+
+class _Sql(Table):
+    """A check reads the tables as they are, since their typed methods take the rows to be sound."""
+
+    def __init__(self, tables: Table) -> None:
+        super().__init__(tables._db)
+
+    def run(self, query: str, *parameters: object) -> list[Any]:
+        return self._db.execute(query, parameters).fetchall()
+
+
+class Check:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._expected: Counter[str] = Counter()
+        """For each of `_LOOKUPS`, the sum of the hashes of the rows that it should have."""
+        self._index_is_intact = True
+
+    def counts(self) -> Checked:
+        return Checked(*(self._one(f"SELECT count(*) FROM {table}")[0] for table in ("documents", "blobs", "verdicts")))
+
+    def flaws(self) -> list[Flaw]:
+        found = [] if _holds(self._database_is_sound) else [Flaw("database", [])]
+        found += self._rows("original", "blobs", self._blob_is_intact)
+        found += self._rows("verdict", "verdicts", self._verdict_is_intact)
+        found += self._rows("verdict", "runs", self._run_is_intact)
+        found += self._rows("arrival", "arrivals", self._arrival_is_intact)
+        newest = "SELECT (SELECT coalesce(max(id), 0) FROM documents), (SELECT coalesce(max(id), 0) FROM packages)"
+        last_document, last_package = self._one(newest)  # What an ingest adds from here on is left to the next check.
+        found += self._rows("record", "documents", lambda row: row > last_document or self._document_is_intact(row))
+        without_record = "status = 'accepted' AND hash NOT IN (SELECT hash FROM documents)"
+        if names := self._inputs(without_record):
+            found.append(Flaw("record", names))
+        if not (self._index_is_intact and _holds(self._lookups_are_intact, last_document, last_package)):
+            found.append(Flaw("index", []))
+        return found
+
+    def set_aside(self, flaw: Flaw) -> None:
+        """Do what a rebuild does not: nothing derives these again."""
+        if flaw.part == "database":
+            self._store.write(lambda db: _Sql(db).run("REINDEX"))
+        elif flaw.table == "blobs":
+            self._store.write(lambda db: _Sql(db).run("UPDATE blobs SET size = -1 WHERE rowid = ?", flaw.row))
+        elif flaw.table == "verdicts":  # An arrival's latest verdict is replaced by `recheck`.
+            query = "DELETE FROM verdicts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM arrivals WHERE verdict = ?1)"
+            self._store.write(lambda db: _Sql(db).run(query, flaw.row))
+
+    def _all(self, query: str, *parameters: object) -> list[Any]:
+        return self._store.read(lambda db: _Sql(db).run(query, *parameters))
+
+    def _one(self, query: str, *parameters: object) -> Any:
+        return next(iter(self._all(query, *parameters)), None)
+
+    def _rows(self, part: Part, table: str, is_intact: Callable[[int], bool]) -> Iterator[Flaw]:
+        for (row,) in self._all(f"SELECT rowid FROM {table} NOT INDEXED"):
+            if not _holds(is_intact, row):
+                yield Flaw(part, self._inputs(_CONCERNED[table], row), table, row)
+
+    def _inputs(self, where: str, *parameters: object) -> list[str]:
+        query = f"SELECT DISTINCT input FROM arrivals WHERE {where} ORDER BY input LIMIT 20"
+        return [str(name) for (name,) in _holds(self._all, query, *parameters) or ()]
+
+    def _database_is_sound(self) -> bool:
+        # The full check would hold writers off for long. No answer rests on the one index that this leaves out.
+        checks = ["quick_check(1)", *(f"integrity_check({table})" for table in (*schema.EVIDENCE, "documents"))]
+        return all(self._all(f"PRAGMA {check}") == [("ok",)] for check in [*checks, "integrity_check(products)"])
+
+    def _blob_is_intact(self, row: int) -> bool:
+        blob_hash, size, packed = self._one("SELECT hash, size, packed FROM blobs WHERE rowid = ?", row)
+        return bool(size == len(unpacked(packed, blob_hash)))
+
+    def _verdict_is_intact(self, row: int) -> bool:
+        crc, line = self._one("SELECT crc, line FROM verdicts JOIN runs ON runs.id = run WHERE verdicts.id = ?", row)
+        return bool(crc == crc32(line))
+
+    def _run_is_intact(self, row: int) -> bool:
+        basis, policy = self._one(
+            "SELECT basis, policy FROM runs JOIN rules ON rules.id = rules WHERE runs.id = ?", row
+        )
+        return decoded(basis, Basis).policy_hash == b3(policy)
+
+    def _arrival_is_intact(self, row: int) -> bool:
+        query = f"""SELECT key, hashes, crc, line, {VERDICT_COLUMNS} FROM arrivals JOIN runs ON runs.id = arrivals.run
+            JOIN verdicts ON verdicts.id = verdict WHERE arrivals.id = ?"""
+        key, stated, crc, line, *columns = self._one(query, row)
+        verdict = intact_verdict(crc, line)
+        if key != key_of(verdict, stated) or tuple(columns) != verdict_columns(verdict):
+            return False
+        if not stated:
+            return True
+        hashes = decoded(stated, ArrivalHashes)
+        missing = "SELECT 1 FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM blobs WHERE hash = value)"
+        needed = as_list([hashes.hash, *hashes.shared()])
+        return [hashes.input, hashes.hash] == columns[:2] and not self._one(missing, needed)
+
+    def _document_is_intact(self, row: int) -> bool:
+        query = """SELECT packed, output_hash, crc, summary, name, version, is_inventory, is_empty, is_partial,
+            has_findings FROM documents JOIN records USING (hash) LEFT JOIN products ON document = id
+            WHERE id = ? AND hash IN (SELECT hash FROM arrivals)"""
+        packed, output_hash, crc, summary, name, version, *columns = self._one(query, row)
+        record, stated = decoded(unpacked(packed, output_hash), Record), decoded(summary, RecordSummary)
+        self._index_is_intact &= bool(_holds(self._rows_are_intact, row, rows_of(record)))
+        return (
+            crc == crc32(summary)
+            and stated == summarize(record, output_hash, stated.adapter_version, stated.deprecated)
+            and tuple(columns) == traits(stated)
+            and (product_of(stated) or (None, None)) == (name, version)
+        )
+
+    def _rows_are_intact(self, document: int, rows: Rows) -> bool:
+        contents = self._store.read(lambda db: db.packages.contents(document))
+        if not contents or (contents.present, bytes(contents.parents)) != (rows.present, rows.parents):
+            return False
+        present = set(contents.packages[: rows.present])
+        self._expected["occurrences"] += sum(hash((document // BLOCK, package, document)) for package in present)
+        for table, names in ("finding_names", rows.finding_names), ("statements", rows.statements):
+            self._expected[table] += sum(hash((name, document, number)) for name, number in names)
+        done = 0
+        for lines in rows.packages:
+            bodies = lines.splitlines()
+            query = "SELECT body FROM json_each(?) CROSS JOIN packages ON packages.id = value"
+            stored = self._all(query, as_list(contents.packages[done : done + len(bodies)]))
+            if [body for (body,) in stored] != bodies:
+                return False
+            done += len(bodies)
+        findings = self._all("SELECT number, position, body FROM findings WHERE document = ? ORDER BY number", document)
+        return done == len(contents.packages) and findings == [(n, *row) for n, row in enumerate(rows.findings)]
+
+    def _lookups_are_intact(self, last_document: int, last_package: int) -> bool:
+        for first in range(1, last_package + 1, _ROWS_PER_READ):
+            last = min(first + _ROWS_PER_READ - 1, last_package)
+            rows = self._all("SELECT id, crc, body FROM packages WHERE id BETWEEN ? AND ?", first, last)
+            if any(crc != crc32(body) for _, crc, body in rows):
+                return False
+            names = name_rows([row[0] for row in rows], [row[2] for row in rows])
+            self._expected["package_names"] += sum(map(hash, names))
+        last_ids = {"document": last_document, "package": last_package}
+        return all(
+            self._sum_of(table, columns, f"{owner} <= {last_ids[owner]}") == self._expected[table]
+            for table, (columns, owner) in _LOOKUPS.items()
+        )
+
+    def _sum_of(self, table: str, columns: str, where: str) -> int:
+        total, query = 0, f"SELECT {columns} FROM {table} WHERE {where} {{}} ORDER BY {columns} LIMIT {_ROWS_PER_READ}"
+        rows = self._all(query.format(""))
+        while rows:
+            total += sum(map(hash, rows))
+            rows = self._all(query.format(f"AND ({columns}) > ({', '.join('?' * len(rows[-1]))})"), *rows[-1])
+        return total
+
+
+def _holds(test: Callable[..., Any], *arguments: object) -> Any:
+    """None where damage stops the test. A flipped bit can also change a value's type, or remove its row."""
+    try:
+        return test(*arguments)
+    except (TypeError, ValueError):
+        return None
+    except KitError as error:
+        if error.code is not Code.STORAGE_FAILED:
+            raise
+        return None

@@ -1,0 +1,104 @@
+"""Accepted documents: the record of each, its summary, and the product that it states."""
+
+from collections.abc import Iterable
+from typing import Literal
+from zlib import crc32
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage
+from kit.model.names import product_name
+from kit.model.record import Record
+from kit.model.summary import RecordSummary
+from kit.parsing import jsonio
+from kit.store.pending import Known, PendingRecord
+from kit.store.table import Table, damaged, decoded, unpacked
+
+Trait = Literal["is_empty", "is_partial", "NOT is_inventory", "has_findings"]
+_NO_LONGER_ACCEPTED = """SELECT DISTINCT documents.id FROM arrivals AS bad INDEXED BY rejections CROSS JOIN documents
+    USING (hash) WHERE status = 'rejected'
+    AND NOT EXISTS (SELECT 1 FROM arrivals WHERE hash = bad.hash AND status = 'accepted')"""
+
+
+class Documents(Table):
+    def summary(self, document: int) -> RecordSummary | None:
+        if not (row := self._row("SELECT crc, summary FROM documents WHERE id = ?", document)):
+            return None
+        if not isinstance(row[1], bytes) or row[0] != crc32(row[1]):
+            raise damaged()
+        return decoded(row[1], RecordSummary)
+
+    def accepted_count(self, trait: Trait | None = None) -> int:
+        """Counted by the exceptions, which takes no pass over the arrivals."""
+        query = f"SELECT count(*) FROM documents WHERE {trait or 1} AND id NOT IN ({_NO_LONGER_ACCEPTED})"
+        return int(self._row(query)[0])
+
+    def having(self, trait: Trait) -> list[int]:
+        return self._column(f"SELECT id FROM documents WHERE {trait}")
+
+    def record(self, input_hash: str) -> Record:
+        return decoded(self.record_bytes(input_hash), Record)
+
+    def record_bytes(self, input_hash: str) -> bytes:
+        """The canonical record of a document that is accepted."""
+        codes = self._column("SELECT error_code FROM arrivals WHERE hash = ?", input_hash)
+        if None not in codes:
+            raise KitError(
+                Code.NOT_FOUND,
+                "The document is not accepted, so it has no record.",
+                remedy="`ingest-kit list --rejected` shows why.",
+                stage=Stage.STORE,
+                rejectedAs=sorted(set(codes)),
+            )
+        if not (row := self._row("SELECT packed, output_hash FROM records WHERE hash = ?", input_hash)):
+            raise damaged()
+        return unpacked(*row)
+
+    def known(self, inputs: Iterable[str]) -> dict[str, Known]:
+        """The document that last arrived under each of these names, unless it is found to be damaged."""
+        query = """SELECT hash, reader, summary, crc FROM arrivals JOIN documents USING (hash) JOIN blobs USING (hash)
+            WHERE input = ? AND size >= 0 ORDER BY run DESC, verdict DESC LIMIT 1"""
+        rows = ((name, self._row(query, name)) for name in inputs)
+        return {name: Known(*row[:3]) for name, row in rows if row and crc32(row[2]) == row[3]}
+
+    def id_of(self, input_hash: str) -> int | None:
+        row = self._row("SELECT id FROM documents WHERE hash = ?", input_hash)
+        return row[0] if row else None
+
+    def refresh(self, document: int, record: PendingRecord) -> bool:
+        """Note who read the document last. False if the stored record is another than this one."""
+        query = """UPDATE documents SET (reader, crc, summary) = (?, ?, ?)
+            WHERE id = ? AND (SELECT output_hash FROM records WHERE hash = documents.hash) = ?"""
+        return self._db.execute(query, (*_reading(record), document, record.summary.output_hash)).rowcount > 0
+
+    def save(self, input_hash: str, record: PendingRecord) -> int:
+        summary = record.summary
+        values = input_hash, *traits(summary), *_reading(record)
+        document = self._insert("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", *values)
+        self._db.execute(
+            """INSERT INTO records VALUES (?, ?, ?) ON CONFLICT (hash)
+            DO UPDATE SET (output_hash, packed) = (excluded.output_hash, excluded.packed)
+            WHERE (output_hash, packed) <> (excluded.output_hash, excluded.packed)""",
+            (input_hash, summary.output_hash, record.packed),
+        )
+        if product := product_of(summary):
+            self._db.execute("INSERT INTO products VALUES (?, ?, ?)", (document, *product))
+        return document
+
+    def drop(self, document: int) -> None:
+        self._db.execute("DELETE FROM products WHERE document = ?", (document,))
+        self._db.execute("DELETE FROM documents WHERE id = ?", (document,))
+
+
+def traits(summary: RecordSummary) -> tuple[bool, ...]:
+    """In the order of the columns."""
+    return summary.inventory, summary.inventory and not summary.component_count, summary.partial, summary.has_findings
+
+
+def product_of(summary: RecordSummary) -> tuple[str, str | None] | None:
+    name = product_name(summary.subject)
+    return (name, summary.subject.version) if name and summary.subject else None
+
+
+def _reading(record: PendingRecord) -> tuple[str, int, bytes]:
+    summary = jsonio.encode(record.summary)
+    return record.reader, crc32(summary), summary

@@ -1,0 +1,91 @@
+"""Derives a record's rows. Workers do this, so that the one writer has little left to do.
+
+A document's contents are a list of packages. First come those that are present in it: the listed ones, and those that
+only a finding names. Then come those that are only spoken of: by a VEX statement, or as a ref in a dependency path.
+"""
+
+from array import array
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kit.model import graph
+from kit.model.record import Component, Record, Target
+from kit.parsing import jsonio
+
+NO_PARENT = -1
+_PACKAGES_PER_SLICE = 5000
+_encode_lines = msgspec.json.Encoder(order="deterministic").encode_lines
+
+
+class Rows(Struct, frozen=True):
+    packages: list[bytes]
+    """Slices of the contents, with a line of JSON for each package."""
+    present: int
+    parents: bytes
+    """For each package the position of its parent, or nothing if the document has no graph."""
+    findings: list[tuple[int, bytes]]
+    """The position of each one's package, and its JSON."""
+    finding_names: list[tuple[str, int]]
+    statements: list[tuple[str, int]]
+
+
+def rows_of(record: Record) -> Rows:
+    contents = _Contents(record)
+    positions = [contents.position_of(finding.component or Target()) for finding in record.findings]
+    present = contents.listed if record.is_vex else len(contents.packages)
+    parents = contents.parents(graph.parents(record)) if record.dependencies else b""
+    packages = contents.packages
+    names = [
+        (name, number)
+        for number, finding in enumerate(record.findings)
+        for name in ({name.upper() for name in finding.names} if finding.aliases else [finding.id.upper()])
+    ]
+    return Rows(
+        [
+            _encode_lines([replace(package, ref=None) for package in packages[start : start + _PACKAGES_PER_SLICE]])
+            for start in range(0, len(packages), _PACKAGES_PER_SLICE)
+        ],
+        present,
+        parents,
+        list(zip(positions, map(jsonio.encode, record.findings), strict=True)),
+        names,
+        [(name, number) for name, number in names if record.findings[number].status],
+    )
+
+
+class _Contents:
+    def __init__(self, record: Record) -> None:
+        self.packages = packages = record.packages()
+        self.listed = len(packages)
+        # Where refs clash, the subject comes first and then the order of the list.
+        refs = [package.ref for package in packages] if record.findings or record.dependencies else []
+        self._by_ref = dict(zip(reversed(refs), range(len(refs) - 1, -1, -1), strict=True))
+        if refs and record.subject and record.subject.ref and refs.count(record.subject.ref) > 1:
+            self._by_ref[record.subject.ref] = packages.index(record.subject)
+        self._by_ref.pop(None, None)
+        self._by_identity: dict[tuple[str, str | None, str | None], int] = {}
+
+    def position_of(self, target: Target) -> int:
+        """Of the package that a finding is about. Its name is empty if the finding does not say."""
+        position = self._by_ref.get(target.ref)
+        if position is not None:
+            listed = self.packages[position]
+            if target.name in (None, listed.name) and target.version in (None, listed.version):
+                return position
+        if not self._by_identity:
+            numbered = reversed(list(enumerate(self.packages)))
+            self._by_identity = {(p.name, p.version, p.purl): position for position, p in numbered}
+        name = target.name or (None if target.purl else target.ref) or ""
+        position = self._by_identity.setdefault((name, target.version, target.purl), len(self.packages))
+        if position == len(self.packages):
+            self.packages.append(Component(name=name, version=target.version, purl=target.purl, ref=target.ref))
+        return position
+
+    def parents(self, by_ref: dict[str, str | None]) -> bytes:
+        for ref in sorted({ref for ref in set(by_ref.values()).difference(self._by_ref) if ref}):
+            self._by_ref[ref] = len(self.packages)
+            self.packages.append(Component(name=ref, version=None, purl=None, ref=ref))
+        position, parent = self._by_ref.get, by_ref.get
+        return array("i", [position(parent(package.ref or ""), NO_PARENT) for package in self.packages]).tobytes()

@@ -1,0 +1,45 @@
+"""Runs, and the rules that each judged by."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from kit.model.policy import Policy
+from kit.model.verdict import Basis, Summary
+from kit.parsing import jsonio
+from kit.store.table import Table, damaged, decoded
+
+
+class StoredRun(NamedTuple):
+    basis: Basis
+    policy: Policy
+    root_outline: bytes
+    finished: bool
+
+
+class Runs(Table):
+    def begin(self, basis: Basis, policy: bytes, root_outline: bytes, number: int | None = None) -> int:
+        values = jsonio.encode(replace(basis, as_of=None)), policy, root_outline
+        known = self._row("SELECT id FROM rules WHERE (basis, policy, root_outline) = (?, ?, ?)", *values)
+        rules = known[0] if known else self._insert("INSERT INTO rules VALUES (NULL, ?, ?, ?)", *values)
+        return self._insert("INSERT INTO runs VALUES (?, ?, ?, NULL)", number, rules, basis.as_of)
+
+    def finish(self, run: int, summary: Summary) -> None:
+        self._db.execute("UPDATE runs SET summary = ? WHERE id = ?", (jsonio.encode(summary), run))
+
+    def latest(self) -> int | None:
+        latest: int | None = self._row("SELECT max(id) FROM runs")[0]
+        return latest
+
+    def is_finished(self, run: int) -> bool:
+        return bool(self._row("SELECT 1 FROM runs WHERE id = ? AND summary IS NOT NULL", run))
+
+    def get(self, run: int) -> StoredRun:
+        query = "SELECT basis, as_of, policy, root_outline FROM runs JOIN rules ON rules.id = rules WHERE runs.id = ?"
+        if not (row := self._row(query, run)):
+            raise damaged()
+        return StoredRun(dated_basis(*row[:2]), decoded(row[2], Policy), row[3], self.is_finished(run))
+
+
+def dated_basis(basis: bytes, as_of: str | None) -> Basis:
+    return replace(decoded(basis, Basis), as_of=as_of)

@@ -1,0 +1,85 @@
+"""What a transaction works with: the typed methods of each table, and the changes that span several."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from kit.model.record import MAPPING_VERSION
+from kit.store import schema
+from kit.store.arrivals import Arrivals
+from kit.store.blobs import Blobs
+from kit.store.deliveries import Deliveries
+from kit.store.documents import Documents
+from kit.store.findings import Findings
+from kit.store.packages import Packages
+from kit.store.pending import PendingRecord, PendingVerdict
+from kit.store.runs import Runs
+from kit.store.settings import Settings
+from kit.store.table import Table
+
+
+class Tables(Table):
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        super().__init__(connection)
+        self.arrivals = Arrivals(connection)
+        self.blobs = Blobs(connection)
+        self.deliveries = Deliveries(connection)
+        self.documents = Documents(connection)
+        self.findings = Findings(connection)
+        self.packages = Packages(connection)
+        self.runs = Runs(connection)
+        self.settings = Settings(connection)
+
+    def save(self, run: int, verdicts: Sequence[PendingVerdict]) -> None:
+        self.blobs.save(blob for pending in verdicts for blob in pending.blobs)
+        for pending in verdicts:
+            if pending.hashes and pending.record:
+                self.save_record(pending.hashes.hash, pending.record)
+            self.arrivals.save(run, pending.verdict, pending.hashes)
+
+    def holds(self, run: int, verdicts: Sequence[PendingVerdict]) -> bool:
+        """Whether `save` has landed, for a commit that failed in a way that hides it."""
+        arrivals = (self.arrivals.under_name(pending.verdict.input) for pending in verdicts)
+        return all(any(arrival.run == run for arrival in named) for named in arrivals)
+
+    def save_record(self, input_hash: str, record: PendingRecord) -> None:
+        if document := self.documents.id_of(input_hash):
+            if self.documents.refresh(document, record):
+                return
+            for table in self.findings, self.packages, self.documents:  # Another kit mapped it differently.
+                table.drop(document)
+        document = self.documents.save(input_hash, record)
+        self.packages.save(document, record.rows)
+        self.findings.save(document, record.rows)
+
+    def needs_migration(self) -> bool:
+        return bool(self._row("PRAGMA user_version")[0] < schema.FORMAT_VERSION)
+
+    def is_outdated(self) -> bool:
+        """Whether an older kit laid out the tables or mapped the documents."""
+        if self.needs_migration():
+            return True
+        stated = self.settings.get("mapping_version")
+        return not (isinstance(stated, bytes) and stated.isdigit() and int(stated) >= MAPPING_VERSION)
+
+    def generation(self) -> int:
+        """Changes when the derived rows are built anew, and so get other ids."""
+        return int(self._row("PRAGMA schema_version")[0])
+
+    def start_anew(self) -> None:
+        """Leave the evidence, and empty derived tables. `save_record` must follow for each accepted document."""
+        for table in schema.DERIVED:
+            self._db.execute(f"DROP TABLE IF EXISTS {table}")
+        for statement in schema.statements(schema.EVIDENCE | schema.DERIVED):
+            self._db.execute(statement)
+        self.packages = Packages(self._db)
+        self.arrivals.restate()
+        self._db.execute("DELETE FROM records WHERE hash NOT IN (SELECT hash FROM arrivals WHERE status = 'accepted')")
+        self.settings.set("mapping_version", b"%d" % MAPPING_VERSION)
+
+    def migrate(self) -> None:
+        """Bring the evidence to today's format. `start_anew` must follow."""
+        if self.needs_migration():
+            from kit.store.migration import from_format_1
+
+            from_format_1(self._db)
+            self._db.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")

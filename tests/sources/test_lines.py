@@ -1,0 +1,63 @@
+import gzip
+import json
+
+import pytest
+
+from tests.documents import cyclonedx, spdx
+from tests.site import dsse, new_key, statement
+from tests.sources.packing import SBOM, in_memory, told
+
+A, B = json.dumps(cyclonedx()).encode(), json.dumps(spdx()).encode()
+BOTH = A + b"\n" + B + b"\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        pytest.param("x.jsonl", BOTH, id="plain"),
+        pytest.param("x.json", BOTH.strip(), id="by content"),
+        pytest.param("x.jsonl", b"\xef\xbb\xbf" + BOTH.replace(b"\n", b"\r\n\r\n"), id="saved on Windows"),
+        pytest.param("x.jsonl", BOTH.decode().encode("utf-16"), id="UTF-16"),
+        pytest.param("x.gz", gzip.compress(BOTH), id="compressed"),
+    ],
+)
+def test_each_line_is_a_document(name, content):
+    assert told(in_memory({name: content})) == {name: A, f"{name}#2": B}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [A + b"\n", SBOM, SBOM.replace(b"\n  ", b"\n"), b'{"level": 1}\n{"level": 2}\n'],
+    ids=["one line", "indented", "not indented", "a log"],
+)
+def test_anything_else_stays_whole(content):
+    assert told(in_memory({"x.jsonl": content})) == {"x.jsonl": content}
+
+
+def test_a_broken_line_costs_only_itself():
+    found = told(in_memory({"x.jsonl": b"oops\n" + A + b"\n" + B[:20]}))
+
+    assert found == {"x.jsonl": b"oops", "x.jsonl#2": A, "x.jsonl#3": B[:20]}
+
+
+def test_lines_carry_their_signed_file():
+    found = in_memory({"x.jsonl": BOTH, "x.jsonl.sig": "sig"})
+
+    assert [(one.side_files, one.carrier.data, one.side_file_names()) for one in found] == [
+        ((), BOTH, ["x.jsonl.sig"])
+    ] * 2
+
+
+def test_lines_are_limited():
+    assert told(in_memory({"x.jsonl": BOTH * 2}, max_archive_members=3)) == {"x.jsonl": "E4004"}
+
+
+def test_each_envelope_has_its_own_verdict(site):
+    key = site.trust()
+    lines = [json.dumps(dsse(statement(cyclonedx(f"p{n}")), new_key() if n == 2 else key)) for n in range(1, 12)]
+    site.write("x.jsonl", "\n".join(lines))
+
+    outcomes = site.ingest().outcomes
+
+    assert list(outcomes) == sorted(["x.jsonl", *(f"x.jsonl#{n}" for n in range(2, 12))])
+    assert {name for name, outcome in outcomes.items() if outcome != "verified"} == {"x.jsonl#2"}
