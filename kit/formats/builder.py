@@ -11,7 +11,7 @@ from msgspec import Raw
 from kit.caching import text_cache
 from kit.formats.document import Document
 from kit.model import licenses, purl
-from kit.model.record import NOT_LISTED, Component, Dependency, Finding, Record, Tool, Unmapped
+from kit.model.record import NOT_LISTED, Component, Dependency, Finding, Record, Relation, Tool, Unmapped
 from kit.parsing import jsonio, wire
 from kit.parsing.dates import parse_instant, rfc3339
 from kit.parsing.limits import OBJECT_WEIGHT, Limits
@@ -37,6 +37,8 @@ class RecordBuilder:
         self.tool: Tool | None = None
         self.author: str | None = None
         self.created: str | None = None
+        self.serial: str | None = None
+        self.revision: int | None = None
         self.subject: Component | None = None
         self.components: list[Component] = []
         self.extra_components: list[Component] = []
@@ -49,6 +51,7 @@ class RecordBuilder:
         self._most_values = limits.most_values(len(document.data))
         self._numbers: dict[str, str] = {}
         self._edges: defaultdict[str, list[str]] = defaultdict(list)
+        self._relations: dict[str, dict[Relation, list[str]]] = {}
         self._unmapped: list[Unmapped] = []
         self._not_listed = 0
 
@@ -126,6 +129,17 @@ class RecordBuilder:
     def depends(self, ref: str, on: Sequence[str]) -> None:
         self._edges[ref] += on
 
+    def relates(self, ref: str, relation: Relation, to: Sequence[str]) -> None:
+        self._edges.setdefault(ref, [])
+        self._relations.setdefault(ref, {}).setdefault(relation, []).extend(to)
+
+    def _dependencies(self) -> list[Dependency]:
+        entries = [Dependency(ref=ref, depends_on=_distinct(self._edges[ref])) for ref in sorted(self._edges)]
+        for entry in entries if self._relations else ():
+            for relation, refs in self._relations.get(entry.ref, {}).items():
+                setattr(entry, relation, tuple(_distinct(refs)))
+        return entries
+
     def add_finding(self, finding: Finding) -> None:
         self._findings_added += 1  # Two short lists can multiply into very many.
         if OBJECT_WEIGHT * self._findings_added > self._most_values:
@@ -156,12 +170,14 @@ class RecordBuilder:
             author=self.author,
             components=self.components,
             created=self.created,
-            dependencies=[Dependency(ref=ref, depends_on=_distinct(self._edges[ref])) for ref in sorted(self._edges)],
+            dependencies=self._dependencies(),
             extra_components=sorted(self.extra_components, key=_component_order),
             findings=[self._findings[key] for key in sorted(self._findings)],
             format=self.format,
             inventory=self.inventory,
             partial=self.partial,
+            revision=self.revision,
+            serial=self.serial,
             spec_version=self.spec_version,
             subject=self.subject,
             tool=self.tool,

@@ -10,7 +10,7 @@ def parents(record: Record) -> dict[str, str | None]:
 
     The walk is breadth first: from the subject, then from what nothing depends on, then into cycles.
     """
-    edges = {entry.ref: entry.depends_on for entry in record.dependencies if entry.depends_on}
+    edges = {entry.ref: children for entry in record.dependencies if (children := entry.children())}
     found: dict[str, str | None] = {}
 
     def walk(queue: list[str]) -> None:

@@ -21,9 +21,19 @@ NOT_LISTED = "not_listed"
 """The reason of a last entry in `unmapped`, whose value is the number of further ones."""
 
 
+class SourcePackage(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a distribution built a package from."""
+
+    name: str
+    version: str | None = None
+    """With its epoch and release, where the document states them."""
+
+
 class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=False):
     """A package, or the product that a document describes."""
 
+    ancestors: tuple[str, ...] = ()
+    """What its pedigree says that it was forked from: each a purl, or else `name` or `name@version`."""
     cpes: tuple[str, ...] = ()
     group: str | None = None
     hashes: tuple[str, ...] = ()
@@ -31,19 +41,39 @@ class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=Fal
     licenses: tuple[str, ...] = ()
     """All that apply. Each is an SPDX id, an expression with no outer AND, or a licence's name."""
     name: str
+    other_names: tuple[str, ...] = ()
+    """Further names that the document gives it, such as an archive's file name."""
+    other_purls: tuple[str, ...] = ()
+    """Further purls that the document gives it, in their canonical form."""
     purl: str | None
     purl_derived: bool = False
     """The document stated the parts, and we built the purl."""
     ref: str | None = None
     """What `dependencies` and `findings` call it."""
+    source: SourcePackage | None = None
     supplier: str | None = None
     type: str | None = None
     version: str | None
 
 
-class Dependency(Struct, kw_only=True, rename="camel", gc=False):
+Relation = Literal["contains", "dynamic_links", "static_links"]
+"""The kinds of relationship besides depending on."""
+
+
+class Dependency(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=False):
+    """What one package brings in, by the kind of relationship."""
+
+    contains: tuple[str, ...] = ()
     depends_on: list[str]
+    dynamic_links: tuple[str, ...] = ()
     ref: str
+    static_links: tuple[str, ...] = ()
+
+    def children(self) -> list[str]:
+        others = self.contains or self.dynamic_links or self.static_links
+        return (
+            [*self.depends_on, *self.contains, *self.dynamic_links, *self.static_links] if others else self.depends_on
+        )
 
 
 class Target(Struct, kw_only=True, frozen=True, omit_defaults=True):
@@ -108,6 +138,10 @@ class Record(Struct, kw_only=True, rename="camel"):
     """False for a report that lists only vulnerable packages, and for VEX."""
     partial: bool
     """The scan says that it failed in part."""
+    revision: int | None = None
+    """Which edition of the document with this serial it is."""
+    serial: str | None = None
+    """What the document calls itself: a serial number, a namespace or an id."""
     spec_version: str | None
     subject: Component | None
     tool: Tool | None

@@ -17,6 +17,8 @@ class RecordSummary(Struct, frozen=True, kw_only=True):
     tool: Tool | None
     author: str | None
     created: str | None
+    serial: str | None
+    revision: int | None
     subject: Component | None
     component_count: int
     vulnerability_count: int
@@ -43,6 +45,8 @@ def summarize(record: Record, output_hash: str, adapter_version: str = "", depre
         tool=record.tool,
         author=record.author,
         created=record.created,
+        serial=record.serial,
+        revision=record.revision,
         subject=record.subject,
         component_count=len(record.components),
         vulnerability_count=len({finding.id for finding in record.findings if not finding.suppressed}),
