@@ -11,7 +11,7 @@ from msgspec import Raw
 from kit.caching import text_cache
 from kit.formats.document import Document
 from kit.model import licenses, purl
-from kit.model.record import NOT_LISTED, Component, Dependency, Finding, Record, Relation, Tool, Unmapped
+from kit.model.record import NOT_LISTED, Component, Dependency, Finding, Link, Record, Relation, Tool, Unmapped
 from kit.parsing import jsonio, wire
 from kit.parsing.dates import parse_instant, rfc3339
 from kit.parsing.limits import OBJECT_WEIGHT, Limits
@@ -52,6 +52,7 @@ class RecordBuilder:
         self._numbers: dict[str, str] = {}
         self._edges: defaultdict[str, list[str]] = defaultdict(list)
         self._relations: dict[str, dict[Relation, list[str]]] = {}
+        self._links: set[Link] = set()
         self._unmapped: list[Unmapped] = []
         self._not_listed = 0
 
@@ -133,6 +134,11 @@ class RecordBuilder:
         self._edges.setdefault(ref, [])
         self._relations.setdefault(ref, {}).setdefault(relation, []).extend(to)
 
+    def link(self, link: Link) -> None:
+        """Keep a relationship with another document. Its `serial` is spelled as that document's own would be."""
+        self.count_repeated(len(link.serial) + len(link.checksum or "") + len(link.ref or ""))
+        self._links.add(link)
+
     def _dependencies(self) -> list[Dependency]:
         entries = [Dependency(ref=ref, depends_on=_distinct(self._edges[ref])) for ref in sorted(self._edges)]
         for entry in entries if self._relations else ():
@@ -175,6 +181,7 @@ class RecordBuilder:
             findings=[self._findings[key] for key in sorted(self._findings)],
             format=self.format,
             inventory=self.inventory,
+            links=tuple(sorted(self._links, key=jsonio.encode)),
             partial=self.partial,
             revision=self.revision,
             serial=self.serial,

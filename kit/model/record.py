@@ -76,6 +76,24 @@ class Dependency(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=Fa
         )
 
 
+class Link(Struct, kw_only=True, frozen=True, omit_defaults=True, gc=False):
+    """A relationship that leads into another document."""
+
+    checksum: str | None = None
+    """Of the other document's bytes, as `algorithm:hex`."""
+    inward: bool = False
+    """The other document's package brings in ours, and not the other way round."""
+    ref: str | None = None
+    """Our end. None stands for this document as a whole."""
+    relation: Relation | None = None
+    """None for depending on."""
+    revision: int | None = None
+    serial: str
+    """What the other document calls itself."""
+    target: str | None = None
+    """The other end, as a ref of that document. None stands for the whole of it."""
+
+
 class Target(Struct, kw_only=True, frozen=True, omit_defaults=True):
     """What a finding is about, as far as the document says."""
 
@@ -136,6 +154,7 @@ class Record(Struct, kw_only=True, rename="camel"):
     format: str
     inventory: bool
     """False for a report that lists only vulnerable packages, and for VEX."""
+    links: tuple[Link, ...] = ()
     partial: bool
     """The scan says that it failed in part."""
     revision: int | None = None
