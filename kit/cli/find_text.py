@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from kit.cli.console import Console, Styled
 from kit.cli.tables import signed_by, titled
-from kit.inventory.answer import Match, Query, Statement, Summary, TermKind
-from kit.inventory.state import may_speak_for
-from kit.model.record import CLEARING
+from kit.cli.vex_text import statement_lines
+from kit.inventory.answer import Match, Query, Summary, TermKind
 from kit.text import counted
 
 _NAMES_SHOWN = 10
@@ -48,19 +47,7 @@ def _lines(match: Match) -> Iterator[str]:
     yield "  " + "  ".join(filter(None, facts))
     if match.dependency_path:
         yield "    path: " + " > ".join(match.dependency_path)
-    for statement in match.vex:
-        yield "    VEX: " + described(statement)
-    ignored = [s for s in match.vex if s.status in CLEARING and not may_speak_for(s, match.input)]
-    if match.state == "open" and ignored:
-        which = "A statement outside its signer's scope" if ignored[0].provenance.verified else "An unsigned statement"
-        yield f"    {which} does not overrule a finding without --trust-unsigned-vex."
-
-
-def described(statement: Statement) -> str:
-    why = f" ({statement.justification})" if statement.justification else ""
-    when = f" on {statement.timestamp[:10]}" if statement.timestamp else ""
-    origin = f"{statement.input}, {signed_by(statement.provenance)}"
-    return f"{statement.status}{why}, says {statement.author or 'an unnamed author'}{when} in {origin}"
+    yield from statement_lines(match)
 
 
 def show_summary(console: Console, query: Query, summary: Summary, err: bool) -> None:

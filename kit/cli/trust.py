@@ -33,6 +33,7 @@ class Listed(Output):
     issuer: str | None
     not_after: Instant | None
     scopes: list[str]
+    vex_for: tuple[str, ...] = ()
 
 
 class RootState(Output):
@@ -89,6 +90,8 @@ def init(console: Console, folder: Path, threshold: int | None, ask_passphrase: 
 @click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE...")
 @click.option("--not-after", type=DATE, help="When these keys stop being trusted.")
 @click.option("--scope", multiple=True, metavar="GLOB", help="Trust these keys only for input paths that match.")
+@click.option("--vex-for", multiple=True, metavar="GLOB", help="Let these keys overrule findings in paths that match.")
+@click.option("--no-vex-for", is_flag=True, help="Take back what `--vex-for` gave these keys.")
 @click.option("--identity", metavar="ID", help="With a Sigstore root: whom the certificate must name. It may end in *.")
 @click.option("--issuer", metavar="URL", help="With a Sigstore root: who must have vouched for that identity.")
 def add(
@@ -97,6 +100,8 @@ def add(
     files: Sequence[Path],
     not_after: datetime | None,
     scope: Sequence[str],
+    vex_for: Sequence[str],
+    no_vex_for: bool,
     identity: str | None,
     issuer: str | None,
     **options: Any,
@@ -105,6 +110,8 @@ def add(
 
     A FILE holds public keys, CA certificates, CRLs or OpenPGP keys, or is a Sigstore trusted_root.json or .jsonl.
     """
+    if vex_for and no_vex_for:
+        raise KitError(Code.USAGE_INVALID, "`--vex-for` and `--no-vex-for` contradict.", remedy="Give one of them.")
     keyless = Keyless(identity, issuer) if identity and issuer else None
     # `keys/*` may take in a folder, whose content nobody chose to trust.
     chosen = [file for file in files if not file.is_dir()] or files
@@ -113,7 +120,9 @@ def add(
         message = "`--identity` and `--issuer` apply only to a Sigstore trusted_root.json."
         raise KitError(Code.USAGE_INVALID, message, remedy="Leave them out. `--scope` limits any kind of key.")
     ends, globs = rfc3339(not_after) if not_after else None, list(dict.fromkeys(map(scopes.normalized, scope)))
-    root = edit.amend(folder, _signed_with(**options), lambda present: entries.added(present, new, ends, globs))
+    speaks_for = [*dict.fromkeys(scopes.normalized(g, "--vex-for") for g in vex_for)] if vex_for or no_vex_for else None
+    signing = _signed_with(**options)
+    root = edit.amend(folder, signing, lambda present: entries.added(present, new, ends, globs, speaks_for))
     for file in files:
         if file not in chosen:
             console.say(f"Left out the folder {shown_path(file)}: name its files to trust them.", err=True)
@@ -121,6 +130,8 @@ def add(
     _report(console, root, [entry for entry in root.content.entries if entry.id in ids])
     if globs and not console.json:
         console.say("With a scoped key in the root, every document needs a signature.")
+    if speaks_for is not None and not console.json:
+        console.say("A store follows this from its next `ingest` or `recheck` with this root.")
 
 
 @command("revoke", trust)
@@ -215,12 +226,14 @@ def _status(entry: Entry, date: str) -> str:
     return "not yet valid" if (entry.valid_from or "")[:10] > date[:10] else "trusted"
 
 
+def _listed(e: Entry, date: str) -> Listed:
+    status = _status(e, date)
+    return Listed(e.kind, e.id, e.name, e.algorithm, status, e.identity, e.issuer, end_of(e), [*e.scopes], e.vex_for)
+
+
 def _report(console: Console, root: TrustRoot, shown: Sequence[Entry], opening: str = "Wrote version") -> None:
     content, key_ids = root.content, [key.id for key in root.content.root_keys]
-    listed = [
-        Listed(e.kind, e.id, e.name, e.algorithm, _status(e, root.date), e.identity, e.issuer, end_of(e), [*e.scopes])
-        for e in shown
-    ]
+    listed = [_listed(entry, root.date) for entry in shown]
     if console.json:
         console.line(
             RootState(root.hash, content.version, root.date, content.expires, content.threshold, key_ids, listed)
@@ -239,4 +252,5 @@ def _report(console: Console, root: TrustRoot, shown: Sequence[Entry], opening: 
 def _row(entry: Listed) -> tuple[str | None, ...]:
     whom = f"{entry.identity} by {entry.issuer}" if entry.kind == "sigstore" else entry.identity or entry.issuer
     until, name = entry.not_after and entry.not_after[:10], f"{entry.name}: {whom}" if whom else entry.name
-    return entry.id[:16], entry.kind, entry.algorithm, entry.status, until, " ".join(entry.scopes), name
+    globs = [*entry.scopes, *([f"(VEX for {' '.join(entry.vex_for)})"] if entry.vex_for else [])]
+    return entry.id[:16], entry.kind, entry.algorithm, entry.status, until, " ".join(globs), name

@@ -7,7 +7,7 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
 from kit.parsing import jsonio
 from kit.store.tables import Tables
-from kit.trust.root import TrustRoot
+from kit.trust.root import TrustRoot, grants_of
 
 
 class Remembered(Struct, frozen=True):
@@ -23,6 +23,8 @@ def admit_root(db: Tables, root: TrustRoot) -> None:
         raise _conflict(root, seen)
     if root.content.purpose == "site" and root.lineage != seen:
         remember(db, root)
+    elif root.content.entries and db.settings.get("grants_root") != root.hash.encode():
+        _remember_grants(db, root)
 
 
 def trusts_nobody(root: TrustRoot) -> bool:
@@ -52,6 +54,12 @@ def remembered(db: Tables) -> tuple[str, ...]:
 
 def remember(db: Tables, root: TrustRoot) -> None:
     db.settings.set("trust_root", jsonio.encode(Remembered(root.lineage if root.content.purpose == "site" else ())))
+    _remember_grants(db, root)
+
+
+def _remember_grants(db: Tables, root: TrustRoot) -> None:
+    db.settings.set("grants", jsonio.encode(grants_of(root)))
+    db.settings.set("grants_root", root.hash.encode())
 
 
 def _conflict(root: TrustRoot, seen: tuple[str, ...]) -> KitError:

@@ -12,6 +12,7 @@ from kit.errors.catalogue import ERRORS, WARNINGS, Code, Kind
 from kit.errors.exception import Fault, KitError, Stage
 from kit.errors.retries import Retries
 from kit.hashing import Hash, TraceId, trace_id
+from kit.model.grants import Grant, Grants
 from kit.parsing.dates import Instant
 
 
@@ -72,6 +73,10 @@ class Notice(Output):
     details: dict[str, Any]
 
 
+Party = tuple[str, ...]
+"""Equal for signatures that count as one signer's."""
+
+
 class Signer(Output):
     scheme: str
     key_id: str
@@ -81,6 +86,27 @@ class Signer(Output):
     """Whom a certificate or an OpenPGP key names."""
     scope: str | None = None
     """The glob of the key's scope that the input matched."""
+    authority: str | None = None
+    """The id of the CA through which a certificate is trusted."""
+
+    def party(self, grants: Grants) -> Party:
+        """Keys with an identical scope, identities of one pattern and certificates of one CA and subject are one."""
+        if authority := self._authority(grants):
+            return "certificate", authority, self.identity or self.key_id
+        if scopes := self.grant(grants).scopes:
+            return "scope", *sorted(scopes)
+        return "key", self.key_id  # A keyless signer has the id of its pattern.
+
+    def grant(self, grants: Grants) -> Grant:
+        """Of a key that the store's root does not list, only the scope that it matched is known."""
+        listed = grants.by_id.get(self._authority(grants) or self.key_id)
+        return listed or Grant((self.scope,) if self.scope else ())
+
+    def _authority(self, grants: Grants) -> str | None:
+        if self.key_id in grants.by_id:
+            return None
+        # A verdict of 0.1.0 gives only the CA's name.
+        return self.authority or (grants.authorities.get(self.name) if self.identity else None)
 
 
 class Provenance(Output):

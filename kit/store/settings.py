@@ -2,15 +2,21 @@
 
 from typing import Literal
 
-from kit.store.table import Table
+from kit.model.grants import Grants
+from kit.store.table import Table, decoded
 
-Setting = Literal["trust_root", "revocations_applied", "mapping_version"]
+Setting = Literal["trust_root", "grants", "grants_root", "revocations_applied", "mapping_version"]
 
 
 class Settings(Table):
     def get(self, name: Setting) -> bytes | None:
         row = self._row("SELECT value FROM settings WHERE name = ?", name)
         return row[0] if row else None
+
+    def grants(self) -> Grants:
+        """Those of the root that the store was last written under."""
+        value = self.get("grants")
+        return decoded(value, Grants) if value else Grants()
 
     def set(self, name: Setting, value: bytes) -> None:
         self._db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))

@@ -14,8 +14,14 @@ from kit.trust.root import Entry
 _SHORTEST_ID = 8
 
 
-def added(present: Sequence[Entry], new: Sequence[Entry], not_after: str | None, scopes: Sequence[str]) -> list[Entry]:
-    """A key that is there already keeps its end date and scopes, unless others are given."""
+def added(
+    present: Sequence[Entry],
+    new: Sequence[Entry],
+    not_after: str | None,
+    scopes: Sequence[str],
+    vex_for: Sequence[str] | None = None,
+) -> list[Entry]:
+    """A key that is there already keeps its end date, scopes and `vex_for`, unless others are given."""
     by_id: dict[str, list[Entry]] = {}
     for entry in present:
         by_id.setdefault(entry.id, []).append(entry)
@@ -29,7 +35,8 @@ def added(present: Sequence[Entry], new: Sequence[Entry], not_after: str | None,
         if entry.kind != "crl":
             before = same[0] if same else entry
             ends, globs = not_after or before.not_after, tuple(scopes) or before.scopes
-            group = [replace(member, not_after=ends, scopes=globs) for member in group]
+            speaks_for = before.vex_for if vex_for is None else tuple(vex_for)
+            group = [replace(member, not_after=ends, scopes=globs, vex_for=speaks_for) for member in group]
         by_id[entry.id] = group
     entries = [entry for group in by_id.values() for entry in group]
     barred |= certificates.listed_ids(entries)

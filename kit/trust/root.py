@@ -11,6 +11,7 @@ from msgspec import Meta, Raw, Struct
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during, file_errors, shown_path
 from kit.hashing import Hash, b3
+from kit.model.grants import Grant, Grants
 from kit.parsing import jsonio
 from kit.parsing.dates import Instant
 from kit.parsing.envelope import pre_authentication_encoding
@@ -56,6 +57,8 @@ class Entry(_Part, frozen=True, kw_only=True):
     """What the site says."""
     revoked: bool = False
     scopes: tuple[str, ...] = ()
+    vex_for: tuple[str, ...] = ()
+    """Further paths whose findings its VEX statements may overrule."""
     aliases: tuple[str, ...] = ()
     """Other names that signatures give the key, so that finding it takes no search."""
     material: tuple[str, ...]
@@ -156,6 +159,16 @@ def outline(root: TrustRoot) -> Outline:
         content.threshold,
         sorted(key.algorithm for key in content.root_keys),
         [EntryGroup(*traits, counts[traits]) for traits in sorted(counts, key=str)],
+    )
+
+
+def grants_of(root: TrustRoot) -> Grants:
+    entries = [entry for entry in root.content.entries if entry.kind != "crl"]
+    authorities = sorted({(entry.name, entry.id) for entry in entries if entry.kind == "ca"})
+    namesakes = Counter(name for name, _ in authorities)
+    return Grants(
+        {entry.id: Grant(entry.scopes, entry.vex_for) for entry in entries},
+        {name: key for name, key in authorities if namesakes[name] == 1},
     )
 
 

@@ -10,12 +10,12 @@ from kit.errors.exception import KitError
 _LINE_NUMBER = re.compile(r"#\d+$")
 
 
-def normalized(glob: str) -> str:
+def normalized(glob: str, option: str = "--scope") -> str:
     """A scope as people type it, in the form of an input path."""
     glob = glob.replace("\\", "/").removeprefix("./")
     if not glob or glob.startswith("/") or ".." in glob.split("/"):
         remedy = 'Write it relative to the folder that is ingested, in double quotes, such as "acme/*".'
-        raise KitError(Code.USAGE_INVALID, "A scope must be a relative path or glob.", remedy=remedy, option="--scope")
+        raise KitError(Code.USAGE_INVALID, "A scope must be a relative path or glob.", remedy=remedy, option=option)
     return f"{glob}*" if glob.endswith("/") else glob
 
 

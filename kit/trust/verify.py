@@ -110,7 +110,8 @@ def _judge(claim: Claim, paths: list[str], authority: Authority, keyring: Keyrin
         error = lapse([Period(entry.valid_from, end_of(entry)), *claim.periods], authority) or claim.refusal
     if error:
         return restated(error, keyId=claim.key_id, keyName=entry.name)
-    return Signer(claim.scheme, claim.key_id, entry.name, claim.identity, scope)
+    authority_id = entry.id if entry.id != claim.key_id else None
+    return Signer(claim.scheme, claim.key_id, entry.name, claim.identity, scope, authority_id)
 
 
 def _raise_gravest(failures: list[KitError], allow_untrusted: bool) -> None:

@@ -34,10 +34,10 @@ class Desk:
         path.write_bytes(content)
         return path
 
-    def add(self, *contents, keyless=None, not_after=None, scopes=()):
+    def add(self, *contents, keyless=None, not_after=None, scopes=(), vex_for=None):
         whom = keyless and Keyless(*keyless)
         new = [entry for content in contents for entry in materials.read(self.file(content), whom)]
-        self._amend(lambda present: entries.added(present, new, not_after, scopes))
+        self._amend(lambda present: entries.added(present, new, not_after, scopes, vex_for))
 
     def trust(self, kind="ecdsa", **limits):
         key = new_key(kind)
