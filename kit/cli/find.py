@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import click
 
-from kit.cli import find_text
+from kit.cli import find_text, vex_text
 from kit.cli.console import Console
 from kit.cli.options import command, store_option
 from kit.cli.tables import csv_option, print_csv, signers, wants_csv
@@ -75,5 +75,5 @@ def _csv_row(match: Match) -> list[Cell]:
         *(match.matched_by, str(match.version_uncompared).lower(), " > ".join(match.dependency_path)),
         *(match.input, match.input_hash, str(match.provenance.verified).lower(), signers(match.provenance)),
         *((finding.id, " ".join(finding.aliases), finding.severity, finding.fixed_version) if finding else [None] * 4),
-        *(match.state, "; ".join(map(find_text.described, match.vex))),
+        *(match.state, "; ".join(map(vex_text.described, match.vex))),
     ]
