@@ -10,7 +10,7 @@ from kit.model.arrival import Arrival
 from kit.model.policy import Policy
 from kit.model.verdict import Basis
 from kit.parsing import compress, jsonio
-from kit.trust.evidence import Authority
+from kit.trust.authority import Authority
 from kit.trust.root import load_root
 from tests.site import ROOT, as_bytes, validator
 

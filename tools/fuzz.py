@@ -32,7 +32,8 @@ with atheris.instrument_imports(include=["kit"]):
     from kit.model.policy import Policy
     from kit.model.verdict import Basis
     from kit.sources.memory import found_in
-    from kit.trust.evidence import Authority
+    from kit.store.pending import Blob
+    from kit.trust.authority import Authority
     from kit.trust.root import load_root
 
 LARGEST_SEED = 40_000
@@ -109,7 +110,7 @@ def main() -> None:
     def judge(trial: bytes) -> None:
         name, files = cases[int.from_bytes(trial[:2]) % len(cases)]
         for item in found_in(files | {name: trial[2:]}, policy):
-            error = judge_found(item, rules).verdict.error
+            error = judge_found(item, rules, Blob.of).verdict.error
             if error and error.code is Code.INTERNAL_UNEXPECTED:
                 raise AssertionError(name, error.details)
 

@@ -101,7 +101,7 @@ class SiteBase:
     def rules(self) -> "Rules":
         """Verify the kit and the trust root, and settle what a run judges by."""
         from kit.ingest.rules import Rules
-        from kit.trust.evidence import Authority
+        from kit.trust.authority import Authority
         from kit.trust.verify import check_authority
 
         self.check_kit()

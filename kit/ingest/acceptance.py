@@ -9,23 +9,23 @@ from kit.model.policy import AcceptedTool
 from kit.model.record import Tool
 from kit.model.summary import RecordSummary
 from kit.model.verdict import Notice, Provenance, notice
-from kit.trust.evidence import Authority
+from kit.trust.authority import Authority
 from kit.trust.validity import in_the_future
-from kit.trust.verify import Vouched
+from kit.trust.verify import Verification
 
 
-def assess(summary: RecordSummary, vouched: Vouched, authority: Authority) -> tuple[Provenance, list[Notice]]:
+def assess(summary: RecordSummary, verification: Verification, authority: Authority) -> tuple[Provenance, list[Notice]]:
     """Raises if the policy refuses the tool, or one of the warnings."""
     policy, as_of = authority.policy, authority.as_of
     _require_accepted_tool(summary.tool, policy.accepted_tools)
     if summary.latest_clearing and summary.latest_clearing > authority.latest_start:  # No retraction could outrank it.
         raise in_the_future("A statement that clears a finding", summary.latest_clearing, authority)
     provenance = Provenance(
-        bool(vouched.signers), 1 if vouched.signers else 3 if summary.weakness else 2, vouched.signers
+        bool(verification.signers), 1 if verification.signers else 3 if summary.weakness else 2, verification.signers
     )
     level, warnings = provenance.fallback_level, []
     if level > 1:
-        warnings.append(notice(Code.PROVENANCE_UNKNOWN, reason=vouched.reason, fallbackLevel=level))
+        warnings.append(notice(Code.PROVENANCE_UNKNOWN, reason=verification.reason, fallbackLevel=level))
     if summary.partial:
         message = "The scan says that it failed in part."
         warnings.append(notice(Code.DEGRADED_CONFIDENCE, message, reason="partial_scan", fallbackLevel=level))

@@ -18,9 +18,10 @@ from kit.model.progress import Advance
 from kit.model.verdict import Skipped, Summary, Verdict
 from kit.parsing import jsonio
 from kit.parsing.limits import MIB
-from kit.sources.source import Found, Passed, Source
+from kit.sources.reader import Reader
+from kit.sources.source import Found, SkippedFile, Source
 from kit.store.database import Store
-from kit.store.pending import Known, PendingVerdict
+from kit.store.pending import Known, Pack, PendingVerdict, packing_once
 from kit.store.tables import Tables
 from kit.trust.root import outline
 from kit.trust.validity import require_date_for_freshness
@@ -50,10 +51,10 @@ def start_run(db: Tables, rules: Rules) -> int:
     return db.runs.begin(rules.basis, jsonio.encode(rules.authority.policy), jsonio.encode(outline(root)))
 
 
-def judge_found(found: Found, rules: Rules, known: Known | None = None) -> PendingVerdict:
+def judge_found(found: Found, rules: Rules, pack: Pack, known: Known | None = None) -> PendingVerdict:
     if isinstance(found, Arrival):
-        return pipeline.judge(found, rules, known)
-    if isinstance(found, Passed):
+        return pipeline.judge(found, rules, known, pack)
+    if isinstance(found, SkippedFile):
         return PendingVerdict(Verdict(found.input, skipped=Skipped(found.reason)))
     return pipeline.unread(found.input, found.error, rules)
 
@@ -116,7 +117,9 @@ def _judged(
     if endangers_others or (jobs > 1 and sum(map(_cost, sources)) >= _PARALLEL_FROM_BYTES):
         yield from _in_workers(rules, tasks, max(jobs, 1))
     else:
-        yield from (_do(rules, task) for task in tasks)
+        judge = _Judge(rules)
+        with closing(judge.reader):
+            yield from map(judge, tasks)
 
 
 def _groups(sources: Sequence[Source]) -> Iterator[list[Source]]:
@@ -138,31 +141,39 @@ def _task(sources: list[Source], store: Store | None) -> _Task:
     return _Task(sources, store.read(lambda db: db.documents.known(names)) if store else {})
 
 
-def _do(rules: Rules, task: _Task) -> tuple[int, list[PendingVerdict]]:
-    return len(task.sources), [one for source in task.sources for one in _judge_source(source, rules, task.known)]
+class _Judge:
+    """Does a run's tasks in one process, and holds what they share. Each worker starts with an empty one."""
 
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self.reader, self._pack = rules, Reader(rules.authority.policy), packing_once()
 
-def _judge_source(source: Source, rules: Rules, known: dict[str, Known]) -> list[PendingVerdict]:
-    verdicts, faults = [], 0
-    try:
-        for found in source.read(rules.authority.policy):
-            pending = judge_found(found, rules, known.get(found.input))
-            if failure := pending.verdict.error:
-                faults += len(failure.errors)
-                if faults > _LISTED_PER_SOURCE * rules.authority.policy.limits.max_faults and failure.errors[1:]:
-                    del failure.errors[1:]
-                    failure.details["faultsTruncated"] = True
-            verdicts.append(pending)
-    except Exception as error:  # A fault of ours costs one file, never the batch.
-        release(error)
-        verdicts.append(pipeline.unread(source.input, classify(error), rules))
-    return verdicts
+    def __reduce__(self) -> tuple[type["_Judge"], tuple[Rules]]:
+        return _Judge, (self._rules,)
+
+    def __call__(self, task: _Task) -> tuple[int, list[PendingVerdict]]:
+        return len(task.sources), [one for source in task.sources for one in self._verdicts(source, task.known)]
+
+    def _verdicts(self, source: Source, known: dict[str, Known]) -> list[PendingVerdict]:
+        verdicts, faults = [], 0
+        try:
+            for found in source.read(self.reader):
+                pending = judge_found(found, self._rules, self._pack, known.get(found.input))
+                if failure := pending.verdict.error:
+                    faults += len(failure.errors)
+                    if faults > _LISTED_PER_SOURCE * self.reader.limits.max_faults and failure.errors[1:]:
+                        del failure.errors[1:]
+                        failure.details["faultsTruncated"] = True
+                verdicts.append(pending)
+        except Exception as error:  # A fault of ours costs one file, never the batch.
+            release(error)
+            verdicts.append(pipeline.unread(source.input, classify(error), self._rules))
+        return verdicts
 
 
 def _in_workers(rules: Rules, tasks: Iterable[_Task], jobs: int) -> Iterator[tuple[int, list[PendingVerdict]]]:
     from kit.ingest.workers import Pool
 
-    pool = Pool(partial(_do, rules), partial(_lost, rules), jobs, _BYTES_IN_WORK)
+    pool = Pool(_Judge(rules), partial(_lost, rules), jobs, _BYTES_IN_WORK)
     return pool.map((task, sum(map(_cost, task.sources))) for task in tasks)
 
 

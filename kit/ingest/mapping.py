@@ -17,7 +17,7 @@ from kit.parsing.envelope import open_document_envelope
 from kit.parsing.limits import Limits
 from kit.store.pending import PendingRecord, pack_record
 from kit.store.rows import rows_of
-from kit.trust.evidence import Signed
+from kit.trust.claims import Signed
 
 _XML_SIGNATURE = re.compile(rb"<(\w+:)?Signature\b")
 

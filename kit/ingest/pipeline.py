@@ -10,31 +10,31 @@ from kit.model.arrival import Arrival
 from kit.model.summary import RecordSummary
 from kit.model.verdict import Context, Result, ResultOutput, Verdict, diagnostics, failure
 from kit.parsing import compress
-from kit.store.pending import Blob, Known, PendingRecord, PendingVerdict, hashes_of
-from kit.trust.evidence import Signed
-from kit.trust.verify import Vouched, verify
+from kit.store.pending import Blob, Known, Pack, PendingRecord, PendingVerdict, hashes_of
+from kit.trust.claims import Signed
+from kit.trust.verify import Verification, verify
 
 
-def judge(arrival: Arrival, rules: Rules, known: Known | None = None) -> PendingVerdict:
+def judge(arrival: Arrival, rules: Rules, known: Known | None = None, pack: Pack = Blob.of) -> PendingVerdict:
     """Give an arrival its verdict, and prepare what the store keeps of it. Never raises.
 
     `known` is what the store holds under this name. If the bytes are the same they are not mapped again,
     but their signatures are always verified.
     """
     try:
-        return _judge(arrival, rules, known)
+        return _judge(arrival, rules, known, pack)
     except Exception as error:  # Packing can run out of memory too.
         release(error)
         return unread(arrival.input, classify(error), rules)
 
 
-def _judge(arrival: Arrival, rules: Rules, known: Known | None) -> PendingVerdict:
+def _judge(arrival: Arrival, rules: Rules, known: Known | None, pack: Pack) -> PendingVerdict:
     input_hash = b3(arrival.data)
     stored = known if known and known.input_hash == input_hash else None
     stages = _Stages(arrival, input_hash, rules)
     verdict = stages.verdict(stored)
     blob = Blob(input_hash, len(arrival.data), None if stored else compress.pack(arrival.data))
-    return PendingVerdict(verdict, *hashes_of(arrival, blob), stages.record if verdict.result else None)
+    return PendingVerdict(verdict, *hashes_of(arrival, blob, pack), stages.record if verdict.result else None)
 
 
 def verdict_for(arrival: Arrival, rules: Rules) -> Verdict:
@@ -61,12 +61,14 @@ class _Stages:
     def verdict(self, stored: Known | None) -> Verdict:
         name, side_files = self.arrival.input, self.arrival.side_file_names()
         try:
-            summary, vouched = self._recall(stored) if stored and stored.reader == self.rules.reader else self._read()
+            summary, verification = (
+                self._recall(stored) if stored and stored.reader == self.rules.reader else self._read()
+            )
             self.context.component_count = summary.component_count
             if summary.tool:
                 self.context.tool, self.context.tool_version = summary.tool.name, summary.tool.version
             with during(Stage.NORMALIZATION):
-                provenance, warnings = acceptance.assess(summary, vouched, self.rules.authority)
+                provenance, warnings = acceptance.assess(summary, verification, self.rules.authority)
         except KitError as error:
             release(error)
             described = failure(
@@ -92,24 +94,26 @@ class _Stages:
             name, Result("accepted_with_warnings" if warnings else "accepted", warnings, output, side_files, trace)
         )
 
-    def _recall(self, stored: Known) -> tuple[RecordSummary, Vouched]:
+    def _recall(self, stored: Known) -> tuple[RecordSummary, Verification]:
         summary = msgspec.json.decode(stored.summary, type=RecordSummary)
         self.context.adapter_version = summary.adapter_version
         return summary, self._verify(Signed(self.arrival))
 
-    def _read(self) -> tuple[RecordSummary, Vouched]:
+    def _read(self) -> tuple[RecordSummary, Verification]:
         opened = mapping.open_document(self.arrival, self.policy.limits)
         signed = opened.signed
-        vouched = self._verify(signed) if signed.envelope else None  # A payload is parsed only once it is verified.
+        verification = (
+            self._verify(signed) if signed.envelope else None
+        )  # A payload is parsed only once it is verified.
         valid = mapping.validate(opened, self.policy, self.context)
-        vouched = vouched or self._verify(signed)
+        verification = verification or self._verify(signed)
         # A signature inside the document can only be checked by reading it.
         reader = "" if signed.envelope or signed.embedded else self.rules.reader
         mapped = mapping.normalize(valid)
         del opened, signed, valid  # A large document's rows need the memory.
         self.record = mapping.prepare(mapped, reader)
-        return self.record.summary, vouched
+        return self.record.summary, verification
 
-    def _verify(self, signed: Signed) -> Vouched:
+    def _verify(self, signed: Signed) -> Verification:
         with during(Stage.SIGNATURE):
             return verify(signed, self.rules.authority)

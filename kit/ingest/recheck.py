@@ -14,7 +14,7 @@ from kit.ingest.stored import readable, sources_of
 from kit.model.progress import Progress
 from kit.model.verdict import Output, Summary
 from kit.parsing import jsonio
-from kit.sources.source import Passed, Settled, Source, Unread
+from kit.sources.source import KnownOutcome, SkippedFile, Source, Unread
 from kit.store.arrivals import StoredArrival
 from kit.store.database import Store
 from kit.store.pending import ArrivalHashes
@@ -83,9 +83,9 @@ def all_of(other: Store) -> Sequence[Source]:
         for verdict in verdicts:
             if error := verdict.error:
                 cause = KitError(error.code, error.message, remedy=error.remedy, stage=Stage.READ, **error.details)
-                found.append(Settled(Unread(verdict.input, cause)))
+                found.append(KnownOutcome(Unread(verdict.input, cause)))
             elif verdict.skipped:
-                found.append(Settled(Passed(verdict.input, verdict.skipped.reason)))
+                found.append(KnownOutcome(SkippedFile(verdict.input, verdict.skipped.reason)))
         return found
 
     kept = sources_of(other, other.read(lambda db: readable(db, db.arrivals.all())))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kit.model.policy import Policy
 from kit.model.verdict import Basis
 from kit.parsing.dates import rfc3339, start_of_day
-from kit.trust.evidence import Authority
+from kit.trust.authority import Authority
 
 
 class Rules(Struct, frozen=True):
@@ -32,5 +32,5 @@ class Rules(Struct, frozen=True):
         """The same rules for a later request to the service."""
         if self.follows_today:
             today = start_of_day(now)
-            return Rules(replace(self.basis, as_of=rfc3339(today)), replace(self.authority, as_of=today), True)
-        return replace(self, authority=replace(self.authority, clock=now)) if self.authority.clock else self
+            return Rules(replace(self.basis, as_of=rfc3339(today)), self.authority.at(today, None), True)
+        return replace(self, authority=self.authority.at(self.authority.as_of, now)) if self.authority.clock else self

@@ -9,6 +9,7 @@ from msgspec import Struct
 from kit.errors.exception import KitError, Stage, during
 from kit.model.policy import Policy
 from kit.parsing.limits import MIB
+from kit.sources.reader import Reader
 from kit.sources.source import Found, Unread
 from kit.store.arrivals import StoredArrival
 from kit.store.blobs import restored
@@ -37,8 +38,8 @@ class StoredSource(Struct, frozen=True):
     def inputs(self) -> list[str]:
         return [arrival.input for arrival in self.arrivals]
 
-    def read(self, policy: Policy) -> Iterator[Found]:
-        return (found for _, found in self.restore(policy))
+    def read(self, reader: Reader) -> Iterator[Found]:
+        return (found for _, found in self.restore(reader.policy))
 
     def restore(self, policy: Policy) -> Iterator[tuple[ArrivalHashes, Found]]:
         with Store(self.store, retries=policy.retries) as store:

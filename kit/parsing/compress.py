@@ -95,12 +95,11 @@ def _chunks(data: bytes, limits: Limits) -> Iterator[bytes]:
 # A small table of long matches is an eighth faster than level 1 alone, for a few percent of size.
 _SETTINGS = zstd.CompressionParameter
 _OPTIONS: dict[int, int] = {_SETTINGS.compression_level: 1, _SETTINGS.min_match: 7, _SETTINGS.hash_log: 12}
-_packer = zstd.ZstdCompressor(options=_OPTIONS)
 
 
 def pack(data: bytes | bytearray) -> bytes:
     try:
-        return _packer.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+        return zstd.compress(data, options=_OPTIONS)
     except zstd.ZstdError as error:
         raise_if_out_of_memory(error)
         raise

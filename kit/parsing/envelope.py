@@ -135,17 +135,17 @@ class Subject(Struct, frozen=True):
         return (self.name or "").replace("\\", "/").rpartition("/")[2]
 
 
-class Statement(Struct, frozen=True, rename="camel"):
+class InTotoStatement(Struct, frozen=True, rename="camel"):
     """What an in-toto statement is about."""
 
     predicate_type: str
     subject: tuple[Subject, ...]
 
 
-def statement_in(envelope: Envelope) -> Statement | None:
+def statement_in(envelope: Envelope) -> InTotoStatement | None:
     if not envelope.payload_type.startswith("application/vnd.in-toto"):
         return None
     try:
-        return msgspec.json.decode(envelope.payload, type=Statement)
+        return msgspec.json.decode(envelope.payload, type=InTotoStatement)
     except (ValueError, RecursionError):
         return None

@@ -8,6 +8,7 @@ from msgspec import Struct
 from kit import manifest
 from kit.hashing import b3
 from kit.selfcheck import DamageError, Sealed
+from kit.sources.leave_out import is_clutter
 
 MANIFEST = "MANIFEST"
 SIGNATURE = "MANIFEST.sig"
@@ -16,13 +17,6 @@ POLICY = "policy.yaml"
 CHECKSUMS = "SHA256SUMS"
 TRUST_ROOT = "trust-root"
 _ROOT_FILE = re.compile(rf"{TRUST_ROOT}/root-\d{{4,9}}\.json")
-# What file managers, indexers and disk checkers leave on a drive. The kit reads none of it.
-_STRAY = re.compile(
-    r"\._.*|\.DS_Store|\.Spotlight-V100|\.fseventsd|\.TemporaryItems|\.DocumentRevisions-V100|\.apdisk|\.localized"
-    r"|\.metadata_never_index|\.VolumeIcon\.icns|\.AppleDouble|__MACOSX|\.Trash(es|-\d+)?|\.directory|lost\+found"
-    r"|LOST\.DIR|System Volume Information|\$RECYCLE\.BIN|RECYCLER|FOUND\.\d{3}|(eh)?Thumbs\.db|desktop\.ini",
-    re.IGNORECASE,
-)
 
 
 class Media(Struct, frozen=True):
@@ -50,10 +44,6 @@ def facts(version: str, platform: str, root_pin: str, signed: bool) -> dict[str,
     return {"version": version, "platform": platform, "trust-root": root_pin, "signed": "yes" if signed else "no"}
 
 
-def is_stray(name: str) -> bool:
-    return bool(_STRAY.fullmatch(name))
-
-
 def is_root_version(name: str) -> bool:
     return bool(_ROOT_FILE.fullmatch(name))
 
@@ -76,11 +66,11 @@ def check_media(home: Path) -> Media:
 
 
 def files_in(home: Path) -> dict[str, str]:
-    """Map names to paths, for all but the stray files."""
+    """Map names to paths, for all but what operating systems leave on a drive."""
     files: dict[str, str] = {}
     for path in home.iterdir():
-        if is_stray(path.name):  # Some of these folders cannot be entered.
+        if is_clutter(path.name):  # Some of these folders cannot be entered.
             continue
         is_folder = path.is_dir() and not path.is_symlink()
         files |= manifest.files_under(path, f"{path.name}/", everything=True) if is_folder else {path.name: str(path)}
-    return {name: path for name, path in files.items() if not is_stray(name.rpartition("/")[2])}
+    return {name: path for name, path in files.items() if not is_clutter(name.rpartition("/")[2])}

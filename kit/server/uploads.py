@@ -17,10 +17,10 @@ from kit.model.policy import Policy
 from kit.parsing.limits import Limits
 from kit.server.form import Part, is_form, parts_of, text_of
 from kit.sources import lines
-from kit.sources.entry import check_side_file, look
+from kit.sources.input_file import check_side_file, look
 from kit.sources.memory import found_in
-from kit.sources.source import Found, Passed, Unread
-from kit.store.pending import PendingVerdict
+from kit.sources.source import Found, SkippedFile, Unread
+from kit.store.pending import PendingVerdict, packing_once
 from kit.trust.validity import require_date_for_freshness
 from kit.trust.verify import check_authority
 
@@ -51,7 +51,8 @@ def judge_upload(rules: Rules, upload: Upload) -> list[PendingVerdict] | KitErro
     try:
         rules = current(rules)
         read = {"document": _document, "archive": _archive, "batch": _batch}[upload.kind]
-        verdicts = [batch.judge_found(found, rules) for found in read(upload, rules.authority.policy)]
+        pack = packing_once()
+        verdicts = [batch.judge_found(found, rules, pack) for found in read(upload, rules.authority.policy)]
         if all(pending.verdict.skipped for pending in verdicts):
             remedy = "Send SBOMs or scan reports, with their side files."
             raise KitError(Code.NOT_FOUND, "No SBOM or scan report was found.", remedy=remedy, skipped=len(verdicts))
@@ -105,7 +106,7 @@ def _archive(upload: Upload, policy: Policy) -> Iterable[Found]:
         raise _invalid("No member is named.", "Add a `member` field for each document, or use POST /v1/ingest.")
     cause = KitError(Code.NOT_FOUND, "The archive holds no such document.")
     for found in found_in(_files(parts), policy):
-        if found.input in wanted and not isinstance(found, Passed):
+        if found.input in wanted and not isinstance(found, SkippedFile):
             missing.discard(found.input)
             yield found
         elif isinstance(found, Unread) and found.input == archive.file_name:

@@ -17,7 +17,7 @@ from kit.errors.exception import KitError
 from kit.parsing import compress
 from kit.parsing.limits import MIB, Limits
 from kit.sources.budget import Budget
-from kit.sources.entry import Look
+from kit.sources.input_file import FileStart
 
 _ZIP_ENCRYPTED, _ZIP_UTF8_NAME, _ZIP_ZSTD = 0x1, 0x800, 93
 _MALFORMED = zipfile.BadZipFile, tarfile.TarError, struct.error, ValueError, OverflowError, IndexError, RuntimeError
@@ -47,7 +47,7 @@ def damage_as_error() -> Iterator[None]:
         raise damaged() from error
 
 
-def members(stream: IO[bytes], seen: Look, budget: Budget, *, seekable: bool) -> Iterator[Member]:
+def members(stream: IO[bytes], seen: FileStart, budget: Budget, *, seekable: bool) -> Iterator[Member]:
     """The files of the archive whose start was just read from `stream`. Use inside `damage_as_error`."""
     if seen.kind not in ("zip", "tar"):
         raise KitError(
@@ -63,7 +63,7 @@ def members(stream: IO[bytes], seen: Look, budget: Budget, *, seekable: bool) ->
     return iter(zip_members(stream if seekable else _in_memory(stream, budget), budget))
 
 
-def content_of(stream: IO[bytes], seen: Look) -> IO[bytes]:
+def content_of(stream: IO[bytes], seen: FileStart) -> IO[bytes]:
     """The decompressed bytes, from the first, of a stream whose start was just read."""
     return compress.open_decompressed(io.BufferedReader(_Joined(seen.start, stream), 1 << 16), seen.start)
 
@@ -208,7 +208,7 @@ def _open_zipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
         stored = copy.copy(info)
         stored.compress_type, stored.file_size, stored.CRC = zipfile.ZIP_STORED, info.compress_size, cast(int, None)
         raw = archive.open(stored)
-        return io.BufferedReader(_Declared(content_of(raw, Look("other", raw.read(8))), info))
+        return io.BufferedReader(_Declared(content_of(raw, FileStart("other", raw.read(8))), info))
     message = "The archive member's compression method is not read."
     raise KitError(Code.NOT_IMPLEMENTED, message, remedy=_UNPACK_IT, method=method)
 

@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from kit.parsing.envelope import Statement
+from kit.parsing.envelope import InTotoStatement
 from kit.sources import sniff
 from kit.sources.sidefiles import digest_in_name
 
@@ -15,7 +15,7 @@ _Digest = tuple[str, str]
 class Downloads:
     def __init__(
         self,
-        statements: Mapping[str, Sequence[Statement]],
+        statements: Mapping[str, Sequence[InTotoStatement]],
         documents: Collection[str],
         lists: Collection[str],
         peek: Callable[[str], bytes],

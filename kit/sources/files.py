@@ -10,13 +10,14 @@ from typing import IO, Any
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors
 from kit.parsing.limits import MIB, Limits
-from kit.sources.entry import Entry, InMemory
+from kit.sources.input_file import InMemory, InputFile
+from kit.sources.reader import Reader
 
 _NO_WAIT = getattr(os, "O_NONBLOCK", 0)
 """Opening a pipe would otherwise wait for a writer."""
 
 
-class File(Entry, gc=False):
+class DiskFile(InputFile, gc=False):
     folder: str
     """Shared by a folder's files, since there may be very many."""
     name: str | None = None
@@ -27,13 +28,13 @@ class File(Entry, gc=False):
         return os.path.join(self.folder, self.name or self.input.rpartition("/")[2])
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self, reader: Reader) -> Iterator[IO[bytes]]:
         with self._unchanged() as (raw, _), io.BufferedReader(_Classified(raw, self.input), 1 << 16) as stream:
             yield stream
 
-    def read(self, limits: Limits, limit: str) -> bytes:
+    def read(self, reader: Reader, limit: str) -> bytes:
         with self._unchanged() as (raw, size):
-            limits.check(limit, size)
+            reader.limits.check(limit, size)
             data = raw.read(size + 1)  # One more shows a file that grows, without following it.
             while len(data) < size and (more := raw.read(size + 1 - len(data))):
                 data += more

@@ -7,16 +7,21 @@ from fnmatch import fnmatchcase
 NOT_A_FILE = "A link, pipe or device, which is not followed."
 NO_DOCUMENT = "Not an SBOM or a scan report."
 _CLUTTER = re.compile(
-    r"\._.*|\.DS_Store|__MACOSX|\.Spotlight-V100|\.fseventsd|\.TemporaryItems|\.DocumentRevisions-V100|\.AppleDouble"
-    r"|\.Trash(es|-\d+)?|System Volume Information|\$RECYCLE\.BIN|RECYCLER|Thumbs\.db|desktop\.ini|.*:Zone\.Identifier"
-    r"|lost\+found",
-    re.IGNORECASE | re.DOTALL,
-).fullmatch
+    r"\._.*|\.DS_Store|\.Spotlight-V100|\.fseventsd|\.TemporaryItems|\.DocumentRevisions-V100|\.apdisk|\.localized"
+    r"|\.metadata_never_index|\.VolumeIcon\.icns|\.AppleDouble|__MACOSX|\.Trash(es|-\d+)?|\.directory|lost\+found"
+    r"|LOST\.DIR|System Volume Information|\$RECYCLE\.BIN|RECYCLER|FOUND\.\d{3}|(eh)?Thumbs\.db|desktop\.ini",
+    re.IGNORECASE,
+)
+
+
+def is_clutter(name: str) -> bool:
+    """What file managers and disk checkers leave on a drive. A kit tolerates these too, so list nothing that runs."""
+    return bool(_CLUTTER.fullmatch(name))
 
 
 def reason_to_leave_out(name: str, exclude: Sequence[str]) -> str | None:
     """For a file or folder with this input path. A glob may match the whole path, or its end from any `/`."""
-    if _CLUTTER(name.rpartition("/")[2]):
+    if is_clutter(name.rpartition("/")[2]) or name.lower().endswith(":zone.identifier"):
         return "Left by an operating system."
     for glob in exclude:
         pattern = glob.removeprefix("./").removesuffix("/")

@@ -10,8 +10,8 @@ from kit.model.arrival import Arrival
 from kit.parsing import compress, jsonio
 from kit.parsing.limits import Limits
 from kit.sources import sniff
-from kit.sources.source import Passed, Settled
-from kit.sources.statements import only_vouches, statements_in
+from kit.sources.source import KnownOutcome, SkippedFile
+from kit.sources.statements import is_provenance, statements_in
 
 _NAME = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 _SPREAD_OVER_LINES = re.compile(rb"\s*[{\[]\s*?\n").match
@@ -19,7 +19,7 @@ _NEXT_OBJECT = re.compile(rb"\n[ \t]*\{").search
 _PROVENANCE = "An attestation of provenance, which holds no SBOM."
 
 
-def split(whole: Arrival, limits: Limits) -> list[Arrival | Settled]:
+def split(whole: Arrival, limits: Limits) -> list[Arrival | KnownOutcome]:
     """One arrival for each line, or `whole` alone unless it is several lines of JSON. Provenance is passed over."""
     lines = _lines(whole, limits)
     if len(lines) < 2:
@@ -29,14 +29,16 @@ def split(whole: Arrival, limits: Limits) -> list[Arrival | Settled]:
     vouching = [_only_vouches(line, limits) for line in lines]
     has_document = not all(vouching)
     return [
-        Settled(Passed(name, _PROVENANCE)) if vouches and has_document else Arrival(name, line, carrier=carrier)
+        KnownOutcome(SkippedFile(name, _PROVENANCE))
+        if vouches and has_document
+        else Arrival(name, line, carrier=carrier)
         for name, line, vouches in zip(names, lines, vouching, strict=True)
     ]
 
 
 def _only_vouches(line: bytes, limits: Limits) -> bool:
     found = statements_in(line, limits) if b'"payloadType"' in line else None
-    return bool(found and found[0] and only_vouches(found[0]))
+    return bool(found and found[0] and is_provenance(found[0]))
 
 
 def _lines(whole: Arrival, limits: Limits) -> list[bytes]:

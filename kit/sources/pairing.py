@@ -9,13 +9,13 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during
 from kit.parsing import jsonio
 from kit.parsing.compress import SUFFIX_PATTERN
-from kit.parsing.envelope import Statement, objects_in
+from kit.parsing.envelope import InTotoStatement, objects_in
 from kit.parsing.limits import Limits
 from kit.sources import checksums, sniff
 from kit.sources.downloads import Downloads
 from kit.sources.sidefiles import Side, as_text, digest_in_name, is_clear_signed, side_of
-from kit.sources.source import Passed, Unread
-from kit.sources.statements import holds_document, only_vouches, statements_in
+from kit.sources.source import SkippedFile, Unread
+from kit.sources.statements import holds_document, is_provenance, statements_in
 
 _OVER_A_FILE = re.compile(rb'"(messageSignature|base64Signature)"')
 _PACKED = re.compile(rf"({SUFFIX_PATTERN}|\.tgz|\.zip|\.tar)$", re.IGNORECASE)
@@ -26,7 +26,7 @@ _SIGSTORE_ROOT_NAME = re.compile(r"trusted[-_]root\.jsonl?$", re.IGNORECASE)
 class Pairing(Struct, frozen=True):
     documents: dict[str, tuple[str, ...]]
     """Each file that may be a document, with its side files."""
-    leftovers: list[Passed | Unread]
+    leftovers: list[SkippedFile | Unread]
     """A line for each side file that covers nothing here, and for each absent file that one names."""
 
 
@@ -47,8 +47,8 @@ class _Sorter:
         self.covers: dict[str, list[str]] = {}
         """By side file, the files that it names, present or not."""
         self.lists: set[str] = set()
-        self.lines: dict[str, Passed | Unread] = {}
-        self.downloads: dict[str, list[Statement]] = {}
+        self.lines: dict[str, SkippedFile | Unread] = {}
+        self.downloads: dict[str, list[InTotoStatement]] = {}
         self.may_hold_an_sbom: set[str] = set()
 
     def sort(self) -> Pairing:
@@ -80,7 +80,7 @@ class _Sorter:
         elif side is None and digest_in_name(name):
             self._download(name)
         elif side is None and self._is_sigstore_root(name):
-            self.lines[name] = Passed(name, "A Sigstore root. Only `ingest-kit trust add` makes one trusted.")
+            self.lines[name] = SkippedFile(name, "A Sigstore root. Only `ingest-kit trust add` makes one trusted.")
         elif side is None:
             self.documents.add(name)
         elif side.role == "attestation":
@@ -135,7 +135,7 @@ class _Sorter:
         if name not in self.documents or (present and statements is None):
             self.covers[name] = [covered]
 
-    def _envelopes(self, name: str, covered: str, found: list[Statement | None]) -> None:
+    def _envelopes(self, name: str, covered: str, found: list[InTotoStatement | None]) -> None:
         statements, folder = [one for one in found if one], name[: name.rfind("/") + 1]
         subjects = {folder + subject.file_name for one in statements for subject in one.subject if subject.name}
         beside_a_document = covered in self.names and _is_signable(covered)
@@ -145,7 +145,7 @@ class _Sorter:
                 self.covers[name] = [covered]
             return
         # cosign's default predicate type says nothing, and may hold an SBOM.
-        if all(map(only_vouches, statements)) or beside_a_document or (covered in subjects and _is_signable(covered)):
+        if all(map(is_provenance, statements)) or beside_a_document or (covered in subjects and _is_signable(covered)):
             self.covers[name] = sorted((subjects | {covered}) & self.names) or [covered]
         else:
             self.documents.add(name)
@@ -157,7 +157,7 @@ class _Sorter:
         statements = self.downloads[name] = [one for one in found or () if one]
         if found is None or None in found or any(map(holds_document, statements)):
             self.documents.add(name)
-        elif not (all(map(only_vouches, statements)) if found else _OVER_A_FILE.search(text)):
+        elif not (all(map(is_provenance, statements)) if found else _OVER_A_FILE.search(text)):
             self.may_hold_an_sbom.add(name)
 
     def _place_downloads(self) -> None:
@@ -194,9 +194,11 @@ class _Sorter:
                 self.lines.setdefault(name, Unread(name, KitError(Code.NOT_FOUND, message, sideFile=side)))
             if side in self.lists:
                 for name in absent:
-                    self.lines.setdefault(name, Passed(name, "A checksum list names it, but it is absent and no SBOM."))
+                    self.lines.setdefault(
+                        name, SkippedFile(name, "A checksum list names it, but it is absent and no SBOM.")
+                    )
             if side not in used and side not in self.documents and not missing:
-                self.lines.setdefault(side, Passed(side, "A key or side file that covers no SBOM here."))
+                self.lines.setdefault(side, SkippedFile(side, "A key or side file that covers no SBOM here."))
 
 
 def _is_signable(name: str) -> bool:

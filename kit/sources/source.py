@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from kit.errors.exception import KitError
 from kit.model.arrival import Arrival
-from kit.model.policy import Policy
+from kit.sources.reader import Reader
 
 
-class Passed(Struct, frozen=True):
+class SkippedFile(Struct, frozen=True):
     """A file that plainly is no document."""
 
     input: str
@@ -24,7 +24,7 @@ class Unread(Struct, frozen=True):
     error: KitError
 
 
-Found = Arrival | Passed | Unread
+Found = Arrival | SkippedFile | Unread
 
 
 class Source(Protocol):
@@ -38,18 +38,18 @@ class Source(Protocol):
     def size(self) -> int:
         """About how many bytes reading it takes."""
 
-    def read(self, policy: Policy) -> Iterator[Found]: ...
+    def read(self, reader: Reader) -> Iterator[Found]: ...
 
 
-class Settled(Struct, frozen=True):
+class KnownOutcome(Struct, frozen=True):
     """A source whose outcome was clear without reading it."""
 
-    found: Passed | Unread
+    found: SkippedFile | Unread
     size: int = 0
 
     @property
     def input(self) -> str:
         return self.found.input
 
-    def read(self, policy: Policy) -> Iterator[Found]:
+    def read(self, reader: Reader) -> Iterator[Found]:
         yield self.found

@@ -5,6 +5,7 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
@@ -13,13 +14,13 @@ from kit.errors.exception import KitError, file_errors, printable_name, shown_pa
 from kit.model.arrival import Arrival
 from kit.model.policy import Policy
 from kit.sources import sniff
-from kit.sources.entry import Entry
-from kit.sources.files import File, drained
+from kit.sources.files import DiskFile, drained
+from kit.sources.input_file import InputFile
 from kit.sources.leave_out import NOT_A_FILE, reason_to_leave_out
 from kit.sources.listing import sort_out
-from kit.sources.reading import FileSource, Place, sources_of
-from kit.sources.retries import attempt
-from kit.sources.source import Passed, Settled, Source, Unread
+from kit.sources.reader import Reader
+from kit.sources.reading import FileSource, Origin, sources_of
+from kit.sources.source import KnownOutcome, SkippedFile, Source, Unread
 
 T = TypeVar("T")
 STANDARD_INPUT = "-"
@@ -30,34 +31,38 @@ _SHARED_FROM_BYTES = 1 << 18
 
 def discover(paths: Sequence[str], exclude: Sequence[str], own_files: Collection[str], policy: Policy) -> list[Source]:
     """`own_files` are what this run writes. They get no line, since a first run would not have seen them."""
-    walk = _Walk(tuple(exclude), {os.path.realpath(path) for path in own_files}, policy)
+    with closing(Reader(policy)) as reader:
+        sources = _sources(paths, _Walk(tuple(exclude), {os.path.realpath(path) for path in own_files}, reader))
+        _share_archives(sources, reader)
+    return sorted(sources, key=lambda source: source.input)
+
+
+def _sources(paths: Sequence[str], walk: "_Walk") -> list[Source]:
     distinct = {path if path == STANDARD_INPUT else os.path.abspath(path): path for path in paths}.values()
     sources: list[Source] = []
-    named: defaultdict[str, list[File]] = defaultdict(list)
+    named: defaultdict[str, list[DiskFile]] = defaultdict(list)
     for path in distinct:
         if path == STANDARD_INPUT:
             sources.append(walk.pipe(path, 0))
             continue
-        status = walk.patiently(shown_path(path), partial(os.stat, path))
+        status = walk.retried(shown_path(path), partial(os.stat, path))
         folder, name = os.path.split(os.path.abspath(path) if stat.S_ISDIR(status.st_mode) else path)
         if stat.S_ISDIR(status.st_mode):
             sources += walk.folder(path, printable_name(name) if len(distinct) > 1 else None)
         elif stat.S_ISREG(status.st_mode):
             folder = os.path.realpath(folder)
-            named[folder].append(File(printable_name(name), status.st_size, folder, name))
+            named[folder].append(DiskFile(printable_name(name), status.st_size, folder, name))
         elif stat.S_ISFIFO(status.st_mode):
             sources.append(walk.pipe(printable_name(name), path))
         else:
             error = KitError(Code.USAGE_INVALID, "A device or socket was named.", remedy="Name a file or a folder.")
-            sources.append(Settled(Unread(printable_name(name), error)))
+            sources.append(KnownOutcome(Unread(printable_name(name), error)))
     for folder, files in named.items():
         sources += walk.files(folder, files)
-    _share_archives(sources, policy)
-    sources.sort(key=lambda source: source.input)
     return sources
 
 
-def _share_archives(sources: list[Source], policy: Policy) -> None:
+def _share_archives(sources: list[Source], reader: Reader) -> None:
     # One with side files stays whole, since each of its members takes all of it along as its carrier.
     archives = (
         (source.file.size, position, source)
@@ -66,7 +71,7 @@ def _share_archives(sources: list[Source], policy: Policy) -> None:
         if sniff.is_archive_name(source.input)
     )
     for _, position, archive in heapq.nlargest(_SHARED_ARCHIVES, archives):
-        parts = archive.parts(policy)
+        parts = archive.parts(reader)
         members = [part for part in parts if not isinstance(part, Arrival)]
         if members and len(members) == len(parts):
             sources[position] = members.pop()
@@ -74,59 +79,59 @@ def _share_archives(sources: list[Source], policy: Policy) -> None:
 
 
 class _Walk:
-    def __init__(self, exclude: tuple[str, ...], own_files: set[str], policy: Policy) -> None:
-        self._exclude, self._own_files, self._policy = exclude, own_files, policy
+    def __init__(self, exclude: tuple[str, ...], own_files: set[str], reader: Reader) -> None:
+        self._exclude, self._own_files, self._reader = exclude, own_files, reader
 
-    def patiently(self, name: str, work: Callable[[], T]) -> T:
+    def retried(self, name: str, work: Callable[[], T]) -> T:
         def classified() -> T:
             with file_errors(name):
                 return work()
 
-        return attempt(name, classified, self._policy.retries)
+        return self._reader.attempt(name, classified)
 
     def pipe(self, name: str, pipe: str | int) -> Source:
         try:
-            return FileSource(drained(name, pipe, self._policy.limits), (), Place(self._exclude, named=True))
+            return FileSource(drained(name, pipe, self._reader.limits), (), Origin(self._exclude, named=True))
         except KitError as error:
-            return Settled(Unread(name, error))
+            return KnownOutcome(Unread(name, error))
 
     def folder(self, path: str, label: str | None) -> list[Source]:
         """`label` goes in front of its files' names when it is one of several PATHs."""
         files, unseen = self._tree(path, "" if label is None else label + "/")
-        sources = list(sources_of(sort_out(files, unseen, self._read_side_file), Place(self._exclude)))
+        sources = list(sources_of(sort_out(files, unseen, self._read_side_file), Origin(self._exclude)))
         if label is not None and not any(map(self._gives_verdict, sources)):  # It must not hide behind the others.
             remedy = "Check that the media is mounted, and that this is the right folder."
             error = KitError(Code.NOT_FOUND, "The folder holds no SBOM or scan report.", remedy=remedy)
-            sources.append(Settled(Unread(label, error)))
+            sources.append(KnownOutcome(Unread(label, error)))
         return sources
 
-    def files(self, folder: str, named: list[File]) -> Iterator[Source]:
+    def files(self, folder: str, named: list[DiskFile]) -> Iterator[Source]:
         """Files named on the command line take their side files from their folder."""
         try:
-            beside, rest = self.patiently(named[0].input, partial(self._beside, folder))
+            beside, rest = self.retried(named[0].input, partial(self._beside, folder))
         except KitError as error:  # They may have signatures, which must not go unchecked.
-            return (Settled(Unread(file.input, error)) for file in named)
+            return (KnownOutcome(Unread(file.input, error)) for file in named)
         names = {file.input for file in named}
         listing = sort_out([*named, *(file for file in beside if file.input not in names)], rest, self._read_side_file)
-        return sources_of(listing.only(named), Place(self._exclude, named=True))
+        return sources_of(listing.only(named), Origin(self._exclude, named=True))
 
     def _gives_verdict(self, source: Source) -> bool:
         if isinstance(source, FileSource):
-            return not source.is_skipped(self._policy.limits)
-        return isinstance(source, Settled) and isinstance(source.found, Unread)
+            return not source.is_skipped(self._reader)
+        return isinstance(source, KnownOutcome) and isinstance(source.found, Unread)
 
-    def _read_side_file(self, entry: Entry) -> bytes:
-        return self.patiently(entry.input, partial(entry.read_side_file, self._policy.limits))
+    def _read_side_file(self, file: InputFile) -> bytes:
+        return self.retried(file.input, partial(file.read_side_file, self._reader))
 
-    def _tree(self, top: str, top_prefix: str) -> tuple[list[File], list[Passed | Unread]]:
-        files: list[File] = []
-        unseen: list[Passed | Unread] = []
+    def _tree(self, top: str, top_prefix: str) -> tuple[list[DiskFile], list[SkippedFile | Unread]]:
+        files: list[DiskFile] = []
+        unseen: list[SkippedFile | Unread] = []
         pending = [(os.path.realpath(top), top_prefix)]
         while pending:
             folder, prefix = pending.pop()
             name = shown_path(top) if prefix == top_prefix else prefix.removesuffix("/")
             try:
-                found, passed, folders = self.patiently(name, partial(self._list, folder, prefix))
+                found, passed, folders = self.retried(name, partial(self._list, folder, prefix))
             except KitError as error:
                 if prefix == top_prefix:
                     raise
@@ -137,7 +142,7 @@ class _Walk:
                 pending += folders
         return files, unseen
 
-    def _list(self, folder: str, prefix: str) -> tuple[list[File], list[Passed], list[tuple[str, str]]]:
+    def _list(self, folder: str, prefix: str) -> tuple[list[DiskFile], list[SkippedFile], list[tuple[str, str]]]:
         files, passed, folders = [], [], []
         with os.scandir(folder) as entries:
             for entry in entries:
@@ -145,31 +150,31 @@ class _Walk:
                 if entry.path in self._own_files:
                     continue
                 if reason := reason_to_leave_out(name, self._exclude):
-                    passed.append(Passed(name, reason))
+                    passed.append(SkippedFile(name, reason))
                 elif entry.is_dir(follow_symlinks=False):
                     folders.append((entry.path, name + "/"))
                 elif entry.is_file(follow_symlinks=False):
                     files.append(_file(name, folder, entry))
                 else:
-                    passed.append(Passed(name, NOT_A_FILE))
+                    passed.append(SkippedFile(name, NOT_A_FILE))
         return files, passed, folders
 
-    def _beside(self, folder: str) -> tuple[list[File], list[Passed]]:
+    def _beside(self, folder: str) -> tuple[list[DiskFile], list[SkippedFile]]:
         """A folder's files, and what else is in it. Links are followed, as a named one is."""
         files, rest = [], []
         with os.scandir(folder) as entries:
             for entry in entries:
                 name = printable_name(entry.name)
                 if reason_to_leave_out(name, self._exclude) or not os.path.isfile(entry):
-                    rest.append(Passed(name, NOT_A_FILE))
+                    rest.append(SkippedFile(name, NOT_A_FILE))
                 else:
                     files.append(_file(name, folder, entry))
         return files, rest
 
 
-def _file(name: str, folder: str, entry: os.DirEntry[str]) -> File:
+def _file(name: str, folder: str, entry: os.DirEntry[str]) -> DiskFile:
     try:
         size = entry.stat().st_size
     except OSError:
         size = 0  # Reading it will name the cause.
-    return File(name, size, folder, None if entry.name.isascii() else entry.name)
+    return DiskFile(name, size, folder, None if entry.name.isascii() else entry.name)

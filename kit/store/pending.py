@@ -1,5 +1,6 @@
 """What the pipeline hands to the store."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from blake3 import blake3
@@ -79,13 +80,17 @@ def pack_record(record: Record) -> tuple[bytes, str]:
     return b"".join([*frames, compress.pack(pending)]), PREFIX + hasher.hexdigest()
 
 
-_shared_blob = lru_cache(maxsize=8)(Blob.of)
-"""Many arrivals share one carrier or checksum list, which must not be hashed and packed for each."""
+Pack = Callable[[bytes], Blob]
 
 
-def hashes_of(arrival: Arrival, document: Blob) -> tuple[ArrivalHashes, tuple[Blob, ...]]:
+def packing_once() -> Pack:
+    """For one run. Many arrivals share one carrier or checksum list, which must not be hashed and packed for each."""
+    return lru_cache(maxsize=8)(Blob.of)
+
+
+def hashes_of(arrival: Arrival, document: Blob, pack: Pack) -> tuple[ArrivalHashes, tuple[Blob, ...]]:
     """Describe an arrival whose own bytes are `document`, and give every blob that it takes to judge it again."""
-    sides = [(_shared_blob if len(side.data) > 1 << 14 else Blob.of)(side.data) for side in arrival.side_files]
-    carrier, carried = hashes_of(arrival.carrier, _shared_blob(arrival.carrier.data)) if arrival.carrier else (None, ())
+    sides = [(pack if len(side.data) > 1 << 14 else Blob.of)(side.data) for side in arrival.side_files]
+    carrier, carried = hashes_of(arrival.carrier, pack(arrival.carrier.data), pack) if arrival.carrier else (None, ())
     named = tuple((side.name, blob.hash) for side, blob in zip(arrival.side_files, sides, strict=True))
     return ArrivalHashes(arrival.input, document.hash, named, carrier), (document, *sides, *carried)

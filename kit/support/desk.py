@@ -12,7 +12,7 @@ from kit.model.verdict import Basis
 from kit.parsing.dates import parse_instant
 from kit.parsing.limits import Limits
 from kit.support.contents import Cause
-from kit.trust.evidence import Authority
+from kit.trust.authority import Authority
 from kit.trust.root import FORMAT, Content, TrustRoot
 
 _EPOCH = "1970-01-01T00:00:00Z"

@@ -17,7 +17,7 @@ from kit.parsing.envelope import decode_base64
 from kit.sources.sidefiles import as_text
 from kit.trust import keys
 from kit.trust.chains import Chain, comparable, is_self_issued, issuer_of, subject_of, valid_chains
-from kit.trust.evidence import Claim, Outcome, Period, restated, unread_scheme
+from kit.trust.claims import Claim, Outcome, Period, restated, unread_scheme
 from kit.trust.keyring import Keyring
 from kit.trust.keys import Attempt
 from kit.trust.root import Entry

@@ -1,4 +1,4 @@
-"""A trust root, indexed for one process: finds the key behind a signature without trying them all."""
+"""A trust root, indexed for one run: finds the key behind a signature without trying them all."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,10 +9,9 @@ from typing import Any, TypeVar, cast
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
-from kit.parsing.dates import rfc3339
 from kit.parsing.limits import Limits
 from kit.trust import keys, scopes
-from kit.trust.evidence import Authority, Claim, Outcome
+from kit.trust.claims import Claim, Outcome
 from kit.trust.keys import Attempt, PublicKey
 from kit.trust.root import Entry, Kind, TrustRoot
 
@@ -22,11 +21,11 @@ _WORD = re.compile(r"[^\W_]{3,}")
 
 
 class Keyring:
-    def __init__(self, root: TrustRoot, as_of: datetime, limits: Limits) -> None:
+    def __init__(self, root: TrustRoot, limits: Limits, as_of: datetime, latest_start: str) -> None:
         self.entries = root.content.entries
         self.as_of = as_of
         self.limits = limits
-        self.latest_start = rfc3339(as_of)
+        self.latest_start = latest_start
         self.revoked = {entry.id for entry in self.entries if entry.revoked}
         self.scoped = any(entry.scopes for entry in self.entries)
         self._plain = [entry for entry in self.entries if entry.kind in ("key", "ca")]
@@ -132,16 +131,3 @@ def _public_key(material: tuple[str, ...]) -> PublicKey:
     from cryptography import x509
 
     return keys.supported(x509.load_pem_x509_certificate(pem).public_key())
-
-
-_latest: dict[tuple[str, datetime, Limits], Keyring] = {}
-
-
-def keyring_of(authority: Authority) -> Keyring:
-    key = authority.root.hash, authority.as_of, authority.policy.limits
-    keyring = _latest.get(key)
-    if keyring is None:
-        _latest.clear()
-        keyring = _latest[key] = Keyring(authority.root, authority.as_of, authority.policy.limits)
-    keyring.latest_start = authority.latest_start
-    return keyring

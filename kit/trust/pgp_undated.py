@@ -12,7 +12,7 @@ _CHECKED_CURVES = (None, "ed25519", "p256", "p384", "p521")
 _SOUND_DIGESTS = ("sha256", "sha384", "sha512", "sha3-256", "sha3-512")
 
 
-class Signer:
+class SigningKey:
     """A primary key or one of its subkeys."""
 
     def __init__(self, key: SignedPublicKey, subkey: SignedPublicSubKey | None) -> None:
@@ -52,14 +52,14 @@ class Signer:
         return True
 
 
-def signer(cert: bytes, fingerprint: str) -> Signer | None:
+def signer(cert: bytes, fingerprint: str) -> SigningKey | None:
     """None if the library cannot read that key."""
     try:
         whole = SignedPublicKey.from_bytes(cert)
     except Error:
         return None
     subkey = next((one for one in whole.public_subkeys if one.key.fingerprint == fingerprint), None)
-    return Signer(whole, subkey) if subkey or whole.fingerprint == fingerprint else None
+    return SigningKey(whole, subkey) if subkey or whole.fingerprint == fingerprint else None
 
 
 def _binds(signature: Signature, primary: PublicKey, subkey: SignedPublicSubKey) -> bool:

@@ -6,8 +6,8 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.model.verdict import Signer
 from kit.trust import schemes
-from kit.trust.evidence import Authority, Claim, Signed
-from kit.trust.keyring import keyring_of
+from kit.trust.authority import Authority
+from kit.trust.claims import Claim, Signed
 from kit.trust.root import Entry
 
 
@@ -17,7 +17,7 @@ def may_revoke(entries: Iterable[Entry]) -> bool:
 
 class Revocations:
     def __init__(self, authority: Authority) -> None:
-        self._keyring = keyring = keyring_of(authority)
+        self._keyring = keyring = authority.keyring
         self._cuts_chains = any(e.kind == "crl" or (e.kind == "ca" and e.revoked) for e in keyring.entries)
         self._openpgp = {entry.id: _has_revoked_subkey(entry) for entry in keyring.of_kind("openpgp")}
 

@@ -6,12 +6,13 @@ from datetime import timedelta
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
 from kit.parsing.dates import rfc3339
-from kit.trust.evidence import Authority, Period
+from kit.trust.authority import Authority
+from kit.trust.claims import Period
 
 _FRESH_ROOT = timedelta(days=7)
 
 
-def lapse(periods: Sequence[Period], authority: Authority) -> KitError | None:
+def date_error(periods: Sequence[Period], authority: Authority) -> KitError | None:
     """Why one of the periods does not hold, if one does not."""
     bounded = [period for period in periods if period.starts or period.ends]
     if not bounded:

@@ -8,10 +8,11 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.model.verdict import Signer
 from kit.trust import schemes, scopes
-from kit.trust.evidence import Authority, Claim, Outcome, Period, Signed, restated
-from kit.trust.keyring import Keyring, keyring_of
+from kit.trust.authority import Authority
+from kit.trust.claims import Claim, Outcome, Period, Signed, restated
+from kit.trust.keyring import Keyring
 from kit.trust.root import end_of
-from kit.trust.validity import lapse
+from kit.trust.validity import date_error
 
 _MAY_FALL_BACK = (Code.KEY_UNKNOWN, Code.NOT_IMPLEMENTED)
 _GRAVEST_FIRST = (
@@ -32,7 +33,7 @@ _WRONG_LEVEL = (
 )
 
 
-class Vouched(Struct, frozen=True):
+class Verification(Struct, frozen=True):
     signers: list[Signer]
     reason: str = ""
     """Why there are none."""
@@ -41,7 +42,7 @@ class Vouched(Struct, frozen=True):
 def check_authority(authority: Authority) -> None:
     """Raise unless the trust root itself holds at the authority's dates."""
     expires = authority.root.content.expires
-    if error := lapse([Period(None, expires)], authority):
+    if error := date_error([Period(None, expires)], authority):
         remedy = "Get a newer version, which its holder makes with `ingest-kit trust renew`."
         if error.code is Code.KEY_EXPIRED:
             raise KitError(error.code, "The trust root has expired.", remedy=remedy, notAfter=expires)
@@ -51,9 +52,9 @@ def check_authority(authority: Authority) -> None:
         )
 
 
-def verify(signed: Signed, authority: Authority) -> Vouched:
+def verify(signed: Signed, authority: Authority) -> Verification:
     """Who vouches for the document. Raises if a signature fails, or the policy wants more than there is."""
-    keyring, rules, path = keyring_of(authority), authority.policy.signatures, signed.arrival.input
+    keyring, rules, path = authority.keyring, authority.policy.signatures, signed.arrival.input
     signers, failures = _weigh(schemes.outcomes(signed, keyring), [path], authority, keyring)
     carrier, paths = signed.arrival.carrier, [path]
     while carrier:
@@ -63,7 +64,7 @@ def verify(signed: Signed, authority: Authority) -> Vouched:
             _raise_gravest(carrier_failures, rules.allow_untrusted)
         signers, failures, carrier = carried | signers, failures + carrier_failures, carrier.carrier
     if len(signers) >= rules.threshold:
-        return Vouched([signers[key] for key in sorted(signers)])
+        return Verification([signers[key] for key in sorted(signers)])
     if signers:
         _raise_gravest([failure for failure in failures if failure.code is Code.DATE_REQUIRED], False)
         options = ["Ask for signatures by more of the trusted keys.", "Lower `signatures.threshold` in the policy."]
@@ -74,7 +75,7 @@ def verify(signed: Signed, authority: Authority) -> Vouched:
     _raise_gravest(failures, rules.allow_untrusted)
     if (rules.required or keyring.scoped) and not scopes.matching(rules.allow_unsigned, path):
         raise _signature_required(keyring.scoped, bool(rules.allow_unsigned))
-    return Vouched([], failures[0].code.category if failures else "unsigned")
+    return Verification([], failures[0].code.category if failures else "unsigned")
 
 
 def _weigh(
@@ -107,7 +108,7 @@ def _judge(claim: Claim, paths: list[str], authority: Authority, keyring: Keyrin
         message = "The signer is trusted, but not for this path."
         error = KitError(Code.ACCESS_DENIED, message, remedy=remedy, scopes=list(entry.scopes))
     else:
-        error = lapse([Period(entry.valid_from, end_of(entry)), *claim.periods], authority) or claim.refusal
+        error = date_error([Period(entry.valid_from, end_of(entry)), *claim.periods], authority) or claim.refusal
     if error:
         return restated(error, keyId=claim.key_id, keyName=entry.name)
     authority_id = entry.id if entry.id != claim.key_id else None

@@ -22,7 +22,7 @@ from kit.model.arrival import Arrival
 from kit.model.policy import Policy
 from kit.parsing import compress, jsonio
 from kit.parsing.limits import MIB, Limits
-from kit.sources.entry import InMemory
+from kit.sources.input_file import InMemory
 from kit.sources.reading import FileSource, Place
 from tests.formats.reading import accepted, sample, unmapped
 from tests.judging import judge, rules

@@ -13,7 +13,8 @@ from kit.model.policy import Policy
 from kit.parsing import compress
 from kit.parsing.limits import Limits
 from kit.sources.memory import found_in
-from kit.sources.source import Passed
+from kit.sources.reader import Reader
+from kit.sources.source import SkippedFile
 from kit.sources.walk import discover
 from tests.documents import cyclonedx
 from tests.site import as_bytes
@@ -72,7 +73,11 @@ def policy(**limits):
 def told(found):
     """By input: a document's bytes, "skipped", or the error's code."""
     return {
-        one.input: one.data if isinstance(one, Arrival) else "skipped" if isinstance(one, Passed) else one.error.code
+        one.input: one.data
+        if isinstance(one, Arrival)
+        else "skipped"
+        if isinstance(one, SkippedFile)
+        else one.error.code
         for one in found
     }
 
@@ -84,9 +89,10 @@ def in_memory(files, **limits):
 def on_disk(*paths, exclude=(), **limits):
     rules = policy(**limits)
     sources = discover(list(map(str, paths)), exclude, (), rules)
-    found = []
+    found, reader = [], Reader(rules)
     for source in sources:
-        given = list(source.read(rules))
+        given = list(source.read(reader))
         assert all(one.input >= source.input for one in given)
         found += given
+    reader.close()
     return found

@@ -101,7 +101,7 @@ def test_a_product_beside_its_sbom_is_skipped_whatever_its_size(read, pack):
 
 
 def test_what_the_first_pass_did_not_keep_is_read_in_a_second(read, monkeypatch):
-    monkeypatch.setattr(archives, "_KEPT_ON_SPEC", 1)
+    monkeypatch.setattr(archives, "_KEPT_IN_ADVANCE", 1)
 
     found = read({"d.tgz": tgz({"README": "hi", "a.json.sig": "sig", "a.json": SBOM, "z": zipped({"b.json": SBOM})})})
 

@@ -5,14 +5,15 @@ import io
 import os
 import shutil
 import tracemalloc
+from contextlib import closing
 
 import pytest
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
-from kit.errors.retries import Retries
+from kit.model.policy import Policy
 from kit.sources import files
-from kit.sources.retries import ReadRetries
+from kit.sources.reader import Reader
 from kit.sources.walk import discover
 from tests.sources.packing import SBOM, on_disk, policy, tgz, told, zipped
 from tests.sources.test_archives import NOISE
@@ -25,7 +26,8 @@ def listed(site):
 
 
 def read(sources):
-    return [found for source in sources for found in source.read(POLICY)]
+    with closing(Reader(POLICY)) as reader:
+        return [found for source in sources for found in source.read(reader)]
 
 
 @pytest.fixture
@@ -134,14 +136,14 @@ def test_what_may_not_be_read_gets_a_line_and_the_rest_goes_on(site, monkeypatch
 
 def test_a_dead_mount_is_waited_for_once():
     waits, attempts = [], []
-    patience = ReadRetries(waits.append)
+    reader = Reader(Policy(), waits.append)
 
     def dead():
         raise KitError(Code.TRANSIENT_IO)
 
     for number in range(1000):
         with pytest.raises(KitError) as raised:
-            patience.attempt(f"{number}.json", dead, Retries())
+            reader.attempt(f"{number}.json", dead)
         attempts.append(raised.value.attempt)
 
     assert waits == [5, 5]

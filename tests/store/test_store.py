@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from kit.model.arrival import Arrival, SideFile
-from kit.store.pending import Blob, hashes_of
+from kit.store.pending import Blob, hashes_of, packing_once
 from tests.documents import cyclonedx, spdx
 from tests.site import NO_WAIT, finish
 
@@ -104,6 +104,7 @@ def test_what_many_documents_share_is_packed_once():
     listing = SideFile("SHA256SUMS", os.urandom(1 << 16))
     carrier = Arrival("drop.zip", os.urandom(1 << 16), (listing,))
 
-    blobs = [hashes_of(Arrival(name, b"{}", (), carrier), Blob.of(b"{}"))[1] for name in ("a", "b")]
+    pack = packing_once()
+    blobs = [hashes_of(Arrival(name, b"{}", (), carrier), Blob.of(b"{}"), pack)[1] for name in ("a", "b")]
 
     assert [one is other for one, other in zip(*blobs, strict=True)] == [False, True, True]

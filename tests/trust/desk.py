@@ -13,7 +13,7 @@ from kit.parsing import jsonio
 from kit.sources.pairing import pair
 from kit.sources.source import Unread
 from kit.trust import edit, entries, materials
-from kit.trust.evidence import Authority
+from kit.trust.authority import Authority
 from kit.trust.identities import Keyless
 from tests.documents import cyclonedx
 from tests.site import as_bytes, new_key, outcome, public_pem

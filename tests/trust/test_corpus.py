@@ -6,7 +6,7 @@ import pytest
 
 from kit.errors.exception import KitError
 from kit.model.arrival import Arrival, SideFile
-from kit.trust.evidence import Signed
+from kit.trust.claims import Signed
 from kit.trust.verify import verify
 from tests.site import SHARED, Site, needs_shared
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from kit.trust.evidence import Period
-from kit.trust.validity import lapse
+from kit.trust.claims import Period
+from kit.trust.validity import date_error
 from tests.documents import LOG4J, cyclonedx
 from tests.inventory.stores import openvex, says
 from tests.judging import rules
@@ -28,7 +28,7 @@ ROOT_DATE, CLOCK = datetime(2026, 1, 1, tzinfo=UTC), datetime(2026, 6, 1, 12, tz
 )
 def test_a_period_at_the_roots_date_and_at_a_stated_one(starts, ends, by_clock, by_stated_date):
     errors = [
-        lapse([Period(starts, ends)], replace(rules().authority, as_of=ROOT_DATE, clock=clock))
+        date_error([Period(starts, ends)], replace(rules().authority, as_of=ROOT_DATE, clock=clock))
         for clock in (CLOCK, None)
     ]
 

@@ -14,7 +14,7 @@ from kit.errors.exception import KitError
 from kit.model.arrival import Arrival, SideFile
 from kit.sources import checksums
 from kit.sources.sidefiles import as_text, digest_in_name, is_clear_signed, side_of
-from kit.trust.evidence import Outcome, Signed, restated, unread_scheme
+from kit.trust.claims import Outcome, Signed, restated, unread_scheme
 from kit.trust.keyring import Keyring
 
 

@@ -10,7 +10,7 @@ from kit.parsing import jsonio
 from kit.parsing.envelope import decode_base64, objects_in, open_envelope
 from kit.parsing.jsonio import Members
 from kit.sources.sidefiles import as_text
-from kit.trust.evidence import Outcome, undecodable
+from kit.trust.claims import Outcome, undecodable
 from kit.trust.keyring import Keyring
 from kit.trust.keys import Message
 from kit.trust.schemes import dsse

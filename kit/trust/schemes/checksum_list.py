@@ -11,7 +11,7 @@ from kit.model.arrival import Arrival
 from kit.sources import checksums
 from kit.sources.checksums import Checksum
 from kit.sources.sidefiles import is_clear_signed, side_of
-from kit.trust.evidence import Claim, Outcome
+from kit.trust.claims import Claim, Outcome
 from kit.trust.keyring import Keyring
 from kit.trust.schemes import signatures_beside
 

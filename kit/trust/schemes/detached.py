@@ -10,7 +10,7 @@ from kit.model.arrival import Arrival, SideFile
 from kit.parsing.envelope import decode_base64
 from kit.sources.sidefiles import as_text
 from kit.trust import keys
-from kit.trust.evidence import Claim, Outcome, undecodable
+from kit.trust.claims import Claim, Outcome, undecodable
 from kit.trust.keyring import Keyring
 from kit.trust.keys import Attempt, Message
 from kit.trust.schemes import is_certificate

@@ -9,7 +9,7 @@ from kit.model.arrival import Arrival
 from kit.parsing.envelope import Envelope, decode_base64, statement_in
 from kit.sources import checksums
 from kit.sources.checksums import Checksum
-from kit.trust.evidence import Outcome
+from kit.trust.claims import Outcome
 from kit.trust.keyring import Keyring
 from kit.trust.keys import Message
 from kit.trust.schemes.checksum_list import vouched_by

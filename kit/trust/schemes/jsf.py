@@ -15,7 +15,7 @@ from kit.parsing import jsonio
 from kit.parsing.envelope import decode_base64
 from kit.parsing.jsonio import Members
 from kit.trust import jose
-from kit.trust.evidence import Outcome, undecodable, unread_scheme
+from kit.trust.claims import Outcome, undecodable, unread_scheme
 from kit.trust.keyring import Keyring
 from kit.trust.schemes.detached import identify
 

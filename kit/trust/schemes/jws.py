@@ -12,7 +12,7 @@ from kit.model.arrival import Arrival, SideFile
 from kit.parsing.envelope import decode_base64
 from kit.sources.sidefiles import as_text
 from kit.trust import jose
-from kit.trust.evidence import Claim, Outcome, undecodable, unread_scheme
+from kit.trust.claims import Claim, Outcome, undecodable, unread_scheme
 from kit.trust.keyring import Keyring
 from kit.trust.schemes import is_certificate
 from kit.trust.schemes.detached import identify

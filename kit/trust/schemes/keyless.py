@@ -11,7 +11,7 @@ from kit.errors.exception import KitError
 from kit.parsing.dates import rfc3339
 from kit.trust import keys
 from kit.trust.certificates import MALFORMED
-from kit.trust.evidence import Claim, Outcome, restated, undecodable
+from kit.trust.claims import Claim, Outcome, restated, undecodable
 from kit.trust.identities import Holder, holder_of, narrowness
 from kit.trust.keyring import Keyring
 from kit.trust.root import Entry

@@ -25,7 +25,7 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.parsing import jsonio
 from kit.trust.certificates import MALFORMED
-from kit.trust.evidence import undecodable, unread_scheme
+from kit.trust.claims import undecodable, unread_scheme
 from kit.trust.keys import Message
 from kit.trust.schemes.log_body import recorded_in
 from kit.trust.schemes.material import DIGEST_NAMES, Signing

@@ -11,7 +11,7 @@ from kit.errors.exception import KitError
 from kit.parsing import jsonio
 from kit.parsing.envelope import decode_base64
 from kit.parsing.jsonio import Members
-from kit.trust.evidence import Claim, Outcome, undecodable, unread_scheme
+from kit.trust.claims import Claim, Outcome, undecodable, unread_scheme
 from kit.trust.keyring import Keyring
 from kit.trust.keys import Message
 

@@ -15,7 +15,7 @@ from kit.parsing.compress import is_compressed
 from kit.parsing.envelope import decode_base64
 from kit.sources.sidefiles import CLEAR_SIGNED, as_text, is_clear_signed
 from kit.trust import pgp_keys
-from kit.trust.evidence import Claim, Outcome, Period, restated, undecodable, unread_scheme
+from kit.trust.claims import Claim, Outcome, Period, restated, undecodable, unread_scheme
 from kit.trust.keyring import Keyring
 from kit.trust.pgp_keys import Key, Part, instant
 from kit.trust.schemes import detached

@@ -6,7 +6,7 @@ from rfc3161_client import TimeStampResponse, VerificationError, VerifierBuilder
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
-from kit.trust.evidence import undecodable
+from kit.trust.claims import undecodable
 from kit.trust.keys import Message
 from kit.trust.sigstore_root import Issuing, SigstoreRoot, disproved, not_in_root, within
 

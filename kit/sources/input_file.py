@@ -9,24 +9,25 @@ from msgspec import Struct
 from kit.parsing import compress, jsonio
 from kit.parsing.limits import Limits, line_count
 from kit.sources import sniff
+from kit.sources.reader import Reader
 
 
-class Entry(Struct, gc=False):
+class InputFile(Struct, gc=False):
     input: str
     size: int
 
-    def open(self) -> AbstractContextManager[IO[bytes]]:
+    def open(self, reader: Reader) -> AbstractContextManager[IO[bytes]]:
         """Reading raises only `KitError`."""
         raise NotImplementedError
 
-    def read(self, limits: Limits, limit: str) -> bytes:
-        limits.check(limit, self.size)
-        with self.open() as stream:
+    def read(self, reader: Reader, limit: str) -> bytes:
+        reader.limits.check(limit, self.size)
+        with self.open(reader) as stream:
             return stream.read(self.size + 1)  # Without a size, zipfile would inflate all that a lying member holds.
 
-    def read_side_file(self, limits: Limits) -> bytes:
-        data = self.read(limits, "max_side_file_bytes")
-        check_side_file(data, limits)
+    def read_side_file(self, reader: Reader) -> bytes:
+        data = self.read(reader, "max_side_file_bytes")
+        check_side_file(data, reader.limits)
         return data
 
 
@@ -38,18 +39,18 @@ def check_side_file(data: bytes, limits: Limits) -> None:
         jsonio.check_values(data, limits)
 
 
-class InMemory(Entry, gc=False):
+class InMemory(InputFile, gc=False):
     data: bytes
 
     @classmethod
     def of(cls, name: str, data: bytes) -> "InMemory":
         return cls(name, len(data), data)
 
-    def open(self) -> IO[bytes]:
+    def open(self, reader: Reader) -> IO[bytes]:
         return io.BytesIO(self.data)
 
 
-class Look(NamedTuple):
+class FileStart(NamedTuple):
     """What the start of a file shows."""
 
     kind: Literal["document", "other"] | sniff.Container
@@ -57,7 +58,7 @@ class Look(NamedTuple):
     """The bytes that were read to tell."""
 
 
-def look(name: str, stream: IO[bytes]) -> Look:
+def look(name: str, stream: IO[bytes]) -> FileStart:
     start = stream.read(512)
     if compress.is_compressed(start):
         start += stream.read(compress.BLOCK_BYTES)
@@ -65,6 +66,6 @@ def look(name: str, stream: IO[bytes]) -> Look:
         start += stream.read(sniff.HEAD_BYTES - len(start))
     head = compress.content_head(start, sniff.HEAD_BYTES)
     if head is None:
-        return Look("document", start)  # Reading it will name the damage.
+        return FileStart("document", start)  # Reading it will name the damage.
     container = sniff.container_of(name, head)
-    return Look(container or ("other" if sniff.plainly_no_document(name, head) else "document"), start)
+    return FileStart(container or ("other" if sniff.plainly_no_document(name, head) else "document"), start)

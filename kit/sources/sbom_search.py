@@ -11,14 +11,14 @@ from kit.parsing.limits import MIB
 from kit.sources import sniff
 from kit.sources.budget import Budget, check_nesting
 from kit.sources.containers import Member, content_of, damage_as_error, members
-from kit.sources.entry import Look, look
+from kit.sources.input_file import FileStart, look
 from kit.sources.leave_out import left_out_part
 
 _SBOM_NAME = re.compile(r"(^|[^a-z])(sbom|cdx|cyclonedx|spdx|vex)([^a-z][^/]*)?$|(^|[/._-])bom\.json", re.IGNORECASE)
 _JSON_NAME = re.compile(r"\.(nd)?jsonl?(\.\w+)?$", re.IGNORECASE)
 
 
-class Survey:
+class SbomSearch:
     """Tells a delivery from a release archive, whose `package.json` and `pom.xml` are nobody's SBOM."""
 
     def __init__(self, budget: Budget, depth: int) -> None:
@@ -44,7 +44,7 @@ class Survey:
         if seen.kind == "document":
             self._search(member, stream, seen)
             return True
-        inner = Survey(self._budget, self._depth + 1)
+        inner = SbomSearch(self._budget, self._depth + 1)
         inner.take(members(stream, seen, self._budget, seekable=False))
         self._signs |= inner.is_delivery
         return inner.is_delivery or sniff.is_document_name(member.path)
@@ -65,7 +65,7 @@ class Survey:
                 except KitError as error:
                     self.unreadable(error)
 
-    def _search(self, member: Member, stream: IO[bytes], seen: Look) -> None:
+    def _search(self, member: Member, stream: IO[bytes], seen: FileStart) -> None:
         limits, compressed = self._budget.limits, compress.is_compressed(seen.start)
         limits.check("max_document_bytes", member.size)
         self._signs |= bool(_SBOM_NAME.search(member.path))

@@ -1,6 +1,5 @@
-"""What verification is given, and what a signature scheme answers."""
+"""What a signature scheme is given, and what it answers: a claim or an error."""
 
-from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec import Struct
@@ -8,13 +7,9 @@ from msgspec import Struct
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.model.arrival import Arrival
-from kit.model.policy import Policy
-from kit.parsing.dates import rfc3339
 from kit.parsing.envelope import Envelope
 from kit.parsing.jsonio import Members
-from kit.trust.root import Entry, TrustRoot
-
-_CLOCK_SLACK = timedelta(days=1)
+from kit.trust.root import Entry
 
 
 class Signed(Struct, frozen=True):
@@ -24,22 +19,6 @@ class Signed(Struct, frozen=True):
     envelope: Envelope | None = None
     embedded: Members | str | None = None
     """A JSON document's top level if it has a `signature` member, or the name of a scheme that is not read."""
-
-
-class Authority(Struct, frozen=True):
-    """Whom to trust, and when."""
-
-    root: TrustRoot
-    policy: Policy
-    as_of: datetime
-    clock: datetime | None
-    """The host's time if `as_of` was not given. It can only refuse."""
-
-    @property
-    def latest_start(self) -> str:
-        """What begins after this lies in the future. Vendors sign after the root was made, so the clock counts too."""
-        end_of_day = self.as_of.replace(hour=23, minute=59, second=59)
-        return rfc3339(max(end_of_day, self.clock + _CLOCK_SLACK) if self.clock else end_of_day)
 
 
 class Period(Struct, frozen=True):
