@@ -55,19 +55,20 @@ class Desk:
         policy, clock = Policy(Signatures(**signatures)), None if as_of else datetime.now(UTC)
         return Authority(self.root, policy, day(as_of or self.root.date), clock)
 
-    def line(self, arrival, **settings):
-        return json.loads(jsonio.encode(pipeline.verdict_for(arrival, Rules(Basis(), self.authority(**settings)))))
+    def line(self, arrival, authority=None, **settings):
+        rules = Rules(Basis(), authority or self.authority(**settings))
+        return json.loads(jsonio.encode(pipeline.verdict_for(arrival, rules)))
 
     def lines(self, files, **settings):
         files = {name: as_bytes(content) for name, content in files.items()}
-        pairing = pair(files, files.__getitem__)
+        pairing, authority = pair(files, files.__getitem__), self.authority(**settings)
         lines = {
             line.input: {"error": {"code": line.error.code}} if isinstance(line, Unread) else {}
             for line in pairing.leftovers
         }
         for name, sides in pairing.documents.items():
             arrival = Arrival(name, files[name], tuple(SideFile(side, files[side]) for side in sides))
-            lines[name] = self.line(arrival, **settings)
+            lines[name] = self.line(arrival, authority)
         return lines
 
     def outcomes(self, files, **settings):

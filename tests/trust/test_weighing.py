@@ -126,9 +126,10 @@ def test_a_carrier_and_a_list_are_read_and_verified_once(desk, monkeypatch):
     key, files = desk.trust(), {f"{number}.json": BOM for number in range(20)}
     listing, signature = vendors.sums(files), sign(key, b"archive")
     checks, parses = counted(monkeypatch, keys, "_passes"), counted(monkeypatch, checksums, "parse")
+    of_one_run = desk.authority()
 
     listed = desk.outcomes(files | {"SHA256SUMS": listing, "SHA256SUMS.sig": sign(key, listing)})
-    carried = [outcome(desk.line(member(signature))) for _ in range(20)]
+    carried = [outcome(desk.line(member(signature), of_one_run)) for _ in range(20)]
 
     assert {*listed.values(), *carried} == {"verified"}
     assert (len(checks), len(parses)) == (2, 2)  # Pairing parses the list too.
