@@ -24,8 +24,8 @@ _FAILURES = {
     ),
     "no_tool": (
         Code.NOT_FOUND,
-        "The host lacks a standard program that the launcher needs.",
-        "Install it, or add its folder to PATH.",
+        "A standard program that the launcher needs is missing or did not run.",
+        "Install it, add its folder to PATH or allow it to run. Then run the command again.",
         ("program",),
     ),
     "no_place": (
@@ -94,7 +94,7 @@ def _batch_file(values: dict[str, str], early: dict[str, str], names: list[str])
         lines = [f":{name}", f"if defined json goto {name}_json", *(f">&2 echo {line}" for line in text.splitlines())]
         failures.append("\n".join([*lines, f"exit /b {status}", f":{name}_json", f"echo {json}exit /b {status}"]))
     checks = (
-        f"call :check {name} {PureWindowsPath(name)} {digest}\nif defined second goto damaged_copy"
+        f"call :check {name} {PureWindowsPath(name)} {digest}\nif defined second goto failed_check"
         for name, digest in early.items()
     )
     known = (f'set "known_{name.removeprefix("bin/")}=1"' for name in names if name.startswith("bin/"))

@@ -16,6 +16,7 @@ from tests.site import validator
 
 pytestmark = pytest.mark.platforms
 _ARM_GLIBC = Path("/usr/aarch64-linux-gnu")
+_DEBIAN_WINE = Path("/usr/lib/wine/wine64")
 # In a user namespace binfmt_misc is private, so the host's own table stays as it was. The launcher asks `uname`.
 _AS_ARM = r"""
 mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
@@ -89,12 +90,22 @@ def test_the_arm_kit_runs_under_qemu(foreign, expected, tmp_path):
 
 
 @pytest.fixture
-def wine(tmp_path):
+def wine(tmp_path, request):
     """Wine, with what Windows 10 has and it lacks. Windows' tar.exe is libarchive's, like the one put in here."""
     prefix, source = tmp_path / "prefix", Path(__file__).with_name("windows_gaps.c")
-    variables = {"WINEPREFIX": prefix, "WINEDEBUG": "-all", "WINEDLLOVERRIDES": "certutil.exe=n", "LC_ALL": "C.UTF-8"}
+    variables = {"WINEPREFIX": prefix, "WINEDLLOVERRIDES": "certutil.exe=n", "LC_ALL": "C.UTF-8"}
+    variables["WINEDEBUG"] = "-all,err+virtual"  # So that a process that dies at start says why.
     system = prefix / "drive_c" / "windows" / "system32"
-    succeed(["wine", "winecfg", "-v", "win10"], tmp_path, **variables)
+
+    def control(*command):
+        host = os.environ | {name: str(value) for name, value in variables.items()}
+        subprocess.run(command, env=host, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True, timeout=900)
+
+    # Otherwise each command starts Wine's services anew, and what they print when they crash lands in its output.
+    prefix.mkdir()
+    control("wineserver", "--persistent")
+    request.addfinalizer(lambda: control("wineserver", "--kill"))
+    control("wine", "winecfg", "-v", "win10")
     for option, name in ("-municode", "certutil.exe"), ("-shared", "bcryptprimitives.dll"):
         succeed(["x86_64-w64-mingw32-gcc", option, source, "-o", system / name, "-lbcrypt"], tmp_path)
     channel = "--override-channels", "-c", "conda-forge"
@@ -106,10 +117,14 @@ def wine(tmp_path):
     for library in programs.glob("*.dll"):
         if not (system / library.name).exists():
             shutil.copy(library, system)
-    yield lambda *command: run(["wine", *command], tmp_path, **variables)
-    subprocess.run(["wineserver", "--kill"], env=os.environ | {"WINEPREFIX": str(prefix)})
+    return lambda *command: run(["wine", *command], tmp_path, **variables)
 
 
+# Without its preloader, a Wine process dies at start whenever Linux puts the heap where Windows has its shared data.
+@pytest.mark.skipif(
+    _DEBIAN_WINE.exists() and not _DEBIAN_WINE.with_name("wine64-preloader").exists(),
+    reason="not installed: wine64-preloader",
+)
 @needs("wine", "wineserver", "x86_64-w64-mingw32-gcc", "micromamba")
 def test_the_windows_kit_runs_under_wine(foreign, wine, expected, tmp_path):
     home = shutil.copytree(foreign("win-64").home, tmp_path / "USB stick")
@@ -118,6 +133,16 @@ def test_the_windows_kit_runs_under_wine(foreign, wine, expected, tmp_path):
     def start(*arguments):
         return wine("cmd", "/c", r"USB stick\ingest-kit.cmd", *arguments)
 
+    def assert_no_damage_is_claimed_if_certutil_cannot_start():
+        certutil = tmp_path / "prefix/drive_c/windows/system32/certutil.exe"
+        program = certutil.read_bytes()
+        certutil.write_bytes(program.replace(b"bcrypt.dll", b"absent.dll"))
+        done = start("verify", "--json")
+        certutil.write_bytes(program)
+        validator("error").validate(done.lines[0])
+        assert (done.error["category"], done.error["details"]) == ("not_found", {"program": "certutil.exe"})
+
+    assert_no_damage_is_claimed_if_certutil_cannot_start()
     with damage(home / "payload.tar.gz", "changed"):
         assert_refused(start, "payload.tar.gz", "changed")
     assert verdicts(start("ingest", "drop", "--json", "--jobs", 2)) == expected
@@ -125,6 +150,11 @@ def test_the_windows_kit_runs_under_wine(foreign, wine, expected, tmp_path):
     for name, kind in ("bin/python314.dll", "changed"), ("bin/version.dll", "added"), ("bin/sqlite3.dll", "missing"):
         with damage(copy / name, kind):
             assert_refused(start, name, kind)
+    assert_no_damage_is_claimed_if_certutil_cannot_start()
+    with damage(copy / "bin/zlib.dll", "missing"):
+        (copy / "bin/zlib.dll").mkdir()
+        assert_refused(start, "bin/zlib.dll", "unreadable")
+        (copy / "bin/zlib.dll").rmdir()
     with damage(home / "policy.yaml", "changed"):
         assert_refused(start, "policy.yaml", "changed")
     assert start("--remove-unpacked").status == 0

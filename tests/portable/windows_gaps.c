@@ -13,7 +13,10 @@ int wmain(int count, wchar_t **arguments) {
     BCRYPT_ALG_HANDLE algorithm;
     BCRYPT_HASH_HANDLE hash;
     FILE *file = count == 4 ? _wfopen(arguments[2], L"rb") : NULL;
-    if (!file) return 1;
+    if (!file) {
+        printf("CertUtil: -hashfile command FAILED\nCertUtil: The file cannot be opened.\n");
+        return 1;
+    }
     BCryptOpenAlgorithmProvider(&algorithm, arguments[3], NULL, 0);
     BCryptCreateHash(algorithm, &hash, NULL, 0, NULL, 0, 0);
     for (size_t size; (size = fread(buffer, 1, sizeof buffer, file));) BCryptHashData(hash, buffer, size, 0);

@@ -56,6 +56,7 @@ set "file=%partial%\archive"
 call :compare @payload_sha256@
 if not defined second goto extract
 rmdir /s /q "%partial%"
+if "%second%"=="unchecked" goto no_hash
 goto damaged
 :extract
 tar.exe -xf "%partial%\archive" -C "%partial%\@copy_name@" 2>nul
@@ -68,9 +69,16 @@ if not exist "%copy%\" goto no_place
 :unpacked
 @checks@
 @known@
-set "first=none"
-for /f "delims=" %%F in ('dir /b /a "%copy%\bin"') do if not defined known_%%F set "first=bin/%%F"
-if "%first:~0,4%"=="bin/" set "second=added"
+rem The listing comes from a second cmd.exe. If that does not start, `first` keeps naming it.
+set "first=cmd.exe"
+set "added="
+for /f "delims=" %%F in ('dir /b /a "%copy%\bin"') do (
+    set "first="
+    if not defined known_%%F set "added=bin/%%F"
+)
+if defined first goto no_tool
+set "first=%added%"
+if defined added set "second=added"
 if exist "%copy%\pyvenv.cfg" set "second=added" & set "first=pyvenv.cfg"
 if defined second goto damaged_copy
 "%copy%\bin\python.exe" -I -S -B -X utf8 "%copy%\@start@" %*
@@ -81,6 +89,12 @@ if exist "%place%\" rmdir /s /q "%place%"
 echo This user's unpacked copies are removed. The next start unpacks again.
 exit /b 0
 
+:failed_check
+if not "%second%"=="unchecked" goto damaged_copy
+:no_hash
+set "first=certutil.exe"
+goto no_tool
+
 :check
 set "first=%~1"
 set "file=%copy%\%~2"
@@ -88,11 +102,17 @@ shift
 shift
 
 rem Sets `second` to what is wrong with `file`, given the SHA-256 that it should have.
+rem The second line from certutil is the hash, or a complaint. No line means that it did not run, which is no damage.
 :compare
 set "second=missing"
 if not exist "%file%" exit /b
+set "second=unchecked"
+set "found="
+for /f "skip=1" %%H in ('certutil.exe -hashfile "%file%" SHA256') do if not defined found set "found=%%H"
+if not defined found exit /b
 set "second=changed"
-for /f %%H in ('certutil.exe -hashfile "%file%" SHA256') do if "%%H"=="%~1" set "second="
+if "%found:~0,63%"=="%found%" set "second=unreadable"
+if "%found%"=="%~1" set "second="
 exit /b
 
 @failures@
