@@ -80,7 +80,7 @@ def _blind_spots(summary: Summary, about_findings: bool) -> Iterator[str]:
         "SBOMs that list no components": [file.input for file in gaps.empty],
         "Scans that failed in part": [file.input for file in gaps.partial],
         "Reports that are no inventory": [file.input for file in gaps.not_inventory],
-        'Outside the range only by their epoch (put it in the range, as in "< 1:2.0")': gaps.outside_by_epoch,
+        "Outside the range only by their epoch (leave it out of the range to see them)": gaps.outside_by_epoch,
     }
     for title, names in lists.items():
         if names:

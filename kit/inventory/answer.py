@@ -114,7 +114,7 @@ class Gaps(BlindSpots):
     uncompared_versions: int
     """Matches that are shown although their version could not be compared."""
     outside_by_epoch: list[str]
-    """Packages that only their epoch puts outside a range that names none."""
+    """Packages that only their epoch puts outside a range that names one."""
     unverified: int
     """Matches that were left out for lack of a trusted signature."""
     unrated: int

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
-from kit.model.versions import DISTRIBUTIONS, compare, has_epoch, is_version, plain, with_epoch, without_epoch
+from kit.model.versions import as_precise_as, compare, has_epoch, is_version, plain, with_epoch, without_epoch
 
 Placement = Literal["inside", "outside", "outside_by_epoch", "unknown"]
 _ORDERS = {"<": (-1,), "<=": (-1, 0), "=": (0,), "!=": (-1, 1), ">=": (0, 1), ">": (1,)}
@@ -26,17 +26,14 @@ class _Bound(NamedTuple):
     version: str
 
     def admits(self, ecosystem: str | None, version: str) -> bool | None:
+        version = as_precise_as(ecosystem, version, self.version)
         if self.operator.endswith("in"):
-            numbers = _NUMBERS.match(without_epoch(version))
+            numbers = _NUMBERS.match(version)
             if not (numbers and is_version(version)):
                 return None
             series = _numbers(self.version)
             start = (_numbers(numbers[0]) + [0] * len(series))[: len(series)]
             return (start == series) == (self.operator == "in")
-        if "-" not in self.version and (
-            ecosystem == "rpm" or (ecosystem in DISTRIBUTIONS and self.operator in ("=", "!="))
-        ):
-            version = version.rpartition("-")[0] or version  # A bound without a revision means every revision.
         order = compare(ecosystem, version, self.version)
         return None if order is None else order in _ORDERS[self.operator]
 
@@ -49,7 +46,8 @@ class Range:
         if len(text) > 2000:
             raise self._malformed()
         if text.lower().startswith("vers:"):
-            self._ecosystem, _, constraints = text[5:].partition("/")
+            scheme, _, constraints = text[5:].partition("/")
+            self._ecosystem = scheme.lower()
             self._alternatives = list(self._vers(constraints))
         elif text.startswith(("[", "(")):
             self._alternatives = [self._interval(*found.groups()) for found in self._all_of(_INTERVAL, text)]
@@ -62,16 +60,17 @@ class Range:
     def _place(self, ecosystem: str | None, version: str | None, epoch: str | None = None) -> Placement:
         """`epoch` is a purl's qualifier, for a version that is stated without it."""
         ecosystem, version = ecosystem or self._ecosystem, plain(version or "")
-        admitted = self._admits(ecosystem, with_epoch(version, epoch) if self._has_epoch else version)
-        if admitted is not False:
-            return "inside" if admitted else "unknown"
-        by_epoch = not self._has_epoch and self._admits(ecosystem, without_epoch(version))
-        return "outside_by_epoch" if by_epoch else "outside"
+        version = with_epoch(version, epoch)
+        admitted = _admits(self._alternatives, ecosystem, version)
+        if self._has_epoch and admitted != _admits(self._without_epochs(), ecosystem, version):
+            if ecosystem == "rpm" and not has_epoch(version):  # Many SBOMs leave an rpm's epoch out.
+                return "unknown"
+            if admitted is False:
+                return "outside_by_epoch"
+        return "unknown" if admitted is None else "inside" if admitted else "outside"
 
-    def _admits(self, ecosystem: str | None, version: str) -> bool | None:
-        outcomes = [{bound.admits(ecosystem, version) for bound in bounds} for bounds in self._alternatives]
-        possible = [outcome for outcome in outcomes if False not in outcome]
-        return any(None not in outcome for outcome in possible) or (None if possible else False)
+    def _without_epochs(self) -> list[list[_Bound]]:
+        return [[_Bound(operator, without_epoch(version)) for operator, version in each] for each in self._alternatives]
 
     def _all_of(self, pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
         found = list(pattern.finditer(text))
@@ -139,6 +138,12 @@ class Range:
     def _malformed(self) -> KitError:
         remedy = 'Write it like "< 2.17", ">= 2.0, < 2.17", "2.14.*" or "2.14.1 || 2.15.0", in double quotes.'
         return KitError(Code.USAGE_INVALID, "This is no version range.", remedy=remedy, range=self._text[:200])
+
+
+def _admits(alternatives: list[list[_Bound]], ecosystem: str | None, version: str) -> bool | None:
+    outcomes = [{bound.admits(ecosystem, version) for bound in bounds} for bounds in alternatives]
+    possible = [outcome for outcome in outcomes if False not in outcome]
+    return any(None not in outcome for outcome in possible) or (None if possible else False)
 
 
 def _numbers(dotted: str) -> list[int]:

@@ -51,11 +51,11 @@ def test_documents_that_cannot_answer_are_named(tmp_path):
 def test_a_version_that_cannot_be_compared_is_shown(tmp_path):
     versions = ["${zlib.version}", None, "1.2.11", "1.3", "1:1.2.11-2"]
     with store_of(tmp_path, {"a.json": bom(*(package("zlib", version) for version in versions))}) as store:
-        answer = ask(store, "zlib", "<1.2.12")
+        answer, with_epoch = ask(store, "zlib", "<1.2.12"), ask(store, "zlib", "<0:1.2.12")
     shown = {match.component.version: match.version_uncompared for match in answer.matches}
-    assert shown == {"${zlib.version}": True, None: True, "1.2.11": False}
+    assert shown == {"${zlib.version}": True, None: True, "1.2.11": False, "1:1.2.11-2": False}
     assert answer.summary.blind_spots.uncompared_versions == 2
-    assert answer.summary.blind_spots.outside_by_epoch == ["zlib@1:1.2.11-2"]
+    assert with_epoch.summary.blind_spots.outside_by_epoch == ["zlib@1:1.2.11-2"]
 
 
 def test_a_run_that_has_not_finished_is_a_blind_spot(tmp_path):

@@ -8,9 +8,9 @@ from collections import defaultdict
 from urllib.parse import unquote
 
 import pytest
-from univers.versions import MavenVersion
 
 from kit.model.licenses import all_terms
+from kit.model.versions import as_precise_as, compare
 from kit.parsing import compress
 from kit.parsing.limits import Limits
 from tests.inventory.stores import ask, store_of
@@ -144,7 +144,8 @@ def test_ranges(packages):
     store, stating = packages
     for purl in sample(stating["maven"]):
         limit = max(version for _, version in stating["maven"][purl])
-        below = {pair for pair in stating["maven"][purl] if MavenVersion(pair[1]) < MavenVersion(limit)}
+        pairs = stating["maven"][purl]
+        below = {pair for pair in pairs if compare("maven", as_precise_as("maven", pair[1], limit), limit) == -1}
         matches = [match for match in ask(store, purl, f"<{limit}").matches if match.matched_by == "purl"]
         assert {(m.input, m.component.version) for m in matches} & stating["maven"][purl] == below, (purl, limit)
 

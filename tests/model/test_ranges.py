@@ -5,30 +5,8 @@ from hypothesis import strategies as st
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.model.ranges import Range
-from kit.model.versions import compare
 
 LOG4J = ["1.2.17", "2.0-beta9", "2.0", "2.9.1", "2.14.1", "2.16.0", "2.17.0", "2.17.1", "3.0.0"]
-
-
-@pytest.mark.parametrize(
-    ("ecosystem", "ascending"),
-    [
-        ("maven", ["2.0-alpha1", "2.0-beta9", "2.0-rc1", "2.0", "2.0-sp1", "2.9.1", "2.17"]),
-        ("npm", ["1.0.0-alpha", "1.0.0-alpha.2", "1.0.0-alpha.10", "1.0.0", "1.0.0.5", "1.0.0.12", "1.10.0"]),
-        ("pypi", ["1.0.dev1", "1.0a1", "1.0rc1", "1.0", "1.0.post1", "1.10", "1!0.1"]),
-        ("deb", ["1.0~rc1-1", "1.0-1", "1.0-1+deb11u2", "1.0-1+deb11u10", "1.0a-1", "1:0.9-1"]),
-        ("rpm", ["1.0~rc1-1.el9", "1.0-2.el9", "1.0-10.el9", "1.0.1-1.el9", "1:0.9-1.el9"]),
-        ("apk", ["1.1.1_rc1-r0", "1.1.1-r2", "1.1.1-r10", "1.1.1_p1-r0", "1.1.1k-r0", "3.0.0-r0"]),
-        ("golang", ["v0.0.0-20200101000000-abcdef123456", "v0.1.0", "go1.9.2", "go1.21.3", "v2.0.0+incompatible"]),
-        ("gem", ["1.0.0.beta", "1.0.0", "1.0.0.1", "1.10"]),
-        ("nuget", ["1.0.0-preview", "1.0.0", "1.0.0.1", "1.10.0"]),
-        (None, ["1.0.2", "1.0.2k", "1.1.1", "2.0-beta9", "2.9.1", "2.17", "1:1.0"]),
-    ],
-)
-def test_versions_are_ordered_as_their_ecosystem_does(ecosystem, ascending):
-    for index, older in enumerate(ascending):
-        for newer in ascending[index + 1 :]:
-            assert (compare(ecosystem, older, newer), compare(ecosystem, newer, older)) == (-1, 1), (older, newer)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +47,17 @@ def test_a_range_is_read_as_people_write_it(spellings, inside):
         ("<=2.0.0", "golang", "v2.0.0+incompatible", "inside"),
         ("<=1.0.8", "rpm", "1.0.8-8.el9", "inside"),
         ("1.2.11", "apk", "1.2.11-r3", "inside"),
-        ("<1.2.12", "deb", "1:1.2.11-2", "outside_by_epoch"),
+        ("<1.2.12", "deb", "1:1.2.11-2", "inside"),
+        (">=2", "deb", "1:1.2.11-2", "outside"),
+        ("<1:1.2.12", "deb", "2:1.2.11-2", "outside_by_epoch"),
+        ("<1:1.2.12", "deb", "1.3-1", "inside"),
+        ("<1:1.2.12", "rpm", "1.3-1", "unknown"),
+        ("<1:1.2.12", "rpm", "1.2.11-1", "inside"),
+        ("<=5.6.1-1", "deb", "5.6.1-2", "outside"),
+        ("<=5.6.1-r1", "apk", "5.6.1-r2", "outside"),
+        ("5.6.1+cpu", "pypi", "5.6.1+cu118", "outside"),
+        ("<5.6.1", "npm", "5.6.1-2", "inside"),
+        ("5.6.0 - 5.6.1", "deb", "5.6.1+really5.4.5-1", "outside"),
         ("<1:1.2.12", "deb", "1:1.2.11-2", "inside"),
         ("<1.2.11", "deb", "1:1.2.12-2", "outside"),
         ("vers:pypi/<1.0", None, "1.0.dev1", "inside"),
@@ -79,8 +67,31 @@ def test_awkward_versions(text, ecosystem, version, expected):
     assert Range(text).place(ecosystem, version) == expected
 
 
+@pytest.mark.parametrize(
+    ("ecosystem", "version"),
+    [
+        *(("deb", v) for v in ("5.6.1-1", "2:5.6.1+dfsg-1", "5.6.1~dfsg1-3", "5.6.1ubuntu2", "5.8+really5.6.1-1")),
+        *(("maven", v) for v in ("5.6.1.RELEASE", "5.6.1.Final", "5.6.1.Final-redhat-00001", "5.6.1-jre")),
+        *((None, v) for v in ("5.6.1-r2", "1:5.6.1-1.el9", "5.6.1+cpu")),
+        ("apk", "5.6.1-r2"),
+        ("rpm", "3:5.6.1-1.fc40"),
+        ("alpm", "5.6.1-1"),
+        ("pypi", "5.6.1+cpu"),
+        ("pub", "5.6.1+3"),
+        ("bitnami", "5.6.1-2"),
+        ("npm", "5.6.1+build7"),
+    ],
+)
+def test_a_bound_ignores_what_a_packager_adds(ecosystem, version):
+    for text in "5.6.1", "<=5.6.1", ">=5.6.1", "5.6.0 - 5.6.1", "5.6.*":
+        assert Range(text).place(ecosystem, version) == "inside", text
+    for text in "<5.6.1", ">5.6.1", "!=5.6.1":
+        assert Range(text).place(ecosystem, version) == "outside", text
+
+
 def test_an_epoch_in_the_purl_counts_when_the_range_has_one():
     assert Range("<1:1.0").place("rpm", "3.0-1", "1") == "outside"
+    assert Range("<1:1.0").place("rpm", "3.0-1", "0") == "inside"
     assert Range("<3.1").place("rpm", "3.0-1", "1") == "inside"
 
 

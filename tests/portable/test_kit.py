@@ -58,7 +58,7 @@ def test_it_reads_every_format_and_signature_scheme_as_the_checkout_does(kit, si
 def test_every_module_of_ours_imports_in_it(kit):
     program = "import kit, pkgutil; [__import__(found.name) for found in pkgutil.walk_packages(kit.__path__, 'kit.')]"
     libraries = (
-        "import sigstore.verify, pysequoia, openpgp, jsonschema_rs, lxml.etree, uvicorn, univers.versions"
+        "import sigstore.verify, pysequoia, openpgp, jsonschema_rs, lxml.etree, uvicorn, packaging.version"
         ", ssl, bz2, lzma"
     )
 
