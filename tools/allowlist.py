@@ -29,6 +29,8 @@ SOURCES = {
     "kit/export": "nothing",
     "kit/inventory": "nothing",
     "kit/portable": "nothing",
+    "kit/portable/integrity.py": "messages",
+    "kit/portable/media.py": "messages",
     "kit/report": "nothing",
     "kit/server": "nothing",
     "kit/support": "nothing",
