@@ -25,18 +25,17 @@ class Questions(SiteBase):
 
     def find(
         self,
-        term: str,
-        *,
+        *terms: str,
         version: str | None = None,
         severity: Severity | None = None,
         verified: bool = False,
         trust_unsigned_vex: bool = False,
         kind: "TermKind | None" = None,
     ) -> "Answer":
-        """The products that contain a package or a vulnerability, and what the answer could not see."""
+        """The products that contain any of these packages or vulnerabilities, and what the answer could not see."""
         from kit.inventory.answer import Answer, Query
 
-        with self.search(Query(term, version, severity, verified, trust_unsigned_vex, kind)) as search:
+        with self.search(Query(terms, version, severity, verified, trust_unsigned_vex, kind)) as search:
             return Answer(list(search.matches()), search.summary())
 
     @contextmanager

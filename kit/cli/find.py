@@ -19,11 +19,12 @@ _CSV_HEADER = [
     *("product", "product_version", "name", "version", "purl", "licenses", "matched_by", "version_uncompared"),
     *("dependency_path", "input", "input_hash", "verified", "signers"),
     *("vulnerability", "aliases", "severity", "fixed_version", "state", "vex"),
+    *("matched_as", "uncertain"),
 ]
 
 
 @command("find")
-@click.argument("term")
+@click.argument("terms", metavar="TERM...", nargs=-1, required=True)
 @click.option("--version", metavar="RANGE", help='Only these versions, such as "< 2.17" or ">= 2.0, < 2.17".')
 @click.option(
     "--severity",
@@ -38,18 +39,24 @@ _CSV_HEADER = [
 @csv_option
 @store_option
 def find(
-    console: Console, term: str, version: str | None, exit_code: bool, csv: bool, store: Path | None, **filters: Any
+    console: Console,
+    terms: tuple[str, ...],
+    version: str | None,
+    exit_code: bool,
+    csv: bool,
+    store: Path | None,
+    **filters: Any,
 ) -> int:
     """Find the products that contain a package or a vulnerability.
 
-    TERM is a package name, a glob, a purl, a CPE, a hash, a licence or a vulnerability id.
+    TERM is a package name, a glob, a purl, a CPE, a hash, a licence or a vulnerability id. Several find any of them.
 
     \b
       ingest-kit find log4j-core --version "< 2.17"
-      ingest-kit find CVE-2021-44228
+      ingest-kit find CVE-2021-44228 CVE-2021-45046
       ingest-kit find "*" --severity critical
     """
-    query = Query(printable_name(term), version and printable_name(version), **filters)
+    query = Query(tuple(map(printable_name, terms)), version and printable_name(version), **filters)
     as_csv = wants_csv(console, csv)
     with console.open(store).search(query) as search:
         if console.json:
@@ -76,4 +83,5 @@ def _csv_row(match: Match) -> list[Cell]:
         *(match.input, match.input_hash, str(match.provenance.verified).lower(), signers(match.provenance)),
         *((finding.id, " ".join(finding.aliases), finding.severity, finding.fixed_version) if finding else [None] * 4),
         *(match.state, "; ".join(map(vex_text.described, match.vex))),
+        *(find_text.how_matched(match.matched_as) if match.matched_as else None, match.uncertain),
     ]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from kit.cli.console import Console, Styled
 from kit.cli.tables import signed_by, titled
 from kit.cli.vex_text import statement_lines
-from kit.inventory.answer import Match, Query, Summary, TermKind
+from kit.inventory.answer import Match, MatchedAs, Query, Summary, TermKind
+from kit.model.names import How
 from kit.text import counted
 
 _NAMES_SHOWN = 10
@@ -16,6 +17,15 @@ _KINDS: dict[TermKind, str] = {
     "hash": "a hash",
     "license": "a licence",
     "vulnerability": "a vulnerability id",
+}
+_HOW: dict[How, str] = {
+    "other_name": "its other name",
+    "other_purl": "its other purl",
+    "module_path": "its module path",
+    "file_name": "its file name",
+    "name_with_version": "its name without the version",
+    "source": "its source package",
+    "ancestor": "its ancestor",
 }
 
 
@@ -45,9 +55,17 @@ def _lines(match: Match) -> Iterator[str]:
         facts.append("; ".join(package.licenses) if match.matched_by == "license" else package.purl or "(no purl)")
     facts.append("VERSION NOT COMPARED" if match.version_uncompared else "")
     yield "  " + "  ".join(filter(None, facts))
+    if match.matched_as:
+        yield "    matched by " + how_matched(match.matched_as)
+    if match.uncertain and not match.version_uncompared:
+        yield "    uncertain: " + match.uncertain
     if match.dependency_path:
         yield "    path: " + " > ".join(match.dependency_path)
     yield from statement_lines(match)
+
+
+def how_matched(matched: MatchedAs) -> str:
+    return f"{_HOW[matched.how]}: {titled(matched.name, matched.version)}"
 
 
 def show_summary(console: Console, query: Query, summary: Summary, err: bool) -> None:
@@ -61,9 +79,14 @@ def show_summary(console: Console, query: Query, summary: Summary, err: bool) ->
         result = f"Not found in {searched}"
     result += f"; {summary.outside_range:,} outside the version range" if summary.outside_range else ""
     kinds = " and as ".join(_KINDS[kind] for kind in summary.read_as)
-    console.say(Styled(result + ".", bold=True), f" The term was read as {kinds}.", err=err)
-    if summary.similar_names:
-        console.say(f"Similar names: {', '.join(summary.similar_names)}", err=err)
+    console.say(
+        Styled(result + ".", bold=True), f" The term{'s were' if query.terms[1:] else ' was'} read as {kinds}.", err=err
+    )
+    if summary.matches and summary.terms_not_found:
+        console.say(f"No match for: {', '.join(summary.terms_not_found)}", err=err)
+    if similar := summary.similar_names:
+        more = ", and more, which --json lists" if similar[_NAMES_SHOWN:] else ""
+        console.say(f"Similar names: {', '.join(similar[:_NAMES_SHOWN])}{more}", err=err)
     about_findings = bool(query.severity) or "vulnerability" in summary.read_as
     lines = list(_blind_spots(summary, about_findings))
     console.say(Styled("Blind spots:", "yellow", True) if lines else "Blind spots: none.", err=err)

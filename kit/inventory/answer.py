@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from kit.errors.catalogue import Code
 from kit.hashing import Hash, TraceId
+from kit.model.names import How
 from kit.model.record import CLEARING, Component, Finding, Severity, Target, VexStatus
 from kit.model.verdict import Output, Provenance
 from kit.parsing.dates import Instant
@@ -16,7 +17,8 @@ State = Literal["open", "overruled", "statement"]
 
 
 class Query(Struct, frozen=True):
-    term: str
+    terms: tuple[str, ...]
+    """Any of them."""
     version: str | None = None
     """A range, as people write them."""
     severity: Severity | None = None
@@ -59,6 +61,14 @@ class Statement(Output):
     """It is the latest of the statements that may overrule the finding."""
 
 
+class MatchedAs(Output):
+    """The further name of a package that a term matched, and the version that goes with it."""
+
+    how: How
+    name: str
+    version: str | None
+
+
 class Match(Output):
     input: str
     input_hash: Hash
@@ -73,6 +83,10 @@ class Match(Output):
     finding: Finding | None = None
     state: State | None = None
     vex: tuple[Statement, ...] = ()
+    matched_as: MatchedAs | None = None
+    """Absent if the term matched what the package itself is called."""
+    uncertain: str | None = None
+    """Why the match may not hold."""
 
     @property
     def needs_attention(self) -> bool:
@@ -131,8 +145,10 @@ class Summary(Output):
     outside_range: int
     """Packages and findings that fit the term, at other versions."""
     similar_names: list[str]
-    """If nothing has the name: some names that start with it."""
+    """Of packages that did not match but may be meant, the nearest first."""
     blind_spots: Gaps
+    terms_not_found: tuple[str, ...] = ()
+    """Of several terms, those that gave no match."""
 
 
 class Answer(Output):

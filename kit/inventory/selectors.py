@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import translate
 from functools import lru_cache
 from urllib.parse import unquote
@@ -10,14 +10,17 @@ from urllib.parse import unquote
 from kit.inventory.answer import TermKind
 from kit.inventory.view import View
 from kit.model import licenses, purl
-from kit.model.names import image_digests, index_form, last_segment, plain, pypi_spelling, without_ref
+from kit.model.names import Naming, index_form, last_segment, namings, plain, pypi_spelling, without_ref
 from kit.model.record import Component, Finding
 
 parse_purl = lru_cache(maxsize=4096)(purl.parse)
 _WILDCARD = re.compile(r"\[.*\]|[*?]")
 _CPE_FIELD = re.compile(r"(?:^|:)((?:[^:\\]|\\.)*+)")
+_DIGEST = re.compile("sha256:[0-9a-f]{64}")
 _LICENSE_PARTS = re.compile(r"\s+(?:and|or|with)\s+|[()]", re.IGNORECASE)
 _LICENSE_RANGE = re.compile(r"(-only|-or-later|\+)\Z", re.IGNORECASE)
+
+Matched = Iterator[tuple[TermKind, Naming]]
 
 
 def is_glob(term: str) -> bool:
@@ -40,18 +43,25 @@ def _longest_word(pattern: str) -> str:
 
 class PackageSelector(ABC):
     kind: TermKind
+    name: str | None = None
+    """The one name that it looks for, if there is one."""
 
     def __init__(self, *, name: str | None = None, mentions: str = "") -> None:
         """Every package that matches has a `name` without a group that fits, or else `mentions` this in some value."""
         self._name_pattern = name and index_form(_WILDCARD.sub("*", name))
+        self.name = None if not name or is_glob(name) else name
         self._word = _longest_word(mentions)
 
     def candidates(self, view: View) -> Iterable[tuple[int, Component]]:
         return view.packages_named(self._name_pattern) if self._name_pattern else view.packages_mentioning(self._word)
 
     @abstractmethod
-    def match(self, package: Component) -> TermKind | None:
-        """What the package matches by, if it does."""
+    def match(self, package: Component) -> Matched:
+        """Each naming of the package that matches, and by what."""
+
+    def _itself(self, package: Component, fits: bool) -> Matched:
+        if fits:
+            yield self.kind, next(namings(package))
 
 
 class ByName(PackageSelector):
@@ -64,18 +74,21 @@ class ByName(PackageSelector):
         self._is_qualified = "/" in term or ":" in term
         super().__init__(name=None if self._is_qualified and is_glob(term) else last_segment(term), mentions=term)
 
-    def match(self, package: Component) -> TermKind | None:
-        if self._fits(package.name):
-            return "name"
-        stated = parse_purl(package.purl) if package.purl else None
+    def match(self, package: Component) -> Matched:
+        return (("name", naming) for naming in namings(package) if self._is_named(naming))
+
+    def _is_named(self, naming: Naming) -> bool:
+        if self._fits(naming.name):
+            return True
+        stated = naming.purl
         if self._is_qualified:
-            pairs = [(package.group, package.name), *([(stated.namespace, stated.name)] if stated else [])]
+            pairs = [(naming.group, naming.name), *([(stated.namespace, stated.name)] if stated else [])]
             names = [f"{space}{joint}{name}" for space, name in pairs if space for joint in "/:"]
         else:
-            names = [last_segment(package.name), *([stated.name] if stated else [])]
+            names = [last_segment(naming.name), *([stated.name] if stated else [])]
         if any(map(self._fits, names)):
-            return "name"
-        return "name" if stated and stated.type == "pypi" and self._fits_pypi(pypi_spelling(stated.name)) else None
+            return True
+        return stated is not None and stated.type == "pypi" and self._fits_pypi(pypi_spelling(stated.name))
 
 
 class ByPurl(PackageSelector):
@@ -94,21 +107,29 @@ class ByPurl(PackageSelector):
         # An npm package without a scope is another package. Elsewhere people leave the namespace out.
         any_namespace = wanted.type != "npm" or self._needs_purl
         self._namespace = _test(wanted.namespace or ("*" if any_namespace else ""))
-        self._version = _test(wanted.version.removeprefix("v")) if wanted.version else None
 
-    def match(self, package: Component) -> TermKind | None:
-        stated = parse_purl(package.purl) if package.purl else None
-        if stated:
-            name = pypi_spelling(stated.name) if self._is_pypi else stated.name
-            fits = stated.type == self._type and self._name(name) and self._namespace(stated.namespace or "")
-        else:
-            name = last_segment(package.name)
-            space = package.group or package.name[: -len(name) - 1]
-            fits = not self._needs_purl and self._name(name) and (not space or self._namespace(space))
-        versions = [version for version in (package.version, stated and stated.version) if version]
-        if not fits or (self._version and not any(self._version(v.removeprefix("v")) for v in versions)):
-            return None
-        return "purl" if stated else "name"
+    def match(self, package: Component) -> Matched:
+        own, *others = namings(package)
+        for naming in own, *others:
+            if stated := naming.purl:
+                name = pypi_spelling(stated.name) if self._is_pypi else stated.name
+                if stated.type == self._type and self._name(name) and self._namespace(stated.namespace or ""):
+                    yield "purl", naming
+            elif not self._needs_purl and self._is_named(naming) and not self._rules_out(own.purl, naming):
+                yield "name", naming
+
+    def _is_named(self, naming: Naming) -> bool:
+        name = last_segment(naming.name)
+        space = naming.group or naming.name[: -len(name) - 1]
+        # What tools put in the group of a file that they could not identify is a guess.
+        any_space = not space or naming.how == "file_name"
+        return self._name(pypi_spelling(name) if self._is_pypi else name) and (any_space or self._namespace(space))
+
+    def _rules_out(self, own: purl.Purl | None, naming: Naming) -> bool:
+        """The package's purl shows that it is a namesake, from another ecosystem or namespace."""
+        if not own or own.type == "generic" or naming.how == "ancestor":
+            return False
+        return own.type != self._type or self._name(own.name)
 
 
 def cpe_fields(cpe: str) -> list[str]:
@@ -127,8 +148,12 @@ class ByCpe(PackageSelector):
         super().__init__(mentions=" ".join(fields[1 : self._VERSION]))
         self._tests = [(position, _test(field)) for position, field in enumerate(fields) if field != "*"]
 
-    def match(self, package: Component) -> TermKind | None:
-        return "cpe" if any(self._fits(cpe_fields(cpe), package.version) for cpe in package.cpes) else None
+    def match(self, package: Component) -> Matched:
+        for fields in map(cpe_fields, package.cpes):
+            if self._fits(fields, package.version):
+                own = next(namings(package))
+                stated = tuple(field for field in fields[self._VERSION :][:1] if field not in "*-")
+                yield "cpe", own._replace(versions=own.versions or stated)
 
     def _fits(self, fields: list[str], version: str | None) -> bool:
         for position, test in self._tests:
@@ -148,10 +173,12 @@ class ByHash(PackageSelector):
         super().__init__(mentions=self._digest)
         self._algorithm = re.sub("[-_]", "", algorithm)
 
-    def match(self, package: Component) -> TermKind | None:
-        stated = (digest.replace("-", "").partition(":") for digest in (*package.hashes, *image_digests(package)))
+    def match(self, package: Component) -> Matched:
+        texts = package.name, package.version, package.purl, *package.other_names, *package.other_purls
+        digests = *package.hashes, *_DIGEST.findall(" ".join(filter(None, texts)))
+        stated = (digest.replace("-", "").partition(":") for digest in digests)
         fits = any(digest == self._digest and self._algorithm in ("", algorithm) for algorithm, _, digest in stated)
-        return "hash" if fits else None
+        return self._itself(package, fits)
 
 
 class ByLicense(PackageSelector):
@@ -159,17 +186,17 @@ class ByLicense(PackageSelector):
 
     kind = "license"
 
-    def __init__(self, term: str, *, exact_case: bool = False) -> None:
+    def __init__(self, term: str) -> None:
         term = without_ref(term)
         stem = _LICENSE_RANGE.sub("", term)
         super().__init__(mentions=stem)
         endings = {"": ("", "-only", "-or-later", "+"), "-only": ("", "-only")}
         spellings = [stem + ending for ending in endings.get(term[len(stem) :].lower(), ("-or-later", "+"))]
-        self._tests = [spelling.__eq__ if exact_case else _test(spelling) for spelling in spellings]
+        self._tests = list(map(_test, spellings))
         self._fits = lru_cache(maxsize=1024)(self._mentions)
 
-    def match(self, package: Component) -> TermKind | None:
-        return "license" if any(map(self._fits, package.licenses)) else None
+    def match(self, package: Component) -> Matched:
+        return self._itself(package, any(map(self._fits, package.licenses)))
 
     def _mentions(self, stated: str) -> bool:
         parts = licenses.ids_in(stated) if licenses.is_expression(stated) else _LICENSE_PARTS.split(stated)

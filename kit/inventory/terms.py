@@ -1,4 +1,4 @@
-"""Recognises what kind of term was typed."""
+"""The ways in which what was typed can be read."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,16 +7,23 @@ from typing import NamedTuple
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.inventory.answer import Query, TermKind
+from kit.inventory.fit import VersionTest, of_range, of_version
 from kit.inventory.selectors import ByCpe, ByHash, ByLicense, ByName, ByPurl, ByVulnerability, PackageSelector, is_glob
 from kit.model import purl
+from kit.model.name_forms import carried, without_major
 
 _HASH = re.compile(r"([a-z][\w-]*:)?[0-9a-f]{32,}|adler-?32:[0-9a-f]{8}", re.IGNORECASE)
 _SHORTENED_HASH = re.compile(r"(sha|md|blake)[\db_-]+:[0-9a-f]{4,31}", re.IGNORECASE)
 _CPE = re.compile(r"cpe:(2\.3:|/)[aho*]?(:.*)?", re.IGNORECASE | re.DOTALL)
 _ADVISORY = re.compile(r"(?i:CVE|GHSA)-.*|[A-Z]{2,}-\d{3,}[-:][\w*-]+")
-_WITH_VERSION = re.compile(r"(?P<name>@?[^@<>=!~^\s]++)\s*+(?:@|(?=[<>=!~^])|(?<=\s))(?P<range>[<>=!~^\s]*+v?\d.*)")
+_WITH_RANGE = re.compile(r"(?P<name>[^<>=!~^≤≥]+?)\s*+(?:@\s*+|\s)?(?P<range>(?:[<>=!~^≤≥]|(?<=[@\s])[\[(]?,?v?\d).*)")
+_WITH_TAG = re.compile(r"(?P<name>.+)@(?P<version>[^@/]+)")
+_SEPARATOR = re.compile(r"[;\n\r\t]|,(?!\s*+(?:[<>=!~^≤≥)\]]|v?\d++(?:[.,)\]]|\Z)))")
+_PASTED_ID = re.compile(
+    r"(?<![^\s,;|\"'(\[])(?:(?i:pkg|cpe):(?:(?![,;|](?i:pkg:|cpe:|CVE-|GHSA-))[^\s\"'])*(?<![,;|])"
+    r"|(?:[a-z][\w-]*:)?[0-9a-fA-F]{32,}\b|[A-Z]{2,}-\d{3,}[-:][\w*-]+)|\b(?i:CVE|GHSA)-[\w*-]+"
+)
 _SELECTORS: dict[TermKind, Callable[[str], PackageSelector]] = {
-    "name": ByName,
     "cpe": ByCpe,
     "hash": ByHash,
     "license": ByLicense,
@@ -25,58 +32,116 @@ _LONGEST_TERM = 2000
 
 
 class Reading(NamedTuple):
-    """One way to take a term. It looks for either packages or a vulnerability."""
+    """One way to take a term."""
 
-    packages: tuple[PackageSelector, ...] = ()
-    vulnerability: ByVulnerability | None = None
-    version: str | None = None
-    """A range that was part of the term."""
-
-    @property
-    def kind(self) -> TermKind:
-        return (self.vulnerability or self.packages[0]).kind
+    selector: PackageSelector | ByVulnerability
+    version: VersionTest | None = None
+    """What the term itself asks of the version."""
 
 
-def readings(query: Query) -> list[Reading]:
-    """The likeliest first. A search takes the first that anything in the store answers to."""
-    term = query.term.strip()
-    if not term or len(term) > _LONGEST_TERM:
+class Term(NamedTuple):
+    text: str
+    readings: list[Reading]
+    """All are searched. The likeliest comes first."""
+    last_resort: Reading | None = None
+    """Searched if no package answers to the others."""
+    fault: KitError | None = None
+    """What is wrong with the range in it, unless a package has that very name."""
+
+
+def of_query(query: Query) -> list[Term]:
+    texts = [text.strip() for text in query.terms] or [""]
+    if not all(0 < len(text) <= _LONGEST_TERM for text in texts):
         remedy = "Give a package name, glob, purl, CPE, hash, licence or vulnerability id."
         raise KitError(Code.USAGE_INVALID, "The term is empty, or longer than 2,000 characters.", remedy=remedy)
-    if query.kind:
-        return [_reading(query.kind, term)]
-    if term[:4].lower() in ("pkg:", "cpe:"):
-        return [_reading("purl" if term[0] in "pP" else "cpe", term)]
-    if _HASH.fullmatch(term) or _SHORTENED_HASH.fullmatch(term):
-        return [_reading("hash", term), _reading("name", term)]
-    if _ADVISORY.fullmatch(term):
-        return [_reading("vulnerability", term), _reading("name", term), _reading("license", term)]
-    return list(_of_plain_word(term, has_range=query.version is not None))
+    terms = (term for text in texts for term in _pasted(text, query))
+    return list({term.text: term for term in terms}.values())
 
 
-def _of_plain_word(term: str, has_range: bool) -> Iterator[Reading]:
-    # zlib and openssl are packages, and Zlib and OpenSSL licences. A licence has no version to compare.
-    is_name_only = has_range or is_glob(term) or term.islower()
-    yield Reading((ByName(term),) if is_name_only else (ByName(term), ByLicense(term, exact_case=True)))
-    yield _reading("vulnerability", term)
-    if not has_range:
-        yield _reading("license", term)
-        if parts := _WITH_VERSION.fullmatch(term):
-            yield Reading((ByName(parts["name"]),), version=parts["range"])
+def _pasted(text: str, query: Query) -> list[Term]:
+    """The terms in one argument, which may be a list from an advisory or a spreadsheet."""
+    if query.kind in ("name", "license"):
+        return [_term(text, query)]
+    ids = _PASTED_ID.findall(text)
+    if len(ids) < 2 and _states_its_kind(text):
+        return [_term("".join(ids) if text.strip(",;") in ids else text, query)]
+    others = [part.strip() for part in _SEPARATOR.split(text) if not _PASTED_ID.search(part)]
+    parts = [_term(part, query) for part in (*ids, *others) if part and part != text]
+    if ids and parts and not _states_its_kind(text) and not query.kind:
+        parts[0].readings.append(Reading(ByName(text)))
+    if ids and parts:
+        return parts
+    whole = _term(text, query)  # A comma may as well be part of one name.
+    whole.readings.extend(reading for part in parts for reading in part.readings)
+    return [whole]
 
 
-def _reading(kind: TermKind, term: str) -> Reading:
+def _states_its_kind(text: str) -> bool:
+    return text[:4].lower() in ("pkg:", "cpe:")
+
+
+def _term(text: str, query: Query) -> Term:
+    if kind := query.kind or (_states_its_kind(text) and ("purl" if text[0] in "pP" else "cpe")):
+        return _of_name(text) if kind == "name" else Term(text, list(_readings(kind, text)))
+    if _HASH.fullmatch(text) or _SHORTENED_HASH.fullmatch(text):
+        return Term(text, [*_readings("hash", text), Reading(ByName(text))])
+    as_id, as_license = Reading(ByVulnerability(text)), Reading(ByLicense(text))
+    if _ADVISORY.fullmatch(text):
+        return Term(text, [as_id, Reading(ByName(text))], as_license)
+    term = _of_name(text)
+    if not text.strip("*"):
+        return term
+    term.readings.append(as_id)
+    if query.version is not None:  # A licence has no version to compare.
+        return term
+    # zlib and ruby are packages, and Zlib and Ruby also licences.
+    if text.islower() and not is_glob(text):
+        return term._replace(last_resort=as_license)
+    term.readings.append(as_license)
+    return term
+
+
+def _readings(kind: TermKind, text: str) -> Iterator[Reading]:
     if kind == "vulnerability":
-        return Reading(vulnerability=ByVulnerability(term))
-    if kind == "purl":
-        if not (wanted := purl.parse(term)):
-            raise _malformed("The term is no purl.", "pkg:maven/org.apache.logging.log4j/log4j-core", term)
-        return Reading((ByPurl(wanted),))
-    if kind == "cpe" and not _CPE.fullmatch(term):
-        raise _malformed("The term is no CPE.", "cpe:2.3:a:apache:log4j", term)
-    if kind == "hash" and not _HASH.fullmatch(term):
-        raise _malformed("The term is not a whole hash.", "sha256: and all 64 hex digits", term)
-    return Reading((_SELECTORS[kind](term),))
+        yield Reading(ByVulnerability(text))
+    elif kind == "purl":
+        yield from _of_purl(text)
+    elif kind == "cpe" and not _CPE.fullmatch(text):
+        raise _malformed("The term is no CPE.", "cpe:2.3:a:apache:log4j", text)
+    elif kind == "hash" and not _HASH.fullmatch(text):
+        raise _malformed("The term is not a whole hash.", "sha256: and all 64 hex digits", text)
+    else:
+        yield Reading(_SELECTORS[kind](text))
+
+
+def _of_name(text: str) -> Term:
+    readings, fault = [Reading(ByName(text))], None
+    if ranged := _WITH_RANGE.fullmatch(text):
+        try:
+            asked = ranged["range"]
+            readings.append(
+                Reading(ByName(ranged["name"]), of_version(asked) if asked[0].isalnum() else of_range(asked))
+            )
+        except KitError as error:
+            fault = error if re.search(r"\d", asked) else None
+    if (tagged := _WITH_TAG.fullmatch(text)) and not (ranged and tagged["version"].strip() == ranged["range"]):
+        readings.append(Reading(ByName(tagged["name"]), of_version(tagged["version"])))
+    # Beside a version that it cannot agree with, only a plain one counts: log4j-1.2-api is no log4j.
+    if not (ranged or tagged or is_glob(text)) and (inner := carried(text, "none")):
+        readings.append(Reading(ByName(inner.name), of_version(inner.version) if inner.version else None))
+    if module := without_major(text):  # A module that came late to Go's rule has the version and not the path.
+        readings.append(Reading(ByName(module[0]), of_range(f"{module[1]}.*")))
+    return Term(text, readings, fault=fault)
+
+
+def _of_purl(text: str) -> Iterator[Reading]:
+    if not (wanted := purl.parse(text)):
+        raise _malformed("The term is no purl.", "pkg:maven/org.apache.logging.log4j/log4j-core", text)
+    version = of_version(wanted.version) if wanted.version else None
+    yield Reading(ByPurl(wanted), version)
+    if wanted.type == "golang" and (module := without_major(f"{wanted.namespace or ''}/{wanted.name}")):
+        space, _, name = module[0].rpartition("/")
+        yield Reading(ByPurl(wanted._replace(namespace=space, name=name)), version or of_range(f"{module[1]}.*"))
 
 
 def _malformed(message: str, example: str, term: str) -> KitError:

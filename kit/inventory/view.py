@@ -79,6 +79,10 @@ class View:
         for first in range(1, self.read(lambda db: db.packages.highest_id()) + 1, _ROWS_PER_READ):
             yield from self.read(lambda db: db.packages.mentioning(word, range(first, first + _ROWS_PER_READ))).items()  # noqa: B023
 
+    def one_in_use(self, packages: Collection[int]) -> int | None:
+        """One of them that an accepted document holds."""
+        return self.read(lambda db: db.packages.one_in_use(packages)) if packages else None
+
     def documents_holding(self, packages: Collection[int]) -> list[int]:
         blocks = self.read(lambda db: db.packages.blocks()) if packages else range(0)
         spans = _slices(blocks, max(1, _ROWS_PER_READ // max(1, len(packages))))

@@ -1,14 +1,40 @@
 """The names by which packages, products and licences are compared and looked up."""
 
 import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 from unicodedata import normalize
+from urllib.parse import unquote
 
 from kit.model import purl
-from kit.model.record import Component, Target
+from kit.model.name_forms import carried, may_carry_another, without_major
+from kit.model.purl import Purl
+from kit.model.record import Component, SourcePackage, Target
 
 _LICENSE_REF = re.compile("licenseref-", re.IGNORECASE)
 _IMAGE_DIGEST = re.compile("(?<![^ @])sha256:[0-9a-f]{64}")
 _PATH = re.compile(r"\.*|(\.*|~|[A-Za-z]:)[/\\].*", re.DOTALL)
+
+
+_SOURCE_QUALIFIER = re.compile(r"[?&](?:upstream|origin)=([^&#]{1,1000})")
+_SOURCE_RPM = re.compile(r"(.+)-([^-]+-[^-]+)\.(?:no)?src(?:\.rpm)?")
+_SOURCE = re.compile(r"([^@\s(]++)[@\s(]*+([^)]*+)\)?")
+_is_odd_purl = re.compile(r"[^@#]*(?:%2[5Ff]|:git/)|.*#").match
+_ANCESTOR = re.compile(r"(.+)@([^@/]+)")
+
+How = Literal["other_name", "other_purl", "module_path", "file_name", "name_with_version", "source", "ancestor"]
+
+
+class Naming(NamedTuple):
+    """One name of a package, with the purl and the versions that go with that name."""
+
+    how: How | None
+    """None for the package's own."""
+    name: str
+    group: str | None
+    purl: Purl | None
+    versions: tuple[str, ...]
+    """The first counts. Any other is what a purl or a name says instead."""
 
 
 def plain(text: str) -> str:
@@ -30,18 +56,94 @@ def index_form(name: str) -> str:
     return pypi_spelling(plain(name))
 
 
+def source_of(package: Component) -> SourcePackage | None:
+    """What a distribution built it from, if the document or the purl says. Without a version it has the package's."""
+    stated = package.source
+    found = None if stated and stated.version else _SOURCE_QUALIFIER.search(package.purl or "")
+    if not found or "/" in (text := unquote(found[1]).strip()):
+        return stated
+    parts = _SOURCE_RPM.fullmatch(text) or _SOURCE.fullmatch(text)
+    if not parts or (stated and stated.name != parts[1]):
+        return stated
+    return SourcePackage(parts[1], parts[2] or None)
+
+
+def namings(package: Component) -> Iterator[Naming]:
+    """Every name that the package goes by, its own first."""
+    stated = purl.parse(package.purl) if package.purl else None
+    is_image = package.type == "container"
+    version = package.version or (stated and stated.version) or None
+    names = [package.name, *package.other_names]
+    if stated and stated.name != package.name:
+        names.append(stated.name)
+    inner = [found for name in names if (found := carried(name, version, is_image=is_image))]
+    version = version or next((found.version for found in inner if found.version), None)
+    own = Naming(None, package.name, package.group, stated, _versions(version, stated and stated.version))
+    yield from _with_spellings(own)
+    for name in package.other_names:
+        yield from _with_spellings(Naming("other_name", name, None, None, own.versions))
+    for found in inner:
+        yield Naming(found.how, found.name, package.group, None, _versions(*own.versions, found.version))
+    for other in filter(
+        None, map(purl.parse, (*package.other_purls, *(name for name in names if name.startswith("pkg:"))))
+    ):
+        yield from _with_spellings(Naming("other_purl", other.name, None, other, _versions(other.version or version)))
+    if source := source_of(package):
+        built_from = stated and stated._replace(name=source.name, version=source.version or stated.version)
+        yield Naming("source", source.name, None, built_from, (source.version,) if source.version else own.versions)
+    for ancestor in package.ancestors:
+        if forked := purl.parse(ancestor):
+            yield from _with_spellings(Naming("ancestor", forked.name, None, forked, _versions(forked.version)))
+        else:
+            name, at = (parts[1], parts[2]) if (parts := _ANCESTOR.fullmatch(ancestor)) else (ancestor, None)
+            yield from _with_spellings(Naming("ancestor", name, None, None, _versions(at)))
+
+
+def _versions(*stated: str | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, stated)))
+
+
+def _with_spellings(naming: Naming) -> Iterator[Naming]:
+    """The naming, and what follows from the way in which it is written."""
+    yield naming
+    stated = naming.purl
+    path = "/".join(filter(None, (stated.namespace, stated.name) if stated else (naming.group, naming.name)))
+    if stated and ("%" in path or "/" in stated.name):  # Encoded twice, or together with its scope.
+        yield _at_path(naming, "other_purl", unquote(path))
+    if stated.type == "golang" if stated else "." in path.partition("/")[0]:
+        paths = [path]
+        if stated and stated.subpath:  # Some tools end a long module path there.
+            paths.append(f"{path}/{stated.subpath}")
+            yield _at_path(naming, "module_path", paths[-1])
+        for shorter, _ in filter(None, map(without_major, paths)):
+            yield _at_path(naming, "module_path", shorter)
+
+
+def _at_path(naming: Naming, how: How, path: str) -> Naming:
+    space, _, name = path.rpartition("/")
+    moved = naming.purl and naming.purl._replace(namespace=space or None, name=name)
+    return Naming(naming.how or how, path, None, moved, naming.versions)
+
+
 def indexed_names(package: Component) -> set[str]:
     """Every name without a group by which a search may find the package."""
-    name = package.name
-    names = {name, last_segment(name)} if "/" in name or ":" in name else {name}
-    # Parsing is slow, and most purls plainly end in the name.
+    name, stated = package.name, package.purl or ""
+    last = last_segment(name) if "/" in name or ":" in name else name
+    # The store's one writer runs this. Most packages plainly have one name, or that and a source's.
     if (
-        package.purl
-        and not package.purl.partition("@")[0].endswith(f"/{name}")
-        and (stated := purl.parse(package.purl))
+        package.other_names
+        or package.other_purls
+        or package.ancestors
+        or may_carry_another(name)
+        or (stated and (not stated.partition("@")[0].endswith(f"/{last}") or _is_odd_purl(stated)))
+        or (":" in name and (package.type == "container" or last == package.version or name.startswith("pkg:")))
     ):
-        names |= {stated.name, last_segment(stated.name)}
-    return set(map(index_form, names))
+        names = {one for naming in namings(package) for one in (naming.name, (naming.purl or naming).name)}
+    elif (package.source or "?" in stated) and (source := source_of(package)):
+        names = {name, source.name}
+    else:
+        return {index_form(name)} if last is name else {index_form(name), index_form(last)}
+    return {index_form(form) for one in names for form in (one, last_segment(one))}
 
 
 def product_name(subject: Component | None) -> str | None:

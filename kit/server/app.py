@@ -122,7 +122,8 @@ class Service:
 
     async def _find(self, request: Request, slot: Slot) -> Response:
         try:
-            query = msgspec.convert(dict(request.query_params), FindParameters, strict=False).query()
+            given = {**request.query_params, "term": request.query_params.getlist("term")}
+            query = msgspec.convert(given, FindParameters, strict=False).query()
         except msgspec.ValidationError as error:
             raise KitError(
                 Code.USAGE_INVALID,

@@ -28,7 +28,12 @@ class Health(Struct):
 
 
 class FindParameters(Struct, rename="camel", forbid_unknown_fields=True):
-    term: Annotated[str, Meta(description="A package name, glob, purl, CPE, hash, licence or vulnerability id.")]
+    terms: Annotated[
+        tuple[str, ...],
+        Meta(
+            min_length=1, description="A name, glob, purl, CPE, hash, licence or vulnerability id. Repeat it for more."
+        ),
+    ] = msgspec.field(name="term")
     version: Annotated[str, Meta(description="A range, such as `<2.17`.")] | None = None
     severity: Annotated[Severity, Meta(description="Only findings that are at least this severe.")] | None = None
     verified: Annotated[bool, Meta(description="Only documents with a trusted signature.")] = False

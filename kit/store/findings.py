@@ -29,6 +29,11 @@ class Findings(Table):
         query = "SELECT document, number FROM finding_names WHERE name >= ? AND name <= ? AND name GLOB ?"
         return self._db.execute(query, (start, start + "\U0010ffff" * ("*" in pattern), glob)).fetchall()
 
+    def names_beside(self, name: str) -> set[tuple[str, ...]]:
+        """The id and aliases of each finding that has this one, in upper case, among them."""
+        query = "SELECT DISTINCT body FROM finding_names JOIN findings USING (document, number) WHERE name = ?"
+        return {decoded(body, Finding).names for body in self._column(query, name)}
+
     def statements(self, name: str) -> list[StoredFinding]:
         """The entries that give a VEX status for this id or alias, in upper case."""
         return self._select("statements JOIN findings USING (document, number) WHERE name = ?", name)

@@ -44,6 +44,19 @@ class Packages(Table):
         query = "SELECT DISTINCT package FROM package_names WHERE name >= ? AND name < ? AND name GLOB ?"
         return self._column(query, start, start + "\U0010ffff", glob)
 
+    def names_with(self, words: Collection[str]) -> list[tuple[str, int]]:
+        """Each name in its index form that holds one of the words, with a package that goes by it."""
+        holds = " OR ".join(["instr(name, ?)"] * len(words))
+        return self._db.execute(f"SELECT name, package FROM package_names WHERE {holds}", tuple(words)).fetchall()
+
+    def one_in_use(self, packages: Iterable[int]) -> int | None:
+        """One of them that an accepted document holds."""
+        query = """SELECT package FROM occurrences CROSS JOIN documents ON documents.id = document
+            WHERE block IN (SELECT value FROM json_each(?)) AND package IN (SELECT value FROM json_each(?))
+            AND EXISTS (SELECT 1 FROM arrivals WHERE arrivals.hash = documents.hash AND status = 'accepted')"""
+        row = self._row(f"{query} LIMIT 1", as_list(self.blocks()), as_list(packages))
+        return int(row[0]) if row else None
+
     def mentioning(self, word: str, ids: range) -> dict[int, Component]:
         """Among these ids, the packages with a value that holds these ASCII letters and digits, in any case."""
         return self._select("id >= ? AND id < ? AND CAST(body AS TEXT) LIKE ?", ids.start, ids.stop, f"%{word}%")
