@@ -1,6 +1,7 @@
 """Pins the kit's CPython and its libraries, for every platform, by file name and hash."""
 
 import asyncio
+import os
 from fnmatch import fnmatchcase
 
 from rattler import BuildString, GenericVirtualPackage, PackageName, Version, solve
@@ -38,5 +39,10 @@ async def pins(platform: str) -> list[Pin]:
     ]
 
 
+async def main() -> None:
+    RUNTIME_LOCK.write_bytes(jsonio.pretty({platform: await pins(platform) for platform in PLATFORMS}))
+    os._exit(0)  # rattler's threads cannot be stopped, and crash if they call into Python while it shuts down.
+
+
 if __name__ == "__main__":
-    RUNTIME_LOCK.write_bytes(jsonio.pretty({platform: asyncio.run(pins(platform)) for platform in PLATFORMS}))
+    asyncio.run(main())

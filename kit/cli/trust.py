@@ -28,7 +28,7 @@ class Listed(Output):
     name: str
     algorithm: str
     status: str
-    """At the root's date: trusted, revoked, weak, expired or not yet valid. A revocation list is `in force`."""
+    """At the root's date: trusted, revoked, weak, unsupported, expired or not yet valid. A CRL is `in force`."""
     identity: str | None
     issuer: str | None
     not_after: Instant | None
@@ -221,6 +221,11 @@ def _status(entry: Entry, date: str) -> str:
         return "in force"
     if entry.revoked or entry.weak:
         return "revoked" if entry.revoked else "weak"
+    if entry.kind == "openpgp":
+        from kit.trust import pgp_keys
+
+        if not pgp_keys.can_be_checked(entry):
+            return "unsupported"
     if (ends := end_of(entry)) and ends <= date:
         return "expired"
     return "not yet valid" if (entry.valid_from or "")[:10] > date[:10] else "trusted"

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from secrets import token_hex
 
+from kit import disk
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors, shown_path
 from kit.export.overwriting import refuse_store
@@ -61,7 +62,7 @@ def _stage(path: Path, parts: Iterable[bytes], clean_up: ExitStack) -> Path:
             shutil.copymode(path, passing)
         file.writelines(parts)
         file.flush()
-        os.fsync(file.fileno())
+        disk.sync(file.fileno())
     return passing
 
 

@@ -86,17 +86,20 @@ def run(
                 summary.count(pending.verdict)
                 heapq.heappush(unreported, (pending.verdict.input, next(sequence), pending))
             if store:
-                _save(store, run_id, unsaved, summary if finished else None)
+                _save(store, rules, run_id, unsaved, summary if finished else None)
             unsaved, unsaved_bytes = [], 0
             # An archive's members may sort after the next source, so they wait their turn.
             while unreported and (finished or unreported[0][0] <= sources[done].input):
                 yield heapq.heappop(unreported)[2]
 
 
-def _save(store: Store, run_id: int, verdicts: list[PendingVerdict], summary: Summary | None = None) -> None:
+def _save(
+    store: Store, rules: Rules, run_id: int, verdicts: list[PendingVerdict], summary: Summary | None = None
+) -> None:
     """Make verdicts durable, all or none. With a summary, the run is finished."""
 
     def write(db: Tables) -> None:
+        admit_root(db, rules.authority.root)  # Another run may have applied a newer one's revocations since.
         db.save(run_id, verdicts)
         if summary:
             db.runs.finish(run_id, summary)

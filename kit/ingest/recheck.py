@@ -1,6 +1,5 @@
 """Judges stored arrivals again from their stored bytes: in their own store, or on their way into another."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple
@@ -10,10 +9,9 @@ from kit.ingest import batch
 from kit.ingest.changes import Change, VerdictSummary
 from kit.ingest.revocation import apply_revocations
 from kit.ingest.rules import Rules
-from kit.ingest.stored import readable, sources_of
+from kit.ingest.stored import by_last_policy, readable, sources_of
 from kit.model.progress import Progress
 from kit.model.verdict import Output, Summary
-from kit.parsing import jsonio
 from kit.sources.source import KnownOutcome, SkippedFile, Source, Unread
 from kit.store.arrivals import StoredArrival
 from kit.store.database import Store
@@ -65,12 +63,9 @@ def _by_policy(db: Tables, rules: Rules, keep_policies: bool) -> list[_Group]:
     arrivals = readable(db, db.arrivals.all())
     if not keep_policies:
         return [(rules, arrivals)] if arrivals else []
-    policies = {run: db.runs.get(run).policy for run in {arrival.run for arrival in arrivals.values()}}
-    keys = {run: jsonio.encode(policy) for run, policy in policies.items()}
-    groups: defaultdict[bytes, dict[ArrivalHashes, StoredArrival]] = defaultdict(dict)
-    for hashes, arrival in arrivals.items():
-        groups[keys[arrival.run]][hashes] = arrival
-    return [(rules.under(policies[next(iter(group.values())).run]), group) for group in groups.values()]
+    hashes = {arrival.id: own for own, arrival in arrivals.items()}
+    groups = by_last_policy(db, rules, arrivals.values())
+    return [(own_rules, {hashes[arrival.id]: arrival for arrival in group}) for own_rules, group in groups]
 
 
 def all_of(other: Store) -> Sequence[Source]:

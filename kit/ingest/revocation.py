@@ -1,7 +1,7 @@
 """Applies a trust root's revocations to what is stored, and nothing else: no date, scope or policy is judged again."""
 
-from collections import defaultdict
 from contextlib import suppress
+from typing import Final, NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,74 +11,94 @@ from kit.ingest import batch, mapping
 from kit.ingest.admission import admit_root
 from kit.ingest.changes import Change, VerdictSummary
 from kit.ingest.rules import Rules
-from kit.ingest.stored import readable, sources_of
+from kit.ingest.stored import by_last_policy, readable, sources_of
 from kit.model.arrival import Arrival
 from kit.model.verdict import Provenance, Result, Signer, Summary, Verdict, failure, notice
 from kit.store.arrivals import StoredArrival
 from kit.store.database import Store
-from kit.store.pending import ArrivalHashes, PendingVerdict
+from kit.store.pending import ArrivalHashes
 from kit.store.tables import Tables
 from kit.trust.revocation import Revocations, may_revoke
 
-_Losses = dict[ArrivalHashes, list[Signer]]
+_APPLIED: Final = "revocations_applied"
+"""The hash of the root that was last used. The documents since were judged under it."""
+
+
+class _Loss(NamedTuple):
+    arrival: StoredArrival
+    revoked: list[Signer]
+    doubted: list[Signer]
+    """They may be revoked, and their signatures cannot be read."""
 
 
 def apply_revocations(store: Store, rules: Rules) -> list[Change]:
     """Once for each version of the root, so that no answer waits for `recheck` to be run."""
     root = rules.authority.root
-    store.write(lambda db: admit_root(db, root))
-    mark = root.hash.encode()
-    if not may_revoke(root.content.entries) or store.read(lambda db: db.settings.get("revocations_applied")) == mark:
+
+    def is_due(db: Tables) -> bool:
+        admit_root(db, root)
+        if db.settings.get(_APPLIED) == root.hash.encode():
+            return False
+        if not (due := may_revoke(root.content.entries)):
+            db.settings.set(_APPLIED, root.hash.encode())
+        return due
+
+    if not store.write(is_due):
         return []
-    revocations = Revocations(rules.authority)
-
-    def concerned(db: Tables) -> dict[ArrivalHashes, StoredArrival]:
-        verified = db.arrivals.verified()
-        signers = {signer.key_id: signer for arrival in verified for signer in arrival.provenance.signers}
-        keys = {key for key, signer in signers.items() if revocations.names(signer) or revocations.may_reach(signer)}
-        return readable(db, (one for one in verified if any(s.key_id in keys for s in one.provenance.signers)))
-
-    arrivals = store.read(concerned)
-    revoked = {hashes: list(filter(revocations.names, one.provenance.signers)) for hashes, one in arrivals.items()}
-    doubted = {
-        hashes: signers
-        for hashes, arrival in arrivals.items()
-        if (signers := [s for s in arrival.provenance.signers if revocations.may_reach(s) and s not in revoked[hashes]])
-    }
-    _settle(store, rules, revocations, revoked, doubted)
+    groups = store.read(lambda db: by_last_policy(db, rules, _concerned(db, Revocations(rules.authority))))
+    losses = [(own_rules, _losses(store, own_rules, arrivals)) for own_rules, arrivals in groups]
 
     def save(db: Tables) -> list[Change]:
-        by_run: defaultdict[int, list[ArrivalHashes]] = defaultdict(list)
-        for hashes, arrival in arrivals.items():
-            if revoked[hashes] or hashes in doubted:
-                by_run[arrival.run].append(hashes)
-        changes = []
-        for run, affected in by_run.items():
-            own_rules, summary = rules.under(db.runs.get(run).policy), Summary()
-            new_run = batch.start_run(db, own_rules)
-            for hashes in affected:
-                verdict = _without(db, arrivals[hashes], revoked[hashes], doubted.get(hashes, []), own_rules)
-                db.save(new_run, [PendingVerdict(verdict, hashes)])
-                summary.count(verdict)
-                previous = VerdictSummary.of(arrivals[hashes])
-                changes.append(Change(verdict.input, verdict.result, verdict.error, previous=previous))
-            db.runs.finish(new_run, summary)
-        db.settings.set("revocations_applied", mark)
+        changes = [change for own_rules, lost in losses if lost for change in _save(db, own_rules, lost)]
+        db.settings.set(_APPLIED, root.hash.encode())
         return sorted(changes, key=lambda change: change.input)
 
     return store.write(save)
 
 
-def _settle(store: Store, rules: Rules, revocations: Revocations, revoked: _Losses, doubted: _Losses) -> None:
-    """Read the signatures of the doubted signers. Only those that cannot be read stay in doubt."""
-    policy = rules.authority.policy
-    for source in sources_of(store, list(doubted)):
+def _concerned(db: Tables, revocations: Revocations) -> list[StoredArrival]:
+    def is_concerned(signer: Signer) -> bool:
+        return revocations.names(signer) or revocations.needs_reading(signer)
+
+    return [arrival for arrival in db.arrivals.verified() if any(map(is_concerned, arrival.provenance.signers))]
+
+
+def _losses(store: Store, rules: Rules, arrivals: list[StoredArrival]) -> list[_Loss]:
+    """`rules` have the policy that accepted these arrivals, whose limits they are known to fit."""
+    revocations, policy = Revocations(rules.authority), rules.authority.policy
+    losses: dict[int, _Loss] = {}
+    to_read: dict[ArrivalHashes, StoredArrival] = {}
+
+    def from_signers_alone(db: Tables) -> None:
+        for arrival in arrivals:
+            named = list(filter(revocations.names, arrival.provenance.signers))
+            others = [signer for signer in arrival.provenance.signers if signer not in named]
+            losses[arrival.id] = _Loss(arrival, named, list(filter(revocations.may_reach, others)))
+            if any(map(revocations.needs_reading, others)):
+                with suppress(KitError):  # One damaged row must not hold up the revocation.
+                    to_read.update(readable(db, [arrival]))
+
+    store.read(from_signers_alone)
+    for source in sources_of(store, to_read):
         for hashes, found in source.restore(policy):
             if isinstance(found, Arrival):
                 with suppress(KitError), during(Stage.SIGNATURE):
-                    signed = mapping.open_document(found, policy.limits).signed
-                    revoked[hashes] += revocations.reached(doubted[hashes], signed)
-                    del doubted[hashes]
+                    arrival, named, _ = losses[to_read[hashes].id]
+                    others = [s for s in arrival.provenance.signers if s not in named and revocations.needs_reading(s)]
+                    reached = revocations.reached(others, mapping.open_document(found, policy.limits).signed)
+                    losses[arrival.id] = _Loss(arrival, named + reached, [])
+    return [loss for loss in losses.values() if loss.revoked or loss.doubted]
+
+
+def _save(db: Tables, rules: Rules, losses: list[_Loss]) -> list[Change]:
+    run, summary, changes = batch.start_run(db, rules), Summary(), []
+    for loss in losses:
+        verdict = _without(db, *loss, rules)
+        db.arrivals.replace_verdict(loss.arrival, run, verdict)
+        summary.count(verdict)
+        changes.append(Change(verdict.input, verdict.result, verdict.error, previous=VerdictSummary.of(loss.arrival)))
+    db.runs.finish(run, summary)
+    return changes
 
 
 def _without(db: Tables, arrival: StoredArrival, revoked: list[Signer], doubted: list[Signer], rules: Rules) -> Verdict:
@@ -105,6 +125,6 @@ def _signed_by(result: Result, signers: list[Signer]) -> Result:
     output = replace(result.output, provenance=Provenance(bool(signers), 1 if signers else 2, signers))
     if signers:
         return replace(result, output=output)
-    message = "The stored signature cannot be read, and may be by a revoked key. Ingest the file again."
+    message = "The stored signature could not be read, and may be by a revoked key. Run `recheck`, or ingest it again."
     doubt = notice(Code.PROVENANCE_UNKNOWN, message, reason="revocation_unchecked", fallbackLevel=2)
     return replace(result, status="accepted_with_warnings", warnings=[doubt, *result.warnings], output=output)

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from kit.errors.exception import KitError, Stage, during
+from kit.ingest.rules import Rules
 from kit.model.policy import Policy
 from kit.parsing.limits import MIB
 from kit.sources.reader import Reader
@@ -61,6 +62,18 @@ class StoredSource(Struct, frozen=True):
 def readable(db: Tables, arrivals: Iterable[StoredArrival]) -> dict[ArrivalHashes, StoredArrival]:
     """Those whose bytes were read, and so are kept."""
     return {hashes: arrival for arrival in arrivals if (hashes := db.arrivals.hashes(arrival))}
+
+
+def by_last_policy(
+    db: Tables, rules: Rules, arrivals: Collection[StoredArrival]
+) -> list[tuple[Rules, list[StoredArrival]]]:
+    """The arrivals in groups, each with `rules` under the policy that they were last judged by."""
+    policies = {run: db.runs.get(run).policy for run in {arrival.run for arrival in arrivals}}
+    keys = {run: policy.hash() for run, policy in policies.items()}
+    groups: dict[str, list[StoredArrival]] = {}
+    for arrival in arrivals:
+        groups.setdefault(keys[arrival.run], []).append(arrival)
+    return [(rules.under(policies[group[0].run]), group) for group in groups.values()]
 
 
 def sources_of(store: Store, arrivals: Collection[ArrivalHashes]) -> list[StoredSource]:

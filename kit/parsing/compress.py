@@ -110,4 +110,5 @@ def unpack(packed: bytes) -> bytes:
     try:
         return zstd.decompress(packed)
     except zstd.ZstdError as error:
+        raise_if_out_of_memory(error)
         raise ValueError from error

@@ -124,8 +124,16 @@ class Arrivals(Table):
         elif earlier and _says_the_same(*earlier[2:], verdict, line):  # type: ignore[call-arg]
             self._db.execute("UPDATE arrivals SET run = ? WHERE id = ?", (run, earlier[0]))
         else:
-            number = self._insert("INSERT INTO verdicts VALUES (NULL, ?, ?, ?)", run, crc32(line), line)
-            self.point(key, stated, run, number, verdict)
+            self.point(key, stated, run, self._add_verdict(run, line), verdict)
+
+    def replace_verdict(self, arrival: StoredArrival, run: int, verdict: Verdict) -> None:
+        """By the row's id, so that it also reaches an arrival whose hashes are damaged."""
+        values = run, self._add_verdict(run, jsonio.encode(verdict)), *verdict_columns(verdict), arrival.id
+        query = f"UPDATE arrivals SET (run, verdict, {VERDICT_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
+        self._db.execute(query, values)
+
+    def _add_verdict(self, run: int, line: bytes) -> int:
+        return self._insert("INSERT INTO verdicts VALUES (NULL, ?, ?, ?)", run, crc32(line), line)
 
     def point(self, key: str, hashes: bytes | None, run: int, number: int, verdict: Verdict) -> None:
         """Make the stored verdict with this number the arrival's latest."""

@@ -185,19 +185,31 @@ def is_authority(certificate: Certificate) -> bool:
     return is_self_issued(certificate) and (may_issue or certificate.version is x509.Version.v1)
 
 
-def listed_ids(entries: Sequence[Entry]) -> set[str]:
-    """The ids of the root's own certificates that one of its revocation lists names."""
+def all_revoked(named: set[str], entries: Sequence[Entry]) -> set[str]:
+    """The named ids, those of the root's certificates that one of its CRLs lists, and of all that these issued."""
+    ids = set(named)
     crls = [entry for entry in entries if entry.kind == "crl"]
-    held = [entry for entry in entries if entry.kind in ("key", "ca") and entry.issuer] if crls else []
-    authorities = [_certificate(entry) for entry in held if entry.kind == "ca"]
+    if not (ids or crls):
+        return ids
+    held = [(entry, _certificate(entry)) for entry in entries if entry.kind in ("key", "ca") and entry.issuer]
+    authorities = [certificate for entry, certificate in held if entry.kind == "ca"]
 
-    def is_revoked(certificate: Certificate) -> bool:
+    def is_listed(certificate: Certificate) -> bool:
         if not _is_listed(certificate, None, crls):
             return False
         found = valid_chains(certificate, [], authorities)
         return isinstance(found, KitError) or _is_listed(certificate, found[0][-1], crls)
 
-    return {entry.id for entry in held if is_revoked(_certificate(entry))}
+    ids |= {entry.id for entry, certificate in held if is_listed(certificate)}
+    issuers: list[Certificate] = []
+    while more := [certificate for entry, certificate in held if entry.kind == "ca" and entry.id in ids]:
+        issuers += more
+        held = [(entry, certificate) for entry, certificate in held if entry.id not in ids]
+        issued = [not isinstance(valid_chains(certificate, [], issuers), KitError) for _, certificate in held]
+        # A key that another certificate vouches for too, such as a cross-signed root's own, stays.
+        spared = {entry.id for (entry, _), is_issued in zip(held, issued, strict=True) if not is_issued}
+        ids |= {entry.id for entry, _ in held} - spared
+    return ids
 
 
 def _is_listed(certificate: Certificate, issuer: Certificate | None, crls: Sequence[Entry]) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kit import disk
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors, shown_path
 from kit.trust import root_keys
@@ -129,7 +130,7 @@ def _publish(folder: Path, content: Content, signers: Sequence[PrivateKey]) -> T
     with suppress(OSError):  # Windows and some file systems cannot sync a folder.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            disk.sync(descriptor)
         finally:
             os.close(descriptor)
     return load_root(folder)

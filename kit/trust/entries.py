@@ -38,9 +38,12 @@ def added(
             speaks_for = before.vex_for if vex_for is None else tuple(vex_for)
             group = [replace(member, not_after=ends, scopes=globs, vex_for=speaks_for) for member in group]
         by_id[entry.id] = group
-    entries = [entry for group in by_id.values() for entry in group]
-    barred |= certificates.listed_ids(entries)
-    return [replace(entry, revoked=True) if entry.id in barred else entry for entry in entries]
+    return _marked([entry for group in by_id.values() for entry in group], barred)
+
+
+def _marked(entries: Sequence[Entry], revoked_ids: set[str]) -> list[Entry]:
+    ids = certificates.all_revoked(revoked_ids | {entry.id for entry in entries if entry.revoked}, entries)
+    return [replace(entry, revoked=True) if entry.id in ids else entry for entry in entries]
 
 
 def _supersedes(new: Entry, old: Entry) -> bool:
@@ -59,8 +62,7 @@ def revoked(present: Sequence[Entry], key: str) -> list[Entry]:
     """`key` is a file, or an entry's name, id or the start of its id."""
     targets = _in_file(Path(key), present) if os.path.isfile(key) else _named(key, present)
     ids, known = {entry.id for entry in targets}, {entry.id for entry in present}
-    entries = [*present, *(entry for entry in targets if entry.id not in known)]
-    return [replace(entry, revoked=True) if entry.id in ids else entry for entry in entries]
+    return _marked([*present, *(entry for entry in targets if entry.id not in known)], ids)
 
 
 def _in_file(file: Path, present: Sequence[Entry]) -> list[Entry]:

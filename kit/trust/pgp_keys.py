@@ -98,6 +98,16 @@ def load(material: tuple[str, ...]) -> Key:
     return Key(cert, list(_parts(cert)))
 
 
+def can_be_checked(entry: Entry) -> bool:
+    """False if the primary key, or each key that is meant for signing, is on a curve that we cannot check."""
+    from kit.trust import pgp_undated
+
+    key = load(entry.material)
+    signing = [part for part in key.parts if part.signs] or key.parts[:1]
+    found = (pgp_undated.signer(bytes(key.cert), part.fingerprint) for part in signing)
+    return not all(one and one.unchecked_curve() for one in found)
+
+
 def _entry(name: str, cert: Cert) -> Entry:
     primary, *subkeys = _parts(cert)
     user_ids = [packet.user_id for packet in packets(bytes(cert)) if packet.tag == Tag.UserID]

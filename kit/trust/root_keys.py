@@ -11,6 +11,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
 
+from kit import disk
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors, shown_path
 from kit.parsing import jsonio
@@ -103,7 +104,7 @@ def write_new(path: Path, data: bytes, mode: int) -> None:
         with file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            disk.sync(file.fileno())
     except BaseException:
         path.unlink()
         raise

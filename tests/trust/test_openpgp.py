@@ -8,8 +8,9 @@ from pysequoia import ArmorKind, CipherSuite, Profile, Sig, armor
 from pysequoia.packet import PacketPile
 
 from kit.errors.exception import KitError
+from kit.trust import pgp_keys
 from tests.documents import cyclonedx
-from tests.site import as_bytes
+from tests.site import Site, as_bytes
 from tests.trust.desk import BOM, NAME, Desk
 from tests.trust.vendors import Pgp, sums
 
@@ -48,6 +49,7 @@ def test_version_6_keys(desk, suite):
 
     assert (desk.outcome(signature), desk.outcome(listing)) == ("verified", "verified")
     assert desk.outcome(signature, BOM + b" ") == "E2001"
+    assert pgp_keys.can_be_checked(desk.root.content.entries[0])
 
 
 def test_a_version_5_signature_is_no_tampering_and_hides_no_other(desk, key):
@@ -249,6 +251,8 @@ class TestWithGpg:
 
         assert (error["code"], error["details"]["algorithm"]) == ("E2006", curve)
         assert "ECDSA" not in error["remedy"]
+        listed = Site(desk.folder).json("trust", "list", "root", schema="trust-output").lines[0]
+        assert listed["entries"][0]["status"] == ("trusted" if kinds.startswith("ed25519") else "unsupported")
 
     def test_a_key_with_weak_self_signatures_is_cured_as_the_remedy_says(self, desk, gpg):
         key = self.new_key(gpg, "rsa2048", "--cert-digest-algo", "SHA1")
