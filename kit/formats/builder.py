@@ -55,6 +55,8 @@ class RecordBuilder:
         self._links: set[Link] = set()
         self._unmapped: list[Unmapped] = []
         self._not_listed = 0
+        if document.replaced:
+            self._keep_unmapped("", "not_unicode", "line {}, column {}".format(*document.replaced))
 
     def decode(self, shape: type[T], source: jsonio.Members | Raw | None = None, at: str = "") -> T:
         """Validate the document, or a part of it, against a wire shape."""
@@ -88,6 +90,12 @@ class RecordBuilder:
 
     def unmapped(self, at: str, reason: str, value: str) -> None:
         self._keep_unmapped(self.document.at + at, reason, value)
+
+    def name_missing(self, canonical_purl: str | None, at: str) -> str:
+        """A nameless package is reported, and goes by the name in its purl."""
+        self.unmapped(at, "name_missing", "")
+        named = purl.parse(canonical_purl) if canonical_purl else None
+        return named.name if named else ""
 
     def purl(self, stated: str | None, at: str, field: str = "") -> str | None:
         if not stated:

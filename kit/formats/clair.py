@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder
-from kit.formats.ecosystems import operating_system, with_derived_purl
+from kit.formats.ecosystems import archive_names, operating_system, source_package, with_derived_purl
 from kit.model import record as model
 from kit.parsing import jsonio
 from kit.parsing.wire import Essential
@@ -25,12 +25,18 @@ class _Wire(Struct, gc=False):
     pass
 
 
+class Source(_Wire):
+    name: str = ""
+    version: str | None = None
+
+
 class Package(_Wire):
-    name: str
+    name: str = ""
     version: str | None = None
     kind: str | None = None
     arch: str = ""
     cpe: str | None = None
+    source: Source | None = None
 
 
 class Distribution(_Wire):
@@ -99,12 +105,22 @@ def normalize(report: Report, out: RecordBuilder) -> None:
 
 
 def _package(key: str, entry: Package, report: Report, out: RecordBuilder) -> model.Component:
-    version = entry.version or out.number_at(f"/packages/{jsonio.pointer_token(key)}", "/version")
-    cpes = (entry.cpe,) if entry.cpe else ()
-    package = model.Component(cpes=cpes, name=entry.name, purl=None, ref=key, type=entry.kind or None, version=version)
+    at = f"/packages/{jsonio.pointer_token(key)}"
+    version, source = entry.version or out.number_at(at, "/version"), entry.source or Source()
     place = next(iter((report.environments or {}).get(key) or ()), Environment())
     distro = (report.distributions or {}).get(place.distribution_id, Distribution()).did
-    return with_derived_purl(package, _ecosystem(place.package_db), distro, entry.arch)
+    ecosystem = _ecosystem(place.package_db)
+    package = model.Component(
+        cpes=(entry.cpe,) if entry.cpe else (),
+        name=entry.name or out.name_missing(None, f"{at}/name"),
+        other_names=archive_names(place.package_db),
+        purl=None,
+        ref=key,
+        source=source_package(source.name, source.version, version, ecosystem == "rpm"),
+        type=entry.kind or None,
+        version=version,
+    )
+    return with_derived_purl(package, ecosystem, distro, entry.arch)
 
 
 def _ecosystem(package_db: str) -> str | None:
@@ -150,7 +166,7 @@ def _finding(entry: Vulnerability, key: str, score: float | None, out: RecordBui
     fixed = entry.fixed_in_version or ""
     if "=" in fixed:  # A query string, such as introduced=2.0&fixed=2.1.
         fixed = unquote(f"&{fixed}".partition("&fixed=")[2].partition("&")[0])
-    return replace(finding, fixed_version=None if fixed in ("", "0", "0:0") else fixed)
+    return replace(findings.with_true_aliases(finding), fixed_version=None if fixed in ("", "0", "0:0") else fixed)
 
 
 def _ids(entry: Vulnerability) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, syntax_error
@@ -12,6 +13,7 @@ from kit.parsing import jsonio
 from kit.parsing.compress import SUFFIX_PATTERN
 from kit.parsing.jsonio import Members
 from kit.parsing.limits import Limits, line_count
+from kit.parsing.replacement import Place, replaced
 from kit.sources import sniff
 from kit.sources.sniff import Syntax
 
@@ -35,13 +37,27 @@ class Document(Struct, frozen=True):
     """The root element of XML, as `{namespace}name`."""
     attested: Raw | None = None
     """The `subject` of the in-toto statement around it."""
+    replaced: Place | None = None
+    """Of the first byte or escape that was not Unicode. `data` then differs from what was received."""
 
 
 def parse(name: str, data: bytes, limits: Limits, at: str = "") -> Document:
     """Recognise the syntax of decompressed bytes. The name counts only where the content does not tell."""
     syntax = sniff.syntax_of(data[: sniff.HEAD_BYTES])
-    if syntax in (None, "yaml"):
+    if syntax is None or syntax == "yaml":
         syntax = _unclear_syntax(name, data, syntax)
+    if syntax in ("json", "yaml"):  # Their readers find what is not Unicode, so a sound text is decoded only once.
+        try:
+            return _parsed(syntax, data, limits, at)
+        except KitError as error:
+            if error.code is not Code.SCHEMA_INVALID or (mended := replaced(data, syntax))[0] is data:
+                raise
+    else:
+        mended = replaced(data, syntax)
+    return replace(_parsed(syntax, mended[0], limits, at), replaced=mended[1])
+
+
+def _parsed(syntax: Syntax, data: bytes, limits: Limits, at: str) -> Document:
     if syntax == "xml":
         from kit.parsing import xmlio
 

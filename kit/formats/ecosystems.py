@@ -1,7 +1,9 @@
-"""Builds a package's purl from the parts that a scanner states."""
+"""What follows from the parts that a scanner states of a package: its purl, its source and its file's name."""
+
+import re
 
 from kit.model import purl
-from kit.model.record import Component
+from kit.model.record import Component, SourcePackage
 
 _NAMES_BY_TYPE = {  # As Trivy, Grype, OSV and Clair call each ecosystem, in lower case.
     "cargo": "cargo crates.io rust-crate rust-binary rustbinary",
@@ -30,6 +32,7 @@ _SPELLINGS = {"red hat": "redhat", "rhel": "redhat", "rocky linux": "rocky", "ph
 LONGEST_NAME = 64
 """Of an ecosystem or a distribution, which is repeated for each of its packages."""
 _SYSTEM_TYPES = ("apk", "deb", "rpm")
+_ARCHIVES = (".jar", ".war", ".ear", ".par", ".sar", ".nar", ".kar", ".aar", ".jpi", ".hpi", ".lpkg", ".whl", ".egg")
 
 
 def with_derived_purl(
@@ -59,6 +62,20 @@ def _plain(ecosystem: str | None) -> str:
     """`Debian:12` is `debian`."""
     name = (ecosystem or "")[:LONGEST_NAME].partition(":")[0].strip().lower()
     return _SPELLINGS.get(name, name)
+
+
+def source_package(
+    name: str | None, version: str | None, own_version: str | None, is_rpm: bool
+) -> SourcePackage | None:
+    """A source's version is stated only where it differs, and an RPM's without the epoch that the two share."""
+    if not version or (is_rpm and own_version and own_version.partition(":")[2] == version):
+        version = own_version
+    return SourcePackage(name, version) if name else None
+
+
+def archive_names(path: str | None) -> tuple[str, ...]:
+    """The file name of an archive, which may lie inside others."""
+    return (re.split(r"[/\\:]", path[-256:])[-1],) if path and path.lower().endswith(_ARCHIVES) else ()
 
 
 def operating_system(name: str, version: str | None) -> Component:

@@ -1,6 +1,7 @@
 """What the formats' findings share: severities, scores, VEX statuses and targets."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import get_args
 
 from msgspec import Struct
@@ -26,6 +27,8 @@ SEVERITIES: dict[str, Severity] = {name: name for name in _WORST_FIRST} | {
     "unimportant": "negligible",
 }
 _CVSS_BANDS: list[tuple[float, Severity]] = [(9, "critical"), (7, "high"), (4, "medium"), (0.1, "low"), (0, "none")]
+_ADVISORY = re.compile(r"(D[SL]A|[UL]SN|(RH|AL|R[LX]|EL|CE)[SBE]A|ALAS\w*|(open)?SUSE|FEDORA|(PH|MGA|GL|A|OE)SA)-")
+"""A distribution's notice of an update, which fixes any number of flaws."""
 VEX_STATUSES: dict[str, VexStatus] = {name: name for name in get_args(VexStatus)}
 
 
@@ -76,6 +79,20 @@ def rated(ids: Sequence[str], severities: Iterable[Severity] = (), score: float 
         score=int(score) if score is not None and abs(score) < 1e15 and score == int(score) else score,  # 9, not 9.0.
         severity=worst,
     )
+
+
+def with_true_aliases(finding: Finding, shared: Container[str] = ()) -> Finding:
+    """What a scanner lists beside an id is not all the same flaw. `shared` are the ids that it gives to several."""
+    if not finding.aliases or _ADVISORY.match(finding.id):
+        return finding
+    is_cve = finding.id.startswith("CVE-")
+    related = tuple(
+        name
+        for name in finding.aliases
+        if name in shared or _ADVISORY.match(name) or (is_cve and name.startswith("CVE-"))
+    )
+    aliases = tuple(sorted(set(finding.aliases).difference(related)))
+    return replace(finding, aliases=aliases, related=related) if related else finding
 
 
 def joined(versions: Iterable[str | None]) -> str | None:

@@ -60,7 +60,7 @@ class Report(_Wire):
     """The parts of a Grype report that we read."""
 
     matches: list[Match] | None
-    descriptor: Scanner
+    descriptor: Scanner | None = None
     ignored_matches: list[Match] | None = None
     source: syft.Source | None = None
     distro: syft.Distro | None = None
@@ -76,8 +76,9 @@ def validate(out: RecordBuilder) -> Report:
 
 def normalize(report: Report, out: RecordBuilder) -> None:
     out.inventory = False
-    syft.describe_scan(report.descriptor, report.source, report.distro, out)
-    out.created = out.instant(report.descriptor.timestamp, "/descriptor/timestamp")
+    out.tool, descriptor = model.Tool("grype"), report.descriptor or Scanner()
+    syft.describe_scan(descriptor, report.source, report.distro, out)
+    out.created = out.instant(descriptor.timestamp, "/descriptor/timestamp")
     distro = report.distro.name if report.distro else None
     targets: dict[tuple[str | None, ...], model.Target] = {}
     for member, matches in ("matches", report.matches), ("ignoredMatches", report.ignored_matches):
@@ -103,7 +104,7 @@ def _finding(match: Match, component: model.Target, at: str, out: RecordBuilder)
         score,
     )
     fixed = findings.joined((own.fix and own.fix.versions) or [own.fixed_in_version])
-    return replace(finding, component=component, fixed_version=fixed)
+    return replace(findings.with_true_aliases(finding), component=component, fixed_version=fixed)
 
 
 def _score(entry: Vulnerability, at: str, out: RecordBuilder) -> float | None:

@@ -24,6 +24,8 @@ class Package(_Wire):
     name: str = ""
     version: str | None = None
     ecosystem: str | None = None
+    os_package_name: str | None = None
+    """What is installed. `name` is then that of its source."""
     commit: str | None = None
     deprecated: bool = False
 
@@ -102,14 +104,16 @@ def normalize(report: Report, out: RecordBuilder) -> None:
 
 def _package(entry: Entry, at: str, out: RecordBuilder) -> model.Component:
     stated = entry.package
-    if not (stated.name or stated.commit):
-        out.unmapped(f"{at}/package/name", "name_missing", "")
+    version = stated.version or out.number_at(at, "/package/version") or stated.commit or None
+    installed = stated.os_package_name
     package = model.Component(
         licenses=licenses.all_terms(name for name in entry.licenses or () if name != "UNKNOWN"),
-        name=stated.name or stated.commit or "",
+        name=stated.name or installed or stated.commit or out.name_missing(None, f"{at}/package/name"),
+        other_names=(installed,) if installed and stated.name not in ("", installed) else (),
         purl=None,
+        source=model.SourcePackage(stated.name, version) if installed and stated.name else None,
         type=stated.ecosystem or None,
-        version=stated.version or out.number_at(at, "/package/version") or stated.commit or None,
+        version=version,
     )
     return with_derived_purl(package, stated.ecosystem)
 
@@ -128,7 +132,7 @@ def _findings(entry: Entry, at: str, out: RecordBuilder) -> Iterator[model.Findi
             findings.number(group.max_severity, f"{at}/groups/{index}/max_severity", out),
         )
         fixed = (version for record in members for version in _fixed_versions(record, entry.package))
-        yield replace(finding, fixed_version=findings.joined(fixed))
+        yield replace(findings.with_true_aliases(finding), fixed_version=findings.joined(fixed))
 
 
 def _severity(record: Vulnerability) -> model.Severity:

@@ -101,7 +101,8 @@ def _is_grype(document: Document) -> bool:
 
 
 def _resembles_grype(document: Document) -> bool:
-    return _first_members(document, "matches").keys() >= {"vulnerability", "artifact"}
+    is_clean_scan = _has("matches source distro")(document) and peek(document.members["matches"], list[Raw]) == []
+    return is_clean_scan or _first_members(document, "matches").keys() >= {"vulnerability", "artifact"}
 
 
 def _is_osv(document: Document) -> bool:

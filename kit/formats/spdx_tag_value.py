@@ -35,11 +35,7 @@ _CUT_SHORT = "The text ends too early: the file was cut short."
 
 
 def validate(out: RecordBuilder) -> spdx.Sbom:
-    data = jsonio.to_utf8(bytes(out.document.data))
-    try:
-        text = data.decode().replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        raise jsonio.encoding_error(data) from error
+    text = jsonio.to_utf8(bytes(out.document.data)).decode().replace("\r\n", "\n").replace("\r", "\n")
     members = members_of(_Reader(out).read(text))
     spdx.VERSIONS.check_member(members.get("spdxVersion"), "/spdxVersion", out, prefix="SPDX-")
     return out.decode(spdx.Sbom, members)

@@ -3,14 +3,17 @@
 Secrets, misconfigurations and the image's configuration are not in the wire shape, so they never reach the record.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder
-from kit.formats.ecosystems import LONGEST_NAME, operating_system, with_derived_purl
+from kit.formats.ecosystems import LONGEST_NAME, archive_names, operating_system, with_derived_purl
+from kit.formats.images import name_image
 from kit.formats.versions import Versions
 from kit.model import licenses
 from kit.model import record as model
@@ -39,6 +42,11 @@ class Package(_Wire):
     version: str | None = None
     release: str | None = None
     arch: str = ""
+    src_name: str | None = None
+    src_epoch: int | str | None = None
+    src_version: str | None = None
+    src_release: str | None = None
+    file_path: str | None = None
     licenses: tuple[str, ...] | None = None
     maintainer: str | None = None
     digest: str | None = None
@@ -56,6 +64,7 @@ class Vulnerability(_Wire):
     id: str = field(name="VulnerabilityID")
     vendor_ids: tuple[str, ...] = field(default=(), name="VendorIDs")
     pkg_name: str = ""
+    pkg_path: str | None = None
     pkg_identifier: Identifier = Identifier()
     installed_version: str | None = None
     fixed_version: str | None = None
@@ -74,6 +83,8 @@ class ModifiedFinding(_Wire):
 
 
 class Result(_Wire):
+    target: str | None = None
+    class_: str | None = field(default=None, name="Class")
     type: str | None = None
     packages: Essential[list[Package] | None] = None
     vulnerabilities: Essential[list[Vulnerability] | None] = None
@@ -89,9 +100,13 @@ class Metadata(_Wire):
     os: System | None = field(default=None, name="OS")
     image_id: str | None = field(default=None, name="ImageID")
     repo_digests: tuple[str, ...] | None = None
+    repo_tags: tuple[str, ...] | None = None
 
 
 class Resource(_Wire):
+    namespace: str | None = None
+    kind: str | None = None
+    name: str | None = None
     results: Essential[list[Result] | None] = None
     error: Essential[str | None] = None
 
@@ -125,6 +140,13 @@ class ClusterReport(_Wire):
 SCHEMAS = {"input-trivy": (Report, ClusterReport, list[Result])}
 
 
+class _Located(NamedTuple):
+    at: str
+    result: Result
+    holder: model.Component | None
+    """What was scanned: the subject, or a workload of a cluster."""
+
+
 def validate(out: RecordBuilder) -> Report | ClusterReport | list[Result]:
     out.may_hold_secrets = True
     members = out.document.members
@@ -140,18 +162,28 @@ def normalize(report: Report | ClusterReport | list[Result], out: RecordBuilder)
     out.tool = model.Tool("trivy")
     if isinstance(report, Report):
         _artifact(report, out)
-        results = list(_located(report.results, "/Results"))
+        results = list(_located(report.results, "/Results", out.subject))
     else:
-        results = _cluster(report, out) if isinstance(report, ClusterReport) else list(_located(report, ""))
-    for number, (at, result) in enumerate(results):
+        results = _cluster(report, out) if isinstance(report, ClusterReport) else list(_located(report, "", None))
+    shared = _shared_ids([found.result for found in results])
+    for number, found in enumerate(results):
+        result, scope = found.result, f"{number}:"
         result.type = result.type and result.type[:LONGEST_NAME]
-        _findings(result, at, _packages(result, at, f"{number}:", out), out)
-    unlisted = any(result.vulnerabilities and not result.packages for _, result in results)
+        listed = _packages(result, found.at, scope, out)
+        _contain(found, scope, [*listed, *_findings(found, scope, listed, shared, out)], out)
+    unlisted = any(result.vulnerabilities and not result.packages for _, result, _ in results)
     out.inventory = bool(out.components) and not unlisted
 
 
-def _located(results: Sequence[Result] | None, at: str) -> Iterator[tuple[str, Result]]:
-    return ((f"{at}/{index}", result) for index, result in enumerate(results or ()))
+def _located(results: Sequence[Result] | None, at: str, holder: model.Component | None) -> Iterator[_Located]:
+    return (_Located(f"{at}/{index}", result, holder) for index, result in enumerate(results or ()))
+
+
+def _shared_ids(results: list[Result]) -> set[str]:
+    """The vendors' ids that stand beside several vulnerabilities."""
+    entries = (entry for result in results for entry in result.vulnerabilities or ())
+    pairs = {(name, entry.id) for entry in entries for name in entry.vendor_ids}
+    return {name for name, count in Counter(name for name, _ in pairs).items() if count > 1}
 
 
 def _artifact(report: Report, out: RecordBuilder) -> None:
@@ -161,18 +193,19 @@ def _artifact(report: Report, out: RecordBuilder) -> None:
     if metadata.os and metadata.os.family:
         out.extra_components.append(operating_system(metadata.os.family, metadata.os.name))
     if report.artifact_name:
-        digests = [text.rpartition("@")[2] for text in metadata.repo_digests or ()]
         out.subject = model.Component(
-            hashes=_hashes([*digests, metadata.image_id], "/Metadata", out),
             name=report.artifact_name,
             purl=None,
             ref=_SUBJECT_REF,
             type=report.artifact_type,
             version=None,
         )
+        given = report.artifact_name if report.artifact_type == "container_image" else None
+        references = given, *(metadata.repo_tags or ()), *(metadata.repo_digests or ())
+        name_image(out.subject, references, [metadata.image_id], "/Metadata", out)
 
 
-def _cluster(report: ClusterReport, out: RecordBuilder) -> list[tuple[str, Result]]:
+def _cluster(report: ClusterReport, out: RecordBuilder) -> list[_Located]:
     if report.cluster_name:
         out.subject = model.Component(
             name=report.cluster_name, purl=None, ref=_SUBJECT_REF, type="cluster", version=None
@@ -187,11 +220,47 @@ def _cluster(report: ClusterReport, out: RecordBuilder) -> list[tuple[str, Resul
     out.partial = any(entry.error for entry in resources.values())
     if out.partial and all(entry.error and not entry.results for entry in resources.values()):
         raise findings.scan_failed()
-    return [found for at, entry in resources.items() for found in _located(entry.results, f"{at}/Results")]
+    return [
+        found
+        for at, entry in resources.items()
+        for found in _located(entry.results, f"{at}/Results", _workload(entry, at, out))
+    ]
 
 
-def _hashes(digests: Sequence[str | None], at: str, out: RecordBuilder) -> tuple[str, ...]:
-    return out.hashes([digest.partition(":")[::2] for digest in digests if digest], at)
+def _workload(entry: Resource, ref: str, out: RecordBuilder) -> model.Component | None:
+    if not (entry.name and any(map(_has_packages, entry.results or ()))):
+        return out.subject
+    name = "/".join(filter(None, (entry.namespace, entry.kind, entry.name)))
+    return _part(out.subject, name, ref, "workload", out)
+
+
+def _has_packages(result: Result) -> bool:
+    return bool(result.packages or result.vulnerabilities or result.experimental_modified_findings)
+
+
+def _part(holder: model.Component | None, name: str, ref: str, type_: str, out: RecordBuilder) -> model.Component:
+    out.extra_components.append(part := model.Component(name=name, purl=None, ref=ref, type=type_, version=None))
+    if holder and holder.ref:
+        out.relates(holder.ref, "contains", (ref,))
+    return part
+
+
+def _contain(found: _Located, scope: str, packages: list[model.Component], out: RecordBuilder) -> None:
+    """A result's target holds the packages that nothing else brings in. Holding all would cut their paths short."""
+    result, holder = found.result, found.holder
+    entries = result.packages or []
+    brought = {scope + ref for entry in entries for ref in entry.depends_on or ()}
+    top = "root" if any(entry.relationship == "root" for entry in entries) else "direct"
+    tops = [p.ref for entry, p in zip(entries, packages, strict=False) if p.ref and entry.relationship == top]
+    if holder and holder.ref and tops:
+        out.depends(holder.ref, tops)
+        brought.update(tops)
+    if held := [package.ref for package in packages if package.ref and package.ref not in brought]:
+        # The target of an image's system packages is the image's name again.
+        if result.target and not (result.class_ == "os-pkgs" and holder and result.target.startswith(holder.name)):
+            holder = _part(holder, result.target, scope, "target", out)
+        if holder and holder.ref:
+            out.relates(holder.ref, "contains", held)
 
 
 def _packages(result: Result, path: str, scope: str, out: RecordBuilder) -> list[model.Component]:
@@ -200,10 +269,7 @@ def _packages(result: Result, path: str, scope: str, out: RecordBuilder) -> list
     mapped = [_package(entry, result.type, f"{path}/Packages/{i}", scope, out) for i, entry in enumerate(entries)]
     out.components += mapped
     known = {entry.id for entry in entries}
-    top = "root" if any(entry.relationship == "root" for entry in entries) else "direct"
     for index, (entry, package) in enumerate(zip(entries, mapped, strict=True)):
-        if package.ref and entry.relationship == top and out.subject:
-            out.depends(_SUBJECT_REF, (package.ref,))
         if package.ref and entry.depends_on:
             out.depends(package.ref, [scope + ref for ref in entry.depends_on])
             for position, ref in enumerate(entry.depends_on):
@@ -213,19 +279,19 @@ def _packages(result: Result, path: str, scope: str, out: RecordBuilder) -> list
 
 
 def _package(entry: Package, ecosystem: str | None, at: str, scope: str, out: RecordBuilder) -> model.Component:
-    version = entry.version or out.number_at(at, "/Version")
-    if version and (release := entry.release or out.number_at(at, "/Release")):
-        version = f"{version}-{release}"
-    if version and entry.epoch not in (None, 0, "", "0"):
-        version = f"{entry.epoch}:{version}"
-    if not (entry.name or entry.id):
-        out.unmapped(f"{at}/Name", "name_missing", "")
+    version = _full_version(
+        entry.epoch, entry.version or out.number_at(at, "/Version"), entry.release or out.number_at(at, "/Release")
+    )
+    source_version = _full_version(entry.src_epoch, entry.src_version, entry.src_release) or version
+    purl = out.purl(entry.identifier.purl, at, "/Identifier/PURL")
     package = model.Component(
-        hashes=_hashes([entry.digest], f"{at}/Digest", out) if entry.digest else (),
+        hashes=out.hashes([entry.digest.partition(":")[::2]], at, "/Digest") if entry.digest else (),
         licenses=licenses.all_terms(entry.licenses) if entry.licenses else (),
-        name=entry.name or entry.id or "",
-        purl=out.purl(entry.identifier.purl, at, "/Identifier/PURL"),
+        name=entry.name or entry.id or out.name_missing(purl, f"{at}/Name"),
+        other_names=archive_names(entry.file_path),
+        purl=purl,
         ref=scope + (entry.id or f"{entry.name}@{version or ''}"),
+        source=model.SourcePackage(entry.src_name, source_version) if entry.src_name else None,
         supplier=entry.maintainer or None,
         type=ecosystem,
         version=version,
@@ -233,9 +299,22 @@ def _package(entry: Package, ecosystem: str | None, at: str, scope: str, out: Re
     return with_derived_purl(package, ecosystem, arch=entry.arch) if entry.name and not package.purl else package
 
 
-def _findings(result: Result, path: str, listed: list[model.Component], out: RecordBuilder) -> None:
+def _full_version(epoch: int | str | None, version: str | None, release: str | None) -> str | None:
+    if not version:
+        return None
+    version = f"{version}-{release}" if release else version
+    return version if epoch in (None, 0, "", "0") else f"{epoch}:{version}"
+
+
+def _findings(
+    found: _Located, scope: str, listed: list[model.Component], shared: Container[str], out: RecordBuilder
+) -> list[model.Component]:
+    """Gives the packages that only the findings name."""
+    path, result, _ = found
     if not (result.vulnerabilities or result.experimental_modified_findings):
-        return
+        return []
+    unlisted: dict[model.Target, model.Component] = {}
+    file_names: defaultdict[model.Target, set[str]] = defaultdict(set)
     targets = {(p.name, p.version, purl): findings.target(p) for p in listed for purl in (p.purl, None)}
 
     def located(entry: Vulnerability, at: str) -> model.Finding:
@@ -243,11 +322,15 @@ def _findings(result: Result, path: str, listed: list[model.Component], out: Rec
         purl = out.purl(entry.pkg_identifier.purl, at, "/PkgIdentifier/PURL")
         key = entry.pkg_name, version, purl
         if entry.pkg_name and key not in targets:
-            package = model.Component(name=entry.pkg_name, purl=purl, type=result.type, version=version)
-            out.extra_components.append(with_derived_purl(package, result.type))
-            targets[key] = findings.target(package)
+            ref = scope + (purl or f"{entry.pkg_name}@{version or ''}")
+            package = model.Component(name=entry.pkg_name, purl=purl, ref=ref, type=result.type, version=version)
+            targets[key] = findings.target(with_derived_purl(package, result.type))
+            unlisted[targets[key]] = package
+        if entry.pkg_path and key in targets and targets[key] in unlisted:
+            file_names[targets[key]].update(archive_names(entry.pkg_path))
         severity = findings.severity(entry.severity, f"{at}/Severity", out)
         finding = findings.rated([entry.id, *entry.vendor_ids], [severity], _score(entry, at, out))
+        finding = findings.with_true_aliases(finding, shared)
         fixed = entry.fixed_version or out.number_at(at, "/FixedVersion")
         return replace(finding, component=targets.get(key) or findings.purl_target(purl or ""), fixed_version=fixed)
 
@@ -263,6 +346,10 @@ def _findings(result: Result, path: str, listed: list[model.Component], out: Rec
             finding = located(out.decode(Vulnerability, modified.finding, at), at)
             finding = replace(finding, suppressed=True, justification=modified.statement or None)
             out.add_finding(findings.stated_by_scanner(finding, findings.VEX_STATUSES.get(modified.status or ""), out))
+    for target, names in file_names.items():
+        unlisted[target].other_names = tuple(sorted(names))
+    out.extra_components += unlisted.values()
+    return list(unlisted.values())
 
 
 def _score(entry: Vulnerability, at: str, out: RecordBuilder) -> float | None:

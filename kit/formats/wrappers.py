@@ -11,6 +11,7 @@ from kit.formats.document import Document, parse
 from kit.parsing import jsonio, wire
 from kit.parsing.jsonio import Members
 from kit.parsing.limits import Limits
+from kit.sources.sniff import is_platform
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/"
 _VERSIONS = ["v0.1", "v1"]
@@ -32,8 +33,8 @@ def unwrap(document: Document, limits: Limits) -> Document:
         members = document.members
         if (stated := jsonio.peek_at(members, "_type")).startswith(STATEMENT_TYPE):
             document = _attested(document, stated.removeprefix(STATEMENT_TYPE), limits)
-        elif len(members) == 1 and (name := next(iter(members))) in _API_MEMBERS:
-            document = _inner(document, members[name], name, limits)
+        elif len(members) == 1 and ((name := next(iter(members))) in _API_MEMBERS or is_platform(name)):
+            document = _inner(document, members[name], jsonio.pointer_token(name), limits)
         else:
             break
     return document
@@ -86,4 +87,4 @@ def _inner(outer: Document, value: Raw, path: str, limits: Limits) -> Document:
     except KitError as error:  # Its line and column count from the start of the text at this pointer.
         error.faults = tuple(replace(fault, path=fault.path or at) for fault in error.faults)
         raise
-    return replace(document, attested=outer.attested)
+    return replace(document, attested=outer.attested, replaced=outer.replaced or document.replaced)

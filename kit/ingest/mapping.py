@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from kit.errors.exception import Stage, during
+from kit.errors.exception import Stage, during, syntax_error
 from kit.formats import document, registry, wrappers
 from kit.formats.builder import RecordBuilder
 from kit.formats.document import Document
@@ -47,7 +47,10 @@ def open_document(arrival: Arrival, limits: Limits) -> Opened:
     with during(Stage.SCHEMA):
         outer = document.parse(arrival.input, content, limits)
         envelope = open_document_envelope(outer.members, limits)
-        return Opened(outer, Signed(arrival, envelope, _embedded_signature(outer)))
+        embedded = _embedded_signature(outer)
+        if outer.replaced and (envelope or isinstance(embedded, dict)):  # Other bytes would pass for the signed ones.
+            raise syntax_error("JSON", "A signed document holds a byte or escape that is not Unicode.", *outer.replaced)
+        return Opened(outer, Signed(arrival, envelope, embedded))
 
 
 def validate(opened: Opened, policy: Policy, context: Context) -> Valid:

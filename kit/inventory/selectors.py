@@ -214,4 +214,4 @@ class ByVulnerability:
         return view.read(lambda db: db.findings.named(_WILDCARD.sub("*", self.term).upper()))
 
     def matches(self, finding: Finding) -> bool:
-        return any(map(self._fits, finding.names))
+        return any(map(self._fits, (*finding.names, *finding.related)))

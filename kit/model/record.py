@@ -113,6 +113,8 @@ class Finding(Struct, kw_only=True, frozen=True, rename="camel", omit_defaults=T
     justification: str | None = None
     product: Target | None = None
     """For a VEX statement about a component inside a product: that product."""
+    related: tuple[str, ...] = ()
+    """Ids that find it but do not stand for it, such as a distribution's advisory, which may cover several."""
     score: int | float | None = None
     severity: Severity
     status: VexStatus | None = None

@@ -114,12 +114,11 @@ def envelopes_in(text: bytes, limits: Limits) -> list[Envelope]:
 
 
 def objects_in(text: bytes, limits: Limits) -> list[Members]:
-    """A side file's one JSON object, or one for each line. Raises if it holds anything else."""
+    """A side file's one JSON object, or several in a row. Raises if it holds anything else."""
     try:
         values = [jsonio.parse(text, limits)]
     except KitError:
-        lines = [line for line in text.splitlines() if line.strip()]
-        values = [jsonio.parse(line, limits) for line in lines]
+        values = [jsonio.parse(one, limits) for one in jsonio.one_after_another(text)]
     objects = [value for value in values if isinstance(value, dict)]
     if not objects or len(objects) < len(values):
         raise KitError(Code.SCHEMA_INVALID)

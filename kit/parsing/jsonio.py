@@ -49,12 +49,23 @@ def clipped(text: str, longest: int) -> str:
 
 
 def to_utf8(data: bytes) -> bytes:
-    """Text in any Unicode encoding, as UTF-8 without a byte order mark."""
+    """Text in any Unicode encoding, as UTF-8 without a byte order mark. What is not Unicode stays invalid."""
     encoding = json.detect_encoding(data)
     try:
-        return data if encoding == "utf-8" else data.decode(encoding).encode()
+        if encoding.startswith("utf-8"):
+            return data.removeprefix(codecs.BOM_UTF8)
+        return data.decode(encoding, "surrogatepass").encode(errors="surrogatepass")
     except UnicodeDecodeError as error:
-        raise encoding_error(data, encoding) from error
+        raise _encoding_error(data, encoding) from error
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        if not data.isascii():  # In pieces, since the whole as text takes up to four times the memory.
+            deque(codecs.iterdecode((data[at : at + MIB] for at in range(0, len(data), MIB)), "utf-8"), maxlen=0)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def lenient_text(data: bytes) -> str:
@@ -62,7 +73,7 @@ def lenient_text(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
-def encoding_error(data: bytes, encoding: str = "utf-8") -> KitError:
+def _encoding_error(data: bytes, encoding: str = "utf-8") -> KitError:
     """The error for text that holds bytes outside its encoding, at the first of them."""
     before = data.decode(encoding, errors="replace").partition("\ufffd")[0].encode()
     message = "This byte is not valid Unicode text. Save the file as UTF-8."
@@ -89,6 +100,8 @@ _AS_PARENTHESES = bytes.maketrans(b"[{]}", b"(())")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b"[{]},"))
 _PIECE_BYTES = 1 << 16
 _OFFSET = re.compile(r"\(byte (\d+)\)$")
+_GAP = re.compile(rb"(?:\s++|\xef\xbb\xbf)*+")
+"""Between two documents. Each of several files that were joined may have brought its byte order mark."""
 _CAUSES = [  # By the last mark before the fault, a bar, and what stands at the fault.
     (rb".?\|(//|/\*|#)", "JSON has no comments."),
     (rb"\|", "Other text comes before the document."),
@@ -103,12 +116,10 @@ def parse(text: bytes, limits: Limits) -> Members | list[Raw]:
     """Check the syntax, nesting and number of values of a JSON object or array in UTF-8, and split its top level."""
     marks = text.translate(None, _NOT_STRUCTURE)
     _check_values(text, marks, limits)
+    if not is_utf8(text):
+        raise _encoding_error(text)
     try:
-        if not text.isascii():  # In pieces, since the whole as text takes up to four times the memory.
-            deque(codecs.iterdecode((text[at : at + MIB] for at in range(0, len(text), MIB)), "utf-8"), maxlen=0)
         top = _top_level(text)
-    except UnicodeDecodeError as error:
-        raise encoding_error(text) from error
     except msgspec.ValidationError as error:
         raise syntax_error("JSON", "A document must be an object or an array.", 1, 1) from error
     except msgspec.DecodeError as error:
@@ -122,6 +133,46 @@ def parse(text: bytes, limits: Limits) -> Members | list[Raw]:
     if len(members) < len(top):  # Readers disagree on which one counts, and either choice would lose the other.
         raise syntax_error("JSON", "A top-level member occurs twice.", 1, 1)
     return members
+
+
+def pairs(text: bytes) -> list[tuple[str, Raw]]:
+    """The members of an object in their order, repeated ones too. Nothing if it is no object."""
+    try:
+        top = _top_level(text)
+    except (ValueError, RecursionError):
+        return []
+    return [(key.name, value) for key, value in top.items()] if isinstance(top, dict) else []
+
+
+def one_after_another(text: bytes) -> Iterator[bytes]:
+    """Each object of a text that holds several, however they are laid out. What is no object comes last, whole."""
+    start, masked = _skip_gap(text, 0), text
+    while start < len(text):
+        end = _end_of_object(masked, start)
+        if end is None and masked is text:  # Half of a surrogate pair does not move the end.
+            masked = text.replace(b"\\ud", b"\\u0").replace(b"\\uD", b"\\u0")
+            end = _end_of_object(masked, start)
+        if end is None or not (start or end < len(text)):  # A lone document is not copied.
+            yield text[start:]
+            return
+        yield text[start:end].rstrip()
+        start = _skip_gap(text, end)
+
+
+def _skip_gap(text: bytes, start: int) -> int:
+    gap = _GAP.match(text, start)
+    return gap.end() if gap else start
+
+
+def _end_of_object(text: bytes, start: int) -> int | None:
+    if not text.startswith(b"{", start):
+        return None
+    try:
+        msgspec.json.decode(memoryview(text)[start:], type=Raw)
+    except (ValueError, RecursionError) as error:
+        found = _OFFSET.search(str(error))
+        return start + int(found[1]) - 1 if found and "trailing characters" in str(error) else None
+    return len(text)
 
 
 def _syntax_error(text: bytes, error: msgspec.DecodeError) -> KitError:

@@ -10,9 +10,9 @@ from xml.parsers import expat
 from kit.errors.exception import KitError, syntax_error
 from kit.parsing import jsonio
 from kit.parsing.limits import Limits, past_fixed_limit
+from kit.parsing.replacement import declared_encoding
 
 _CHUNK_BYTES = 1 << 18
-_LEGACY_ENCODING = re.compile(rb"""\s*<\?xml[^>]{1,200}?encoding\s*=\s*["'](?!utf|ucs|unicode)""", re.IGNORECASE)
 _LONGEST_NAMESPACE = 256
 _LONG_NAMESPACE = re.compile(
     rb"""xmlns(?<=\sxmlns)(?::[^\s=]*+)?\s*+=\s*+(?:"[^"<]{%d}|'[^'<]{%d})""" % ((_LONGEST_NAMESPACE + 1,) * 2)
@@ -41,7 +41,7 @@ class _Text:
     """What the parser is given. A shell that saves output as UTF-16 leaves the declaration as it was."""
 
     def __init__(self, data: bytes) -> None:
-        self.encoding = None if _LEGACY_ENCODING.match(data) else "utf-8"
+        self.encoding = None if declared_encoding(data) else "utf-8"
         text = jsonio.to_utf8(data) if self.encoding else data
         self.body = text.lstrip()
         self.skipped_lines = text.count(b"\n", 0, len(text) - len(self.body))

@@ -1,7 +1,9 @@
-"""Splits a JSON Lines file into its documents."""
+"""Splits a file of several JSON documents: JSON Lines, one after another, or buildx's for several platforms."""
 
 import io
 import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import msgspec
 
@@ -9,19 +11,22 @@ from kit.errors.exception import KitError
 from kit.model.arrival import Arrival
 from kit.parsing import compress, jsonio
 from kit.parsing.limits import Limits
+from kit.parsing.replacement import replaced
 from kit.sources import sniff
 from kit.sources.source import KnownOutcome, SkippedFile
 from kit.sources.statements import is_provenance, statements_in
 
 _NAME = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 _SPREAD_OVER_LINES = re.compile(rb"\s*[{\[]\s*?\n").match
-_NEXT_OBJECT = re.compile(rb"\n[ \t]*\{").search
+_STARTS_AS_JSON = re.compile(r"\s*(\{|\Z)").match
+_LINE_THEN_OBJECT = re.compile(rb"\n[ \t]*\{").search
+_FIRST_MEMBER = re.compile(rb'\s*\{\s*"([\w/.+()]{1,80})"').match
 _PROVENANCE = "An attestation of provenance, which holds no SBOM."
 
 
 def split(whole: Arrival, limits: Limits) -> list[Arrival | KnownOutcome]:
-    """One arrival for each line, or `whole` alone unless it is several lines of JSON. Provenance is passed over."""
-    lines = _lines(whole, limits)
+    """One arrival for each document, or `whole` alone unless it holds several. Provenance is passed over."""
+    lines = _documents(whole, limits)
     if len(lines) < 2:
         return [whole]
     carrier = whole if whole.side_files else whole.carrier
@@ -41,8 +46,8 @@ def _only_vouches(line: bytes, limits: Limits) -> bool:
     return bool(found and found[0] and is_provenance(found[0]))
 
 
-def _lines(whole: Arrival, limits: Limits) -> list[bytes]:
-    if _SPREAD_OVER_LINES(compress.content_head(whole.data, 64) or b""):
+def _documents(whole: Arrival, limits: Limits) -> list[bytes]:
+    if not _STARTS_AS_JSON(jsonio.lenient_text(compress.content_head(whole.data, 256) or b"")) and not _named(whole):
         return []
     try:
         text = jsonio.to_utf8(compress.decompress(whole.data, limits))
@@ -50,23 +55,57 @@ def _lines(whole: Arrival, limits: Limits) -> list[bytes]:
         if "limit" in error.details:
             raise
         return []  # The pipeline will say what is wrong with it.
-    if not _NEXT_OBJECT(text):
+    found = _limited(jsonio.one_after_another(text), limits)
+    if len(found) == 1 and (built := _limited(_of_buildx(text), limits)):
+        return built
+    # A broken line costs only itself, under a JSON Lines name even the first.
+    if found and not _SPREAD_OVER_LINES(found[-1]) and _is_broken_lines(found[-1]):
+        lines = _limited(filter(None, map(bytes.strip, io.BytesIO(found[-1]))), limits)
+        if _named(whole) or all(line.startswith(b"{") for line in lines):
+            found = _limited([*found[:-1], *lines], limits)
+    if len(found) < 2 or not (_named(whole) or found[1].startswith(b"{")):
         return []
-    by_name = bool(_NAME.search(whole.input))
-    lines = []
-    for line in io.BytesIO(text):
-        if line := line.strip():
-            if not (by_name or line.startswith(b"{")):
-                return []
-            lines.append(line)
-            limits.check("max_archive_members", len(lines))
-    # Under a JSON Lines name a broken first line costs only itself. A log in JSON is one file, not thousands.
-    return lines if any(map(_is_document, lines if by_name else lines[:1])) else []
+    # A log in JSON is one file, not thousands.
+    return found if any(map(_is_document, found if _named(whole) else found[:1])) else []
 
 
-def _is_document(line: bytes) -> bool:
+def _is_broken_lines(rest: bytes) -> bool:
+    return bool(_LINE_THEN_OBJECT(rest)) and not jsonio.pairs(rest)
+
+
+def _named(whole: Arrival) -> bool:
+    return bool(_NAME.search(whole.input))
+
+
+def _limited(documents: Iterable[bytes], limits: Limits) -> list[bytes]:
+    taken = list(islice(documents, limits.max_archive_members + 1))
+    limits.check("max_archive_members", len(taken))
+    return taken
+
+
+def _of_buildx(text: bytes) -> Iterator[bytes]:
+    """Each platform's SBOM, and those of further build stages, in the form that buildx gives to a single one."""
+    first = _FIRST_MEMBER(text)
+    if first and sniff.is_platform(first[1].decode()):
+        platforms = jsonio.pairs(text)
+        for name, value in platforms if all(sniff.is_platform(name) for name, _ in platforms) else ():
+            yield from (b'{"%b": %b}' % (name.encode(), stage) for stage in _stages(bytes(value)))
+    elif first and first[1] in (b"SPDX", b"AdditionalSPDXs"):
+        yield from _stages(text)
+
+
+def _stages(text: bytes) -> Iterator[bytes]:
+    members = jsonio.pairs(text) if b'"AdditionalSPDXs"' in text else []
+    further = jsonio.peek(dict(members).get("AdditionalSPDXs"), list[msgspec.Raw])
+    if further and sorted(name for name, _ in members) == ["AdditionalSPDXs", "SPDX"]:
+        yield from (b'{"SPDX": %b}' % bytes(one) for one in (dict(members)["SPDX"], *further))
+    else:
+        yield text
+
+
+def _is_document(text: bytes) -> bool:
     try:
-        msgspec.json.decode(line, type=jsonio.Members)
+        msgspec.json.decode(replaced(text, "json")[0], type=jsonio.Members)
     except (ValueError, RecursionError):
         return False
-    return sniff.bears_signs(line)
+    return sniff.bears_signs(text)

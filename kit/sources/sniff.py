@@ -15,6 +15,7 @@ _DOCUMENT_NAME = re.compile(
 )
 _ARCHIVE_NAME = re.compile(rf"\.(zip|tgz|tbz2?|txz|tzst|tar({SUFFIX_PATTERN})?)$", re.IGNORECASE)
 _PROSE_NAME = re.compile(r"\.(md|rst|adoc|html?|svg|pdf)$", re.IGNORECASE)
+_PLATFORM = re.compile(r"(linux|windows|darwin|freebsd|wasip?\d?)(\([\w.+]+\))?(/[\w.]+){1,2}")
 _STARTS: list[tuple[Syntax, re.Pattern[str]]] = [
     ("json", re.compile(r'\A\s*(\{\s*("|\}|\Z)|\[\s*[{\]])')),
     ("xml", re.compile(r"\A\s*+(<!--.*?-->\s*+)*+<(\?xml|(!DOCTYPE\s+)?(\w+:)?(bom|RDF)\b)", re.DOTALL)),
@@ -62,6 +63,11 @@ def is_document_name(name: str) -> bool:
 
 def is_archive_name(name: str) -> bool:
     return bool(_ARCHIVE_NAME.search(name))
+
+
+def is_platform(name: str) -> bool:
+    """Whether it is a container's platform, such as `linux/arm/v7`."""
+    return bool(_PLATFORM.fullmatch(name))
 
 
 def syntax_of(head: bytes) -> Syntax | None:

@@ -40,7 +40,7 @@ def rows_of(record: Record) -> Rows:
     names = [
         (name, number)
         for number, finding in enumerate(record.findings)
-        for name in ({name.upper() for name in finding.names} if finding.aliases else [finding.id.upper()])
+        for name in set(map(str.upper, (*finding.names, *finding.related)))
     ]
     return Rows(
         [

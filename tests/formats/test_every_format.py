@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.format_inputs import WRITERS, packages
-from tests.formats.reading import accepted, edges, faults, named, position, rejected, sample, sample_json, unmapped
+from tests.formats.reading import accepted, edges, faults, named, rejected, sample, sample_json, unmapped
 from tests.judging import judge
 
 SBOMS = [name for name in WRITERS if name.startswith(("cyclonedx", "spdx", "syft"))]
@@ -64,10 +64,41 @@ def test_how_a_file_is_saved_changes_nothing(name):
 
 
 @pytest.mark.parametrize("name", WRITERS)
-def test_a_byte_of_another_encoding_is_named_by_position(name):
+def test_a_byte_of_another_encoding_costs_only_itself(name):
     text = sample(name).replace("part-1", "pärt-1")
 
-    assert position(rejected(text.encode("cp1252")))[0] == text[: text.index("ä")].count("\n") + 1
+    record, clean = accepted(text.encode("cp1252")), accepted(text.replace("ä", "\ufffd"))
+
+    lines = text[: text.index("ä") + 1].splitlines()
+    assert unmapped(record) == [("", "not_unicode", f"line {len(lines)}, column {len(lines[-1])}"), *unmapped(clean)]
+    assert record | {"unmapped": []} == clean | {"unmapped": []}
+
+
+@pytest.mark.parametrize(
+    ("name", "escape", "read_as"),
+    [
+        ("syft-json", r"\ud83d", "\ufffd"),
+        ("spdx-json", r"\uDE00\ud83d\ude00\\ud800", "\ufffd😀\\ud800"),
+        ("cyclonedx-xml", "&#xD83D;&#55357;&#x110000;&#x1F600;", "\ufffd\ufffd\ufffd😀"),
+        ("spdx-yaml", r"\ud83d \UFFFFFFFF\ud83d\ude00", "\ufffd \ufffd😀"),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_escape_that_is_not_unicode_costs_only_itself(name, escape, read_as, encoding):
+    text = sample(name).replace("name: part-1", 'name: "part-1"')
+    text = text.replace('"part-1"', f'"a{escape}"').replace(">part-1<", f">a{escape}<")
+
+    record = accepted(text.encode(encoding))
+
+    assert named(record, f"a{read_as}")["version"] == "1.1.1"
+    assert [reason for _, reason, _ in unmapped(record)] == ["not_unicode"]
+
+
+@pytest.mark.parametrize("name", SBOMS)
+def test_half_a_character_in_utf16_costs_only_itself(name):
+    text = sample(name).replace("part-1", "p\ud800rt-1")
+
+    assert named(accepted(text.encode("utf-16", "surrogatepass")), "p\ufffdrt-1")
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -91,7 +122,6 @@ def test_a_version_written_as_a_number_keeps_its_digits(name):
         ("syft-json", "schema"),
         ("syft-json", "artifacts"),
         ("trivy-json", "SchemaVersion"),
-        ("grype-json", "descriptor"),
         ("grype-json", "matches"),
         ("clair-json", "manifest_hash"),
         ("openvex", "@context"),

@@ -50,7 +50,7 @@ def test_trivy_joins_a_versions_parts_and_links_the_finding():
         "pkg:rpm/redhat/openssl@3.0.7-2?epoch=1",
         True,
     )
-    assert (finding["component"]["ref"], finding["aliases"], finding["score"]) == (mapped["ref"], ["RHSA-1"], 3.1)
+    assert (finding["component"]["ref"], finding["related"], finding["score"]) == (mapped["ref"], ["RHSA-1"], 3.1)
     assert "status" not in finding
     assert (record["inventory"], edges(record)) == (True, {("gateway", "openssl")})
 

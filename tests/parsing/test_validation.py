@@ -54,7 +54,7 @@ def test_the_list_of_faults_is_capped_and_says_so():
         ('{"bomFormat": "CycloneDX"}\n done', 2, 2),
         ('{"bomFormat": "CycloneDX", "a": NaN}', 1, 33),
         ("", 1, 1),
-        ('{"bomFormat": "CycloneDX",\n "name": "Größe"}'.encode("cp1252"), 2, 13),
+        ('{"bomFormat": "CycloneDX",\n "name": "Größe"?}'.encode("cp1252"), 2, 17),
     ],
 )
 def test_broken_json_is_placed(text, line, column):

@@ -61,3 +61,38 @@ def test_each_envelope_has_its_own_verdict(site):
 
     assert list(outcomes) == sorted(["x.jsonl", *(f"x.jsonl#{n}" for n in range(2, 12))])
     assert {name for name, outcome in outcomes.items() if outcome != "verified"} == {"x.jsonl#2"}
+
+
+INDENTED = [json.dumps(one, indent=2).encode() for one in (cyclonedx(), spdx(name='}\n{"\ud800'), cyclonedx("last"))]
+
+
+@pytest.mark.parametrize("gap", [b"", b"\n", b"\r\n\r\n", b"\n\xef\xbb\xbf"])
+@pytest.mark.parametrize("documents", [INDENTED, INDENTED[1:], [A, *INDENTED, B]], ids=["indented", "escape", "mixed"])
+def test_documents_may_follow_one_another(documents, gap):
+    assert list(told(in_memory({"x.json": gap.join(documents) + gap})).values()) == documents
+
+
+def test_a_last_document_that_was_cut_costs_only_itself():
+    assert told(in_memory({"x.json": INDENTED[0] + INDENTED[2][:99]})) == {
+        "x.json": INDENTED[0],
+        "x.json#2": INDENTED[2][:99],
+    }
+
+
+def test_one_document_with_a_log_line_behind_it_stays_whole():
+    assert list(told(in_memory({"x.json": INDENTED[0] + b"\ndone\n"}))) == ["x.json"]
+
+
+def test_buildx_gives_a_document_for_each_platform_and_stage(site):
+    built = {
+        "linux/amd64": {"SPDX": spdx(name="a"), "AdditionalSPDXs": [spdx(name="b")]},
+        "linux/arm/v7": {"SPDX": spdx(name="c")},
+        "linux/s390x": {},
+    }
+    site.write("x.json", json.dumps(built, indent=2))
+    site.write("one.json", json.dumps({"linux/amd64": {"SPDX": spdx()}}))
+
+    assert site.ingest().outcomes == {
+        **dict.fromkeys(["one.json", "x.json", "x.json#2", "x.json#3"], "unsigned"),
+        "x.json#4": "E4003",
+    }

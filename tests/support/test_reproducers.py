@@ -92,7 +92,7 @@ def test_an_excerpt_shows_which_mistake_it_was(story, text):
 
 
 def test_a_byte_outside_utf8_is_reproduced_in_hex(tmp_path):
-    _, files = collect([("a.json", PRETTY.replace('"ms"', '"m\xe9"').encode("latin-1"))])
+    _, files = collect([("a.json", PRETTY.replace('"ms"', "\xe9").encode("latin-1"))])
 
     assert b"\xff" in reproducer_of(files)[0]
     assert [(line["status"], line["ran"]) for line in replayed(files, tmp_path)] == [

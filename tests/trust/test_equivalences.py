@@ -21,6 +21,8 @@ from kit.model.arrival import Arrival, SideFile
 from kit.model.record import Record
 from kit.model.verdict import Basis
 from kit.parsing import compress
+from kit.parsing.limits import Limits
+from kit.sources import lines
 from tests.documents import cyclonedx, spdx, syft
 from tests.site import as_bytes, dsse, statement
 from tests.trust import vendors
@@ -78,7 +80,7 @@ def said(desk, name, data, **side_files):
         return None
     assert judged.verdict.result.output.provenance.verified
     assert original.in_folder(arrival)[name.rpartition("/")[2]] == data
-    record = compress.unpack(judged.normalized.packed)
+    record = compress.unpack(judged.record.packed)
     writers = cyclonedx_export, spdx_export, table
     return record, [one.render(msgspec.json.decode(record, type=Record), "b3:" + "0" * 64) for one in writers]
 
@@ -128,8 +130,8 @@ def test_a_clear_signed_list_vouches_for_the_same_files_however_it_is_spelled(si
     files = {"a.json": BOM, "b.json": as_bytes(cyclonedx("other"))}
     listed = sums(files)
     ends = data.draw(st.sampled_from([[*LINE_ENDS, b" \n", b"\t \r\n"], DOUBTFUL_LINE_ENDS]))
-    lines = [data.draw(st.sampled_from([b"", b"- "])) + line for line in listed.splitlines(keepends=True)]
-    altered = site.pgp.clear_sign(listed).replace(listed, with_line_ends(b"".join(lines), ends, data.draw))
+    entries = [data.draw(st.sampled_from([b"", b"- "])) + line for line in listed.splitlines(keepends=True)]
+    altered = site.pgp.clear_sign(listed).replace(listed, with_line_ends(b"".join(entries), ends, data.draw))
 
     outcomes = site.outcomes(files | {"SHA256SUMS.asc": altered})
 
@@ -229,3 +231,37 @@ def test_the_unsigned_members_are_named(site):
     error = site.lines({NAME: dsse(statement(cyclonedx()), site.key) | {"components": []}})[NAME]["error"]
 
     assert (error["code"], [fault["path"] for fault in error["errors"]]) == ("E2008", ["/components"])
+
+
+@pytest.mark.parametrize("other", [b"\xff", b"\xe4", rb"\ud800"])
+def test_what_is_not_unicode_does_not_pass_for_a_signed_replacement_character(site, other):
+    def spelled_with(text, replacement):
+        return json.dumps(json.loads(text)).encode().replace(rb"\ufffd", replacement)
+
+    document = cyclonedx("gate\ufffdway")
+    signed = vendors.jsf(site.key, document)
+
+    assert said(site, NAME, spelled_with(signed, "\ufffd".encode())) is not None
+    assert said(site, NAME, spelled_with(signed, other)) is None
+    altered = spelled_with(as_bytes(document), other)
+    assert said(site, NAME, altered, sig=site.pgp.sign(spelled_with(as_bytes(document), "\ufffd".encode()))) is None
+    assert said(site, NAME, altered, sig=site.pgp.sign(altered)) is not None
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        b"".join(json.dumps(cyclonedx(name), indent=2).encode() for name in "ab"),
+        as_bytes({platform: {"SPDX": spdx(name=platform)} for platform in ("linux/amd64", "linux/arm64")}),
+    ],
+    ids=["one after another", "buildx"],
+)
+def test_a_signature_covers_all_documents_of_a_file(site, whole):
+    signature = SideFile("x.json.sig", site.pgp.sign(whole))
+
+    for data, is_verified in (whole, True), (whole + b" ", False):
+        parts = lines.split(Arrival("x.json", data, (signature,)), Limits())
+        verdicts = [pipeline.verdict_for(part, Rules(Basis(), site.authority())) for part in parts]
+        assert [bool(verdict.result) for verdict in verdicts] == [is_verified] * 2
+        for part in parts:
+            assert original.in_folder(part).items() >= {("x.json", data), ("x.json.sig", signature.data)}
