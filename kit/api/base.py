@@ -1,20 +1,22 @@
 """What all of a site's methods share: the kit's check, the rules of a run, and opening the store."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from msgspec.structs import replace
 
+from kit.api.calls import AnyPath, T, classified, invalid, public
 from kit.errors.catalogue import Code
-from kit.errors.exception import KitError, Stage, classify, during, file_errors, shown_path
+from kit.errors.exception import KitError, Stage, during, file_errors, shown_path
 from kit.hashing import whole_hash
 from kit.model.policy import Policy
 from kit.model.progress import Progress, silent
-from kit.model.verdict import Basis
+from kit.model.verdict import Basis, Failure, failure
 from kit.parsing.dates import parse_instant, rfc3339, start_of_day
 from kit.portable.integrity import kit_home, verify_kit
 from kit.store.database import Store
@@ -22,15 +24,16 @@ from kit.store.tables import Tables
 
 if TYPE_CHECKING:
     from kit.ingest.rules import Rules
+    from kit.support.writing import BundleWriter
     from kit.trust.root import TrustRoot
 
 STORE_NAME = "ingest-kit.db"
-AnyPath = str | os.PathLike[str]
 Access = Literal["create", "write", "read", "untouched"]
 """`read` upgrades an older store where it can. `untouched` never writes to it."""
 
 
 class SiteBase:
+    @public
     def __init__(
         self,
         store: AnyPath | None = None,
@@ -43,17 +46,16 @@ class SiteBase:
         require_signature: bool = False,
         allow_untrusted: bool = False,
         strict: bool = False,
-        jobs: int | None = None,
+        jobs: Annotated[int, range(1, 257)] | None = None,
         progress: Progress = silent,
         notify: Callable[[str], None] = lambda notice: None,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
-        """The options of the same names. Nothing is read until a method needs it, and each call reads afresh.
-
-        `progress` follows long work, and `notify` hears of what a command does beside its job.
-        """
+        """See `kit.open`."""
         self._store, self._trust_root, self._policy = (Path(p) if p else None for p in (store, trust_root, policy))
-        self._as_of, self._pins = as_of, (expect_kit_hash, expect_trust_root_hash)
+        self._as_of = "today" if str(as_of).strip().lower() == "today" else instant("as_of", as_of)
+        self._pins = _pin("expect_kit_hash", expect_kit_hash), _pin("expect_trust_root_hash", expect_trust_root_hash)
+        self._cancelled: Callable[[], bool] | None = None
         self._flags = {"require_signature": require_signature, "allow_untrusted": allow_untrusted, "strict": strict}
         self._progress, self._notify = progress, notify
         self.jobs, self.clock = jobs or default_jobs(), clock
@@ -71,10 +73,38 @@ class SiteBase:
     def store_path(self) -> Path:
         return store_path(self._store)
 
+    def cancellable(self, cancelled: Callable[[], bool]) -> Self:
+        """The same site, whose questions raise `CANCELLED` soon after `cancelled` first gives true."""
+        site = copy(self)
+        site._cancelled = cancelled
+        return site
+
+    def until_cancelled(self, values: Iterable[T]) -> Iterator[T]:
+        """For work that may go on for long without a read of the store."""
+        for value in values:
+            if self._cancelled and self._cancelled():
+                raise KitError(Code.CANCELLED)
+            yield value
+
+    def describe(self, error: KitError) -> Failure:
+        """An error as its JSON line has it, with the hashes of what has been verified so far."""
+        return failure(error, self.basis, self.retries)
+
+    def guard_outputs(self, outputs: Mapping[str, AnyPath | None], inputs: Iterable[AnyPath | None] = ()) -> None:
+        """Raise if an output would lie in the kit, or replace a store or an input. The keys are the options' names."""
+        files = {option: Path(path) for option, path in outputs.items() if path and str(path) != "/dev/stdout"}
+        if files:
+            from kit.export.overwriting import refuse_overwriting
+
+            _require_outside_kit(files.values())
+            read = [os.fspath(path) for path in (self._trust_root, self._policy, *inputs) if path]
+            refuse_overwriting(files, self.store_path, read)
+
     def check_kit(self) -> None:
         self.basis = replace(self.basis, kit_hash=verify_kit().hash)
         require_pinned(verify_kit().hash, self._pins[0], Stage.KIT)
 
+    @public
     def policy(self) -> Policy:
         """The policy in force, with the flags."""
         stated = Policy()
@@ -87,6 +117,7 @@ class SiteBase:
         self.basis, self.retries = replace(self.basis, policy_hash=in_force.hash()), in_force.retries
         return in_force
 
+    @public
     def trust_root(self) -> "TrustRoot":
         """The root that was named, or else the kit's own."""
         from kit.trust.root import load_root
@@ -105,7 +136,7 @@ class SiteBase:
         from kit.trust.verify import check_authority
 
         self.check_kit()
-        policy, root, stated = self.policy(), self.trust_root(), self.stated_date()
+        policy, root, stated = self.policy(), self.trust_root(), self._stated_date()
         authority = Authority(
             root, policy, stated or datetime.fromisoformat(root.date), None if stated else self.clock()
         )
@@ -115,26 +146,27 @@ class SiteBase:
             check_authority(authority)
         return Rules(self.basis, authority, self._as_of == "today")
 
-    def stated_date(self) -> datetime | None:
-        if self._as_of in (None, "today"):
-            return start_of_day(self.clock()) if self._as_of else None
-        if not (instant := parse_instant(str(self._as_of))):
-            remedy = "Give `today`, or a date that starts with its year."
-            raise KitError(Code.USAGE_INVALID, "An option's value is not valid.", remedy=remedy, option="--as-of")
-        return instant.replace(microsecond=0)
+    def _stated_date(self) -> datetime | None:
+        return start_of_day(self.clock()) if isinstance(self._as_of, str) else self._as_of
 
     @contextmanager
     def opened(self, access: Access = "read") -> Iterator[Store]:
         """The store, in today's format. Whatever fails inside is a `KitError`."""
-        try:
+        with classified():
             self.check_kit()
+            _require_outside_kit([self.store_path])
             with Store(self.store_path, create=access == "create", retries=self.retries) as store:
                 if store.read(Tables.is_outdated):
                     self._upgrade(store, access)
+                if self._cancelled:
+                    store.cancel_when(self._cancelled)
                 yield store
-        except Exception as raised:
-            error = classify(raised)
-            raise error from error.__cause__
+
+    def _bundle_writer(self, path: AnyPath, deny_words: Sequence[str], names: bool, inputs: bool) -> "BundleWriter":
+        from kit.support.contents import Includes
+        from kit.support.writing import BundleWriter
+
+        return BundleWriter(Path(path), self.store_path, deny_words, Includes(names=names, inputs=inputs))
 
     def _upgrade(self, store: Store, access: Access) -> None:
         from kit.ingest.upgrade import upgrade
@@ -165,7 +197,31 @@ def store_path(given: Path | None) -> Path:
     return platformdirs.user_data_path("ingest-kit", appauthor=False, ensure_exists=True) / STORE_NAME
 
 
+def instant(name: str, value: str | date | None) -> datetime | None:
+    if value is None:
+        return None
+    if not (parsed := parse_instant(value if isinstance(value, str) else value.isoformat())):
+        raise invalid(name, "a date that starts with its year, such as 2026-03-01 or 2026-03-01T12:00:00Z")
+    return parsed.replace(microsecond=0)
+
+
+def _pin(name: str, value: str | None) -> str | None:
+    """An empty one is refused too: it comes from an unset variable, and would turn the check off."""
+    if value is not None and not (value := whole_hash(value)):
+        raise invalid(name, "b3: and 64 hex digits")
+    return value
+
+
+def _require_outside_kit(paths: Iterable[Path]) -> None:
+    """The kit's next start would refuse the file as an added one."""
+    if home := kit_home():
+        for path in paths:
+            if path.resolve().is_relative_to(home):
+                message, remedy = "A kit never writes to its own folder.", "Name a file outside it."
+                raise KitError(Code.USAGE_INVALID, message, remedy=remedy, file=shown_path(path))
+
+
 def require_pinned(actual: str, expected: str | None, stage: Stage) -> None:
-    if expected and actual != whole_hash(expected):
+    if expected and actual != expected:
         message = f"The {'kit' if stage is Stage.KIT else 'trust root'} is not the one that was expected."
         raise KitError(Code.HASH_MISMATCH, message, stage=stage, expected=expected, actual=actual)

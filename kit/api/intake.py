@@ -6,7 +6,9 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kit.api.base import AnyPath, SiteBase
+from kit.api.base import SiteBase
+from kit.api.calls import AnyPath, invalid, public
+from kit.api.log import Log, log_file, logging_to
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.model.verdict import Summary, Verdict
@@ -19,42 +21,110 @@ if TYPE_CHECKING:
     from kit.ingest.rules import Rules
     from kit.sources.source import Source
     from kit.store.checks import Checked
+    from kit.support.writing import WrittenBundle
 
 
 class Intake(SiteBase):
-    def ingest(self, *paths: AnyPath, exclude: Sequence[str] = (), dry_run: bool = False) -> list[Verdict]:
+    @public
+    def ingest(
+        self,
+        *paths: AnyPath,
+        exclude: Sequence[str] = (),
+        dry_run: bool = False,
+        log: Log | None = None,
+        bundle: AnyPath | None = None,
+        deny_words: Sequence[str] = (),
+        include_names: bool = False,
+        include_inputs: bool = False,
+    ) -> list[Verdict]:
         """Validate, verify, normalize and store what is in each path. A rejected file is a verdict, not an error."""
-        return list(self.iter_ingest(*paths, exclude=exclude, dry_run=dry_run))
+        return list(
+            self.iter_ingest(
+                *paths,
+                exclude=exclude,
+                dry_run=dry_run,
+                log=log,
+                bundle=bundle,
+                deny_words=deny_words,
+                include_names=include_names,
+                include_inputs=include_inputs,
+            )
+        )
 
+    @public
     def iter_ingest(
         self,
         *paths: AnyPath,
         exclude: Sequence[str] = (),
         dry_run: bool = False,
-        outputs: Iterable[AnyPath] = (),
-        rules: "Rules | None" = None,
-        observe: Callable[[PendingVerdict, Store | None], None] = lambda pending, store: None,
+        log: Log | None = None,
+        bundle: AnyPath | None = None,
+        deny_words: Sequence[str] = (),
+        include_names: bool = False,
+        include_inputs: bool = False,
+        on_bundle: "Callable[[WrittenBundle | KitError], None] | None" = None,
     ) -> Generator[Verdict, None, None]:
-        """`ingest`, giving each verdict as soon as it is on the disk. `outputs` are files of the run's own."""
+        """`ingest`, giving each verdict as soon as it is on the disk.
+
+        The bundle is written however the run ends. If it cannot be after a complete run, that error is raised, or
+        given to `on_bundle`, which otherwise gets what was written.
+        """
+        if not paths:
+            raise invalid("paths", "at least one file or folder")
+        outputs, bundling = {"--log": log_file(log), "--bundle": bundle}, None
+        self.guard_outputs(outputs, paths)
+        if bundle:
+            from kit.api.bundling import Bundling
+
+            bundling = Bundling(self, self._bundle_writer(bundle, deny_words, include_names, include_inputs))
+        try:
+            with logging_to(log, self.describe) as write_log:
+                rules, summary = self.rules(), Summary()
+                if bundling:
+                    bundling.rules = rules
+                sources = self._discover(paths, exclude, filter(None, outputs.values()), rules)
+                with (
+                    nullcontext() if dry_run else self.opened("create") as store,
+                    closing(self._judge(sources, rules, store)) as judged,
+                ):
+                    for pending in judged:
+                        summary.count(pending.verdict)
+                        if outcome := pending.verdict.result or pending.verdict.error:
+                            write_log(outcome)
+                        if bundling:
+                            bundling.add(pending, store)
+                        yield pending.verdict
+                if not (summary.accepted or summary.accepted_with_warnings or summary.rejected):
+                    raise _nothing_found(skipped=summary.skipped)
+        except BaseException as raised:
+            written = bundling.write(raised) if bundling else None
+            if isinstance(written, KitError):  # The run's own failure is the one to raise.
+                self._notify(f"No support bundle was written. {written.code}: {written.message}")
+            elif written and on_bundle:
+                on_bundle(written)
+            raise
+        written = bundling.write() if bundling else None
+        if written and on_bundle:
+            on_bundle(written)
+        elif isinstance(written, KitError):
+            raise written
+
+    def _discover(
+        self, paths: Iterable[AnyPath], exclude: Sequence[str], outputs: Iterable[AnyPath], rules: "Rules"
+    ) -> Sequence["Source"]:
         from kit.sources.walk import discover
 
-        rules, summary = rules or self.rules(), Summary()
         own_files = [os.fspath(path) for path in (self.store_path, f"{self.store_path}-journal", *outputs)]
-        sources = discover([os.fspath(path) for path in paths], exclude, own_files, rules.authority.policy)
-        if not sources:
+        if not (sources := discover([os.fspath(path) for path in paths], exclude, own_files, rules.authority.policy)):
             raise _nothing_found()
-        with nullcontext() if dry_run else self.opened("create") as store:
-            for pending in self._judge(sources, rules, store):
-                summary.count(pending.verdict)
-                observe(pending, store)
-                yield pending.verdict
-        if not (summary.accepted or summary.accepted_with_warnings or summary.rejected):
-            raise _nothing_found(skipped=summary.skipped)
+        return sources
 
+    @public
     def store_merge(self, other: AnyPath) -> list[Verdict]:
         """Take in what another store holds, judged by this trust root and policy. The other is only read."""
         return list(self.iter_store_merge(other))
 
+    @public
     def iter_store_merge(self, other: AnyPath) -> Generator[Verdict, None, None]:
         from kit.ingest.admission import forgotten_root, trusts_nobody
         from kit.ingest.recheck import all_of
@@ -73,6 +143,7 @@ class Intake(SiteBase):
         with self.opened("create") as store:
             yield from (pending.verdict for pending in self._judge(sources, rules, store))
 
+    @public
     def recheck(self) -> "Rechecked":
         """Judge everything stored again. Each document keeps its last policy, unless the site was given one."""
         from kit.ingest.recheck import recheck
@@ -81,6 +152,7 @@ class Intake(SiteBase):
         with self.opened("write") as store:
             return recheck(store, rules, self.jobs, self._progress, keep_policies=keep_policies)
 
+    @public
     def store_check(self, *, dry_run: bool = False) -> "Checked":
         """Count what is intact. Damage raises E4005 with a list of it in `damage`, after repairing what can be."""
         from kit.ingest.check import check
@@ -88,6 +160,7 @@ class Intake(SiteBase):
         with self.opened("untouched" if dry_run else "read") as store:
             return check(store, self.jobs, self._progress, dry_run=dry_run or store.is_detached)
 
+    @public
     def trust_reset(self) -> None:
         """Make the store forget the root that it has seen, and hold to this site's."""
         from kit.ingest.admission import remember

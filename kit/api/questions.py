@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from kit.api.base import SiteBase
+from kit.api.calls import check_fields, public
 from kit.model.record import Severity
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class Questions(SiteBase):
         with self.opened() as store:
             yield View(store)
 
+    @public
     def find(
         self,
         *terms: str,
@@ -43,9 +45,11 @@ class Questions(SiteBase):
         """`find`, giving matches one by one."""
         from kit.inventory.find import Search
 
+        check_fields(query)
         with self.view() as view:
             yield Search(view, query)
 
+    @public
     def show(self, ref: str) -> "Document":
         """An accepted document: its `record`, and its `arrivals`."""
         from kit.inventory.documents import document
@@ -53,18 +57,21 @@ class Questions(SiteBase):
         with self.opened() as store:
             return store.read(lambda db: document(db, ref))
 
+    @public
     def diff(self, before: str, after: str) -> "Comparison":
         """What changed between two documents, which may be in different formats."""
         from kit.inventory.documents import compare
 
         return compare(self.show(before), self.show(after))
 
+    @public
     def list_rejected(self) -> Sequence["Refused"]:
         from kit.inventory import listing
 
         with self.opened() as store:
             return store.read(listing.rejected)
 
+    @public
     def list(self) -> Sequence["Accepted"]:
         """The accepted files."""
         from kit.inventory import listing

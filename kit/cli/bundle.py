@@ -2,26 +2,25 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import click
 
-from kit.cli.bundle_options import contents_options
-from kit.cli.bundling import Request, Written, announce
+from kit.api.functions import bundle_replay, bundle_show
+from kit.cli.bundle_options import announce, contents_options
 from kit.cli.console import Console, Styled
 from kit.cli.options import PATH, command, store_option, trust_root_option
 from kit.hashing import Hash, b3
 from kit.model.verdict import Output
-from kit.support import stored
-from kit.support.archive import read_bundle, require_nothing_hidden
-from kit.support.collector import Collector
 from kit.support.contents import Includes
-from kit.support.replay import Replayed, replay
+from kit.support.replay import Replayed
 from kit.support.summary import described, disclosure
+from kit.support.writing import WrittenBundle
 from kit.text import counted
 
 
 class WrittenLine(Output):
-    bundle: Written
+    bundle: WrittenBundle
 
 
 class Shown(Output):
@@ -76,35 +75,20 @@ def bundle() -> None:
 @store_option
 @contents_options
 def create(
-    console: Console,
-    identifiers: tuple[str, ...],
-    output: Path,
-    store: Path | None,
-    deny_word: tuple[str, ...],
-    include_names: bool,
-    include_inputs: bool,
+    console: Console, identifiers: tuple[str, ...], store: Path | None, deny_word: tuple[str, ...], **options: Any
 ) -> None:
     """Write a bundle for the store's last run, or for the documents with these trace IDs."""
-    site = console.open(store)
-    request = Request(output, site.store_path, deny_word, Includes(names=include_names, inputs=include_inputs))
-    with site.opened() as opened:
-        run = opened.read(lambda db: stored.chosen(db, identifiers) if identifiers else stored.last_run(db))
-        collector = Collector(run.basis, run.policy, run.root, request.includes, chosen=bool(identifiers))
-        for verdict, hashes in run.verdicts:
-            collector.add(verdict, hashes, lambda blob_hash: opened.read(lambda db: db.blobs.packed(blob_hash)))
-    written = request.write(collector, finished=run.finished)
+    written = console.open(store).bundle_create(*identifiers, deny_words=deny_word, **options)
     if console.json:
         console.line(WrittenLine(written))
-    else:
-        announce(console, written)
+    announce(console, written)
 
 
 @command("show", bundle)
 @_bundle_argument
 def show(console: Console, file: Path) -> None:
     """Check a bundle against its manifest and schemas, and print every file in it."""
-    opened = read_bundle(file)
-    require_nothing_hidden(opened)
+    opened = bundle_show(file)
     for name, content in opened.files.items():
         shown = Shown(name, len(content), b3(content), _as_text(content))
         if console.json:
@@ -135,8 +119,8 @@ def _as_text(content: bytes) -> str | None:
 @trust_root_option
 def replay_bundle(console: Console, file: Path, trust_root: Path | None) -> None:
     """Judge a bundle's reproducers again, and say whether each failure is still there."""
-    opened, totals = read_bundle(file), Counter[str]()
-    for replayed in replay(opened, console.open(trust_root=trust_root).trust_root()):
+    result, totals = bundle_replay(file, trust_root=trust_root), Counter[str]()
+    for replayed in result.cases:
         totals[replayed.status] += 1
         if console.json:
             console.line(ReplayLine(replayed))
@@ -147,8 +131,8 @@ def replay_bundle(console: Console, file: Path, trust_root: Path | None) -> None
         console.line(ReplayTotalsLine(ReplayTotals(*(totals[status] for status in ReplayTotals.__struct_fields__))))
         return
     console.say(", ".join(f"{totals[status]:,} {status.replace('_', ' ')}" for status in _COLORS))
-    is_same = opened.run.basis.kit_hash == console.site.basis.kit_hash
-    maker = "this same kit" if is_same else f"another kit, version {opened.run.basis.kit_version}"
+    is_same = result.basis.kit_hash == console.site.basis.kit_hash
+    maker = "this same kit" if is_same else f"another kit, version {result.basis.kit_version}"
     console.say(f"The bundle was made by {maker}.")
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -13,11 +13,11 @@ import click
 from kit.api.site import Site
 from kit.cli.progress import progress
 from kit.errors.exception import KitError, file_errors
-from kit.model.verdict import ErrorLine, Failure, failure
+from kit.model.facts import facts_of
+from kit.model.verdict import ErrorLine
 from kit.parsing import jsonio
-from kit.text import counted, visible
+from kit.text import visible
 
-_FAULTS_SHOWN = 5
 _COLUMN_WIDTH = 60
 """A longer cell pushes its own row aside, and is never cut."""
 
@@ -31,25 +31,11 @@ class Styled(NamedTuple):
 Text = str | Styled
 
 
-def facts_of(error: Failure) -> Iterator[str]:
-    """An error's details and first faults, a line each."""
-    for key, value in sorted(error.details.items()):
-        if isinstance(value, list):
-            value = "; ".join(item if isinstance(item, str) else jsonio.encode(item).decode() for item in value)
-        if value is not None:
-            yield f"{key}: {value}"
-    for fault in error.errors[:_FAULTS_SHOWN]:
-        place = f"line {fault.line}, column {fault.column}" if fault.line and not fault.path else fault.path
-        yield f"{place or 'top level'}: {fault.message}"
-    if len(error.errors) > _FAULTS_SHOWN:
-        yield f"and {counted(len(error.errors) - _FAULTS_SHOWN, 'more fault')}, which --json lists"
-
-
 class Console:
     def __init__(self, json: bool) -> None:
         self.json = json
         self.site = Site()
-        """That of the command, once it has one. It knows how far verification has come."""
+        """Replaced by `open`. A failure is reported with the hashes that it has verified."""
 
     def open(self, store: Path | None = None, **options: Any) -> Site:
         checked = self.site.basis
@@ -88,12 +74,12 @@ class Console:
             with _closed_pipe_ignored(sys.stdout):
                 sys.stdout.flush()
 
-    def describe(self, error: KitError) -> Failure:
-        """A failure of the whole command, with what is known so far."""
-        return failure(error, self.site.basis, self.site.retries)
+    def log(self, path: Path | None) -> Path | Callable[[bytes], None] | None:
+        """Where `--log` goes: `-` is standard error."""
+        return partial(self.write, err=True) if str(path) == "-" else path
 
     def fail(self, error: KitError) -> None:
-        described = self.describe(error)
+        described = self.site.describe(error)
         with suppress(KitError):  # Standard output may be what failed.
             if self.json:
                 self.line(ErrorLine(described))

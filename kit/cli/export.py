@@ -1,43 +1,18 @@
 """`export`: a stored document in another format, or as it was received."""
 
-import os
 import sys
-from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import click
 import msgspec
 
+from kit.api.outputs import ExportFormat
 from kit.cli.console import Console
-from kit.cli.options import command, store_option
-from kit.errors.catalogue import Code
-from kit.errors.exception import KitError, file_errors, shown_path
-from kit.export import original, output
-from kit.hashing import Hash, b3
-from kit.inventory import documents
-from kit.model.arrival import Arrival
-from kit.model.record import Record
+from kit.cli.options import command, file_named, store_option
+from kit.export.exporting import Exported
 from kit.model.verdict import Output
 from kit.text import counted
-
-_WRITERS = {"cyclonedx-json": "cyclonedx", "spdx-json": "spdx", "csv": "table"}
-
-
-class ExportedFile(Output):
-    name: str
-    size: int
-    hash: Hash
-    content: bytes | None = None
-    """Without `--output`: the file itself."""
-
-
-class Exported(Output):
-    input_hash: Hash
-    format: str
-    files: list[ExportedFile]
-    """The document, then its side files."""
 
 
 class ExportLine(Output):
@@ -64,7 +39,7 @@ SCHEMAS = {"export-output": (ExportLine, CycloneDxLine, SpdxLine)}
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice([*_WRITERS, "original"], case_sensitive=False),
+    type=click.Choice(get_args(ExportFormat), case_sensitive=False),
     default="cyclonedx-json",
     show_default=True,
     help="`original` is the bytes as received, with their side files.",
@@ -78,48 +53,11 @@ SCHEMAS = {"export-output": (ExportLine, CycloneDxLine, SpdxLine)}
     help="Where to write. With `original`, a FOLDER/ keeps the received names. Default: standard output.",
 )
 @store_option
-def export(console: Console, identifier: str, format_name: str, destination: str | None, store: Path | None) -> None:
+def export(
+    console: Console, identifier: str, format_name: ExportFormat, destination: str | None, store: Path | None
+) -> None:
     """Write a document as CycloneDX, SPDX or CSV, or as it was received."""
-    site, target = console.open(store), output.file_named(destination)
-    names_folder = str(destination).endswith(("/", os.sep))
-    if target and names_folder and format_name != "original":
-        raise KitError(Code.USAGE_INVALID, "A folder was named where a file is needed.", file=shown_path(target))
-    with site.opened() as opened:
-        input_hash = opened.read(lambda db: db.arrivals.resolve(identifier))
-        if format_name == "original":
-            arrival = opened.read(lambda db: documents.original(db, input_hash))
-            files = _original_files(arrival, target, names_folder)
-        else:
-            record = opened.read(lambda db: db.documents.record(input_hash))
-            render: Callable[[Record, str], bytes] = import_module(f"kit.export.{_WRITERS[format_name]}").render
-            files = {target or Path("-"): render(record, input_hash)}
-            if format_name == "spdx-json" and record.findings and not console.json:
-                console.say("SPDX 2.3 cannot hold findings. The other formats keep them.", err=True)
-    if target:
-        output.write_all({path: [data] for path, data in files.items()}, site.store_path)
-    described = [
-        ExportedFile(shown_path(p), len(data), b3(data), None if target else data) for p, data in files.items()
-    ]
-    _tell(console, Exported(input_hash, format_name, described))
-
-
-def _original_files(arrival: Arrival, target: Path | None, names_folder: bool) -> dict[Path, bytes]:
-    if target and not names_folder and not os.path.isdir(target):
-        if os.path.exists(target) and not os.path.isfile(target):  # Nothing lies beside a pipe or a device.
-            return {target: arrival.data}
-        files = {target.with_name(name): data for name, data in original.beside(arrival, target.name).items()}
-        for path, data in files.items():
-            if path != target and (not path.name.startswith(target.name + ".") or path.is_symlink()):
-                output.refuse_other_content(path, data)
-        return files
-    files = {(target or Path()) / name: data for name, data in original.in_folder(arrival).items()}
-    if target:
-        for path, data in files.items():
-            output.refuse_other_content(path, data)
-        with file_errors(shown_path(target), writing=True):
-            for path in files:
-                path.parent.mkdir(parents=True, exist_ok=True)
-    return files
+    _tell(console, console.open(store).export(identifier, format=format_name, output=file_named(destination)))
 
 
 def _tell(console: Console, exported: Exported) -> None:

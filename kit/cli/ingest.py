@@ -1,18 +1,19 @@
 """`ingest`: the main job."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from kit.cli.bundle_options import contents_options
+from kit.cli.bundle_options import announce, contents_options
 from kit.cli.console import Console
-from kit.cli.log import STANDARD_ERROR, logging_to
 from kit.cli.options import PATH, command, jobs_option, rules_options, store_label, store_option
 from kit.cli.summary import conclude, report_run
 from kit.errors.catalogue import exit_status
-from kit.store.database import Store
-from kit.store.pending import PendingVerdict
+from kit.errors.exception import KitError
+
+if TYPE_CHECKING:
+    from kit.support.writing import WrittenBundle
 
 
 @command("ingest", checks_kit_itself=True)
@@ -30,7 +31,6 @@ def ingest(
     paths: tuple[str, ...],
     store: Path | None,
     exclude: tuple[str, ...],
-    jobs: int | None,
     dry_run: bool,
     log: Path | None,
     bundle: Path | None,
@@ -40,33 +40,25 @@ def ingest(
     **options: Any,
 ) -> int:
     """Validate, verify, normalize and store the SBOMs and scan reports in each PATH."""
-    outputs = [path for path in (log, bundle) if path and path != STANDARD_ERROR]
-    site, support = console.open(store, jobs=jobs, **options), None
-    if bundle:
-        from kit.cli.bundling import Bundling, Request
-        from kit.support.contents import Includes
-
-        includes = Includes(names=include_names, inputs=include_inputs)
-        support = Bundling(console, Request(bundle, site.store_path, deny_word, includes))
+    bundles: list[WrittenBundle | KitError] = []
+    run = console.open(store, **options).iter_ingest(
+        *paths,
+        exclude=exclude,
+        dry_run=dry_run,
+        log=console.log(log),
+        bundle=bundle,
+        deny_words=deny_word,
+        include_names=include_names,
+        include_inputs=include_inputs,
+        on_bundle=bundles.append,
+    )
     try:
-        with logging_to(log, console) as write_log:
-
-            def observe(pending: PendingVerdict, opened: Store | None) -> None:
-                if outcome := pending.verdict.result or pending.verdict.error:
-                    write_log(outcome)
-                if support:
-                    support.add(pending, opened)
-
-            rules = site.rules()
-            if support:
-                support.begin(rules)
-            run = site.iter_ingest(
-                *paths, exclude=exclude, dry_run=dry_run, outputs=outputs, rules=rules, observe=observe
-            )
-            tally = report_run(console, run)
-    except BaseException as raised:
-        if support:
-            support.abort(raised)
+        tally = report_run(console, run)
+    except BaseException:
+        for written in bundles:
+            announce(console, written, err=True)
         raise
     conclude(console, tally, "Dry run: nothing was stored." if dry_run else f"Stored in {store_label(store)}.")
-    return exit_status([*tally.codes(), *(support.finish() if support else ())])
+    for written in bundles:
+        announce(console, written)
+    return exit_status([*tally.codes(), *(error.code for error in bundles if isinstance(error, KitError))])

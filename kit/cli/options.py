@@ -1,7 +1,7 @@
-"""What commands share: `--json`, environment variables, the kit's check, and the store's place."""
+"""What commands share: `--json`, environment variables, the kit's check, and where the store is."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -10,11 +10,9 @@ import click
 
 from kit.api.base import STORE_NAME, store_path
 from kit.cli.console import Console
-from kit.errors.catalogue import Code
-from kit.errors.exception import KitError, shown_path
+from kit.errors.exception import shown_path
 from kit.hashing import whole_hash
 from kit.parsing.dates import parse_instant
-from kit.portable.integrity import kit_home
 
 VARIABLES = (
     *("--store", "--trust-root", "--policy", "--root-key", "--token-file", "--ca-file", "--tls-cert", "--tls-key"),
@@ -23,7 +21,6 @@ VARIABLES = (
     *("--require-signature", "--strict", "--deny-word", "--json"),
 )
 """The options that `INGEST_KIT_*` can set. A stray variable must never narrow an answer or loosen a check."""
-_OUTPUTS = ("--log", "--bundle", "--output")
 Decorator = Callable[[Any], Any]
 
 
@@ -39,7 +36,6 @@ def command(
             console.json = json
             if not checks_kit_itself:
                 console.site.check_kit()
-            _guard_outputs(made.params, options)
             return function(console, **options)
 
         made = (group.command if group else click.command)(name)(run)
@@ -53,30 +49,9 @@ def command(
     return decorate
 
 
-def _guard_outputs(parameters: Iterable[click.Parameter], values: dict[str, Any]) -> None:
-    """Before any command starts. Every path that it takes and does not write is one of its inputs."""
-    outputs: dict[str, Path] = {}
-    inputs: list[str | Path] = []
-    for parameter in parameters:
-        if isinstance(parameter.type, click.Path) and (value := values[parameter.name or ""]):
-            if parameter.opts[-1] not in _OUTPUTS:
-                inputs += value if isinstance(value, tuple) else [value]
-            elif str(value) not in ("-", "/dev/stdout"):
-                outputs[parameter.opts[-1]] = Path(value)
-    _require_outside_kit([values.get("store"), *outputs.values()])
-    if outputs:
-        from kit.export.overwriting import refuse_overwriting
-
-        refuse_overwriting(outputs, store_path(values.get("store")), inputs)
-
-
-def _require_outside_kit(paths: Iterable[str | Path | None]) -> None:
-    """The next start would refuse the file as an added one."""
-    if home := kit_home():
-        for path in paths:
-            if path and Path(path).resolve().is_relative_to(home):
-                message, remedy = "A kit never writes to its own folder.", "Name a file outside it."
-                raise KitError(Code.USAGE_INVALID, message, remedy=remedy, file=shown_path(path))
+def file_named(destination: str | None) -> str | None:
+    """None for standard output, where nothing but the content may be printed."""
+    return None if destination in ("", "-", "/dev/stdout") else destination
 
 
 def together(*decorators: Decorator) -> Decorator:

@@ -1,21 +1,17 @@
 """`push`: send accepted documents on."""
 
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 from kit.cli.console import Console, Styled
 from kit.cli.options import PATH, command, policy_option, store_option
-from kit.cli.progress import progress
 from kit.cli.summary import Tally
-from kit.errors.catalogue import Code, exit_status
-from kit.errors.exception import KitError, Stage, during
-from kit.hashing import b3
+from kit.errors.catalogue import exit_status
 from kit.model.verdict import Verdict
-from kit.push.run import Halt, PushSummaryLine, Run
-from kit.store.tables import Tables
-from kit.trust.tokens import read_tokens
+from kit.push.run import Pushed, PushSummaryLine
 
 _SECONDS = click.IntRange(1, 86_400)
 
@@ -29,77 +25,30 @@ _SECONDS = click.IntRange(1, 86_400)
 @click.option("--require-signature", is_flag=True, help="Send only what a trusted key signed.")
 @click.option("--ca-file", type=PATH, metavar="FILE", help="Trust this CA for TLS, in place of the host's.")
 @click.option("--allow-plain-http", is_flag=True, help="Send the token to another host without TLS.")
-@click.option("--timeout", type=_SECONDS, default=120, metavar="SECONDS", help="Silence to bear. Default: 120.")
-@click.option("--wait", type=click.IntRange(0), default=60, metavar="SECONDS", help="For the next import. Default: 60.")
-@click.option("--replace", "replacing", is_flag=True, help="Replace the BOM that a Dependency-Track project holds.")
+@click.option("--timeout", type=_SECONDS, default=120, metavar="SECONDS", help="For an answer. Default: 120.")
+@click.option(
+    "--wait", type=click.IntRange(0, 2**31 - 1), default=60, metavar="SECONDS", help="For the next import. Default: 60."
+)
+@click.option("--replace", is_flag=True, help="Replace the BOM that a Dependency-Track project holds.")
 @click.option("--resend", multiple=True, metavar="ID", help="Send this document again, or `all`. May be repeated.")
 @click.option("--mark-delivered", multiple=True, metavar="ID", help="Say that this one did arrive. May be repeated.")
-def push(
-    console: Console,
-    url: str,
-    token_file: Path,
-    to: str,
-    store: Path | None,
-    policy: Path | None,
-    require_signature: bool,
-    ca_file: Path | None,
-    allow_plain_http: bool,
-    timeout: int,
-    wait: int,
-    replacing: bool,
-    resend: tuple[str, ...],
-    mark_delivered: tuple[str, ...],
-) -> int:
+def push(console: Console, url: str, store: Path | None, policy: Path | None, **options: Any) -> int:
     """Send every accepted document that URL lacks to another kit or to Dependency-Track."""
-    from kit.push import dependency_track, other_kit
-    from kit.push.endpoint import Address, Endpoint
-
     site = console.open(store, policy=policy)
-    in_force = site.policy()
-    with during(Stage.DELIVERY):
-        address = Address.parse(url, allow_plain_http=allow_plain_http)
-        token = min(read_tokens(token_file), key=lambda token: token.read_only).secret
-        credentials = (other_kit if to == "kit" else dependency_track).credentials(token)
-        endpoint = Endpoint(address, credentials, timeout, ca_file)
-    target = b3(f"{to} {address.identity}".encode())
-    with site.opened("write") as opened:
-        if resend or mark_delivered:
-            opened.write(lambda db: _apply_decisions(db, target, resend, mark_delivered))
-        run = Run(opened, target, site.basis, in_force.retries, require_signature)
-        try:
-            with progress(console, "Sending", len(run.parcels)) as run.on_progress, suppress(Halt):
-                if to == "kit":
-                    other_kit.deliver(run, endpoint)
-                else:
-                    dependency_track.DependencyTrack(run, endpoint, replace=replacing, wait=wait).deliver()
-        except BaseException as error:
-            _show(console, run)
-            if run.summary().unknown and not isinstance(error, Exception):  # "Cancelled" would say that nothing landed.
-                message = "The command was interrupted, and a document that was sent may or may not have landed."
-                raise KitError(Code.OUTCOME_UNKNOWN, message, stage=Stage.DELIVERY) from None
-            raise
-    _show(console, run)
+    pushed = site.push(url, on_stop=partial(_show, console), **options)
+    _show(console, pushed)
     if console.json:
-        console.line(PushSummaryLine(run.summary()))
-    return exit_status(line.error.code for line in run.lines() if line.error)
+        console.line(PushSummaryLine(pushed.summary))
+    return exit_status(line.error.code for line in pushed.lines if line.error)
 
 
-def _apply_decisions(db: Tables, target: str, resend: tuple[str, ...], arrived: tuple[str, ...]) -> None:
-    for identifier in resend:
-        db.deliveries.forget(target, None if identifier == "all" else db.arrivals.resolve(identifier))
-    for identifier in arrived:
-        if not db.deliveries.confirm(target, input_hash := db.arrivals.resolve(identifier)):
-            message, remedy = "The document was not sent to this target.", "Check the ID, the address and `--to`."
-            raise KitError(Code.NOT_FOUND, message, remedy=remedy, stage=Stage.DELIVERY, id=input_hash)
-
-
-def _show(console: Console, run: Run) -> None:
+def _show(console: Console, pushed: Pushed) -> None:
     if console.json:
-        for line in run.lines():
+        for line in pushed.lines:
             console.line(line)
         return
-    tally, totals = Tally(), run.summary()
-    for line in run.lines():
+    tally, totals = Tally(), pushed.summary
+    for line in pushed.lines:
         if line.error:
             tally.add(Verdict(line.input, error=line.error))
     tally.show_failures(console)

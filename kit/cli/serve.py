@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from kit.api.log import log_file, logging_to
 from kit.cli.console import Console
-from kit.cli.log import logging_to
 from kit.cli.options import PATH, command, rules_options, store_label, store_option
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
@@ -61,16 +61,18 @@ def serve(
 ) -> None:
     """Take documents over HTTP, and judge and store them as `ingest` does."""
     from kit.server.app import Service
-    from kit.server.auth import Gate
+    from kit.server.auth import AccessControl
     from kit.server.listen import Tls, bind, listen
+    from kit.server.readers import Readers
     from kit.server.uploads import current
     from kit.server.workers import Workers
     from kit.server.writer import Writer
 
-    with logging_to(log, console) as write_log:
-        site = console.open(store, jobs=jobs, **options)
-        rules = current(site.rules())
-        gate = Gate(read_tokens(token_file), rate_limit, max_requests, rules.authority.policy.limits)
+    site, log_target = console.open(store, jobs=jobs, **options), console.log(log)
+    site.guard_outputs({"--log": log_file(log_target)}, [token_file, tls_cert, tls_key])
+    with logging_to(log_target, site.describe) as write_log:
+        rules = current(site.rules(), site.clock())
+        access = AccessControl(read_tokens(token_file), rate_limit, max_requests, rules.authority.policy.limits)
         if tls_key and not tls_cert:
             raise KitError(Code.USAGE_INVALID, "A required option or argument is missing.", option="--tls-cert")
         if tls := Tls(tls_cert, tls_key) if tls_cert else None:
@@ -83,7 +85,8 @@ def serve(
         with (  # The workers come first, so that they inherit no socket, store or thread.
             closing(Workers(rules, jobs or max(2, site.jobs))) as workers,
             bind(host, port) as bound,
-            closing(Writer(site.store_path, rules)) as writer,
+            closing(Writer(site, rules)) as writer,
+            closing(Readers(site, access)) as readers,
         ):
             port = bound.getsockname()[1]
             url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
@@ -95,7 +98,9 @@ def serve(
                     console.say(f"Listening on {url}. Storing in {store_label(store)}, as of {rules.basis.as_of}.")
                 console.flush()
 
-            listen(Service(rules, gate, workers, writer, write_log).app(), gate, bound, tls, announce)
+            listen(
+                Service(site, rules, access, workers, writer, readers, write_log).app(), access, bound, tls, announce
+            )
 
 
 SCHEMAS = {"serve-output": ListeningLine}

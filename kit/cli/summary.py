@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Generator
-from contextlib import closing
 
-from kit.cli.console import Console, Styled, facts_of
+from kit.cli.console import Console, Styled
 from kit.errors.catalogue import WARNINGS, Code
+from kit.model.facts import facts_of
 from kit.model.verdict import Failure, Summary, SummaryLine, Verdict
 from kit.text import counted
 
@@ -86,11 +86,14 @@ def _more(console: Console, not_shown: int) -> None:
 def report_run(console: Console, verdicts: Generator[Verdict, None, None]) -> Tally:
     """Print each verdict's line as it comes."""
     tally = Tally()
-    with closing(verdicts):
+    try:
         for verdict in verdicts:
             tally.add(verdict)
             if console.json:
                 console.line(verdict)
+    except BaseException as raised:
+        verdicts.throw(raised)  # So that the log and the bundle name what stopped the run. It raises it again.
+        raise
     return tally
 
 

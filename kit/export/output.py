@@ -14,11 +14,6 @@ from kit.errors.exception import KitError, file_errors, shown_path
 from kit.export.overwriting import refuse_store
 
 
-def file_named(destination: str | None) -> Path | None:
-    """None for standard output, where nothing but the content may be printed."""
-    return Path(destination) if destination and destination not in ("-", "/dev/stdout") else None
-
-
 def refuse_other_content(path: Path, data: bytes) -> None:
     """For a name that came with a document and not from the user: raise if it is taken by anything else."""
     with file_errors(shown_path(path)):
@@ -37,7 +32,7 @@ def _holds(path: Path, data: bytes) -> bool:
 
 
 def write_all(files: Mapping[Path, Iterable[bytes]], store: Path) -> None:
-    """Each file is written under a passing name, and none takes its own until all are on the disk."""
+    """Each file is written under a temporary name, and none takes its own until all are on the disk."""
     for path in files:
         refuse_store(path, store)
     with ExitStack() as clean_up:
@@ -49,21 +44,21 @@ def write_all(files: Mapping[Path, Iterable[bytes]], store: Path) -> None:
                         stream.writelines(parts)
                 else:
                     staged[path] = _stage(Path(os.path.realpath(path)), parts, clean_up)
-        for path, passing in reversed(staged.items()):  # The document last: once it is there, so are its side files.
+        for path, temporary in reversed(staged.items()):  # The document last: once it is there, so are its side files.
             with file_errors(shown_path(path), writing=True):
-                os.replace(passing, os.path.realpath(path))
+                os.replace(temporary, os.path.realpath(path))
 
 
 def _stage(path: Path, parts: Iterable[bytes], clean_up: ExitStack) -> Path:
-    passing = path.with_name(f".ingest-kit-{token_hex(8)}.part")
-    clean_up.callback(_discard, passing)
-    with open(passing, "xb") as file:
+    temporary = path.with_name(f".ingest-kit-{token_hex(8)}.part")
+    clean_up.callback(_discard, temporary)
+    with open(temporary, "xb") as file:
         with suppress(OSError):  # A file that is replaced stays as private as it was, where the disk has modes.
-            shutil.copymode(path, passing)
+            shutil.copymode(path, temporary)
         file.writelines(parts)
         file.flush()
         disk.sync(file.fileno())
-    return passing
+    return temporary
 
 
 def _discard(path: Path) -> None:

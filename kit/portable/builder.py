@@ -11,7 +11,7 @@ from kit import __version__, manifest
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors, printable_name, shown_path
 from kit.model.policy_file import parse_policy
-from kit.portable import inventory, media
+from kit.portable import bundled, media
 from kit.portable.anchor import sign_manifest
 from kit.portable.launcher import fill, render_launcher, sha256
 from kit.portable.payload import build_payload
@@ -52,8 +52,8 @@ def build_kit(out: Path, platform: Platform, trust_root: Path, policy: Path | No
         media.PAYLOAD: payload.archive,
         media.POLICY: settings,
         _GUIDE: _guide(platform),
-        _LICENSES: inventory.licenses(payload.bundled),
-        _SBOM: inventory.sbom(payload.bundled, platform),
+        _LICENSES: bundled.licenses(payload.bundled),
+        _SBOM: bundled.sbom(payload.bundled, platform),
     }
     files[media.CHECKSUMS] = "".join(f"{sha256(files[name])}  {name}\n" for name in sorted(files)).encode()
     files[media.MANIFEST] = manifest.render({name: blake3(data).hexdigest() for name, data in files.items()}, facts)

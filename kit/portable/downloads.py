@@ -80,7 +80,7 @@ def install_wheels(lock: str, platform: Platform, target: Path) -> None:
     command += ["--python-platform", platform.wheels, "--python-version", PYTHON, "--link-mode", "copy"]
     command += ["--only-binary", ":all:", "--no-deps", "--require-hashes", "--requirements", "-"]
     wanted = _BUILD_TOOLS.sub("", lock).encode()
-    variables = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "13.0"}  # The builder's own would select other wheels.
+    variables = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "13.0"}  # The building host's would select other wheels.
     for attempt in [*command, "--offline"], command:  # Once the cache is filled, a build needs no network.
         if not subprocess.run(attempt, input=wanted, capture_output=True, cwd=target.parent, env=variables).returncode:
             return

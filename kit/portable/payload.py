@@ -14,8 +14,8 @@ from kit import manifest, selfcheck
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.portable import downloads, runtime
+from kit.portable.bundled import Bundled, conda_package, wheels_in
 from kit.portable.integrity import package_files
-from kit.portable.inventory import Bundled, conda_package, wheels_in
 from kit.portable.platforms import PLATFORMS, Platform
 from kit.portable.runtime import PACKAGES, STDLIB
 

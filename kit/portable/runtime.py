@@ -56,5 +56,5 @@ def _loaded_part(data: bytes) -> bytes:
     table, entry_size, count = struct.unpack_from("<32xQ14xHH", data)
     segments = (struct.unpack_from("<8xQ16xQ", data, table + entry_size * index) for index in range(count))
     loaded = bytearray(data[: max(table + entry_size * count, *(start + size for start, size in segments))])
-    loaded[40:48], loaded[60:64] = bytes(8), bytes(4)  # The header's mention of the section table.
+    loaded[40:48], loaded[60:64] = bytes(8), bytes(4)  # Clears the header's pointer to the section table.
     return bytes(loaded)

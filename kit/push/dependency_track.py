@@ -14,15 +14,15 @@ from kit.errors.exception import KitError, Stage
 from kit.errors.retries import delay_ms, is_retryable, max_attempts
 from kit.hashing import trace_id
 from kit.push import projects
-from kit.push.endpoint import Answer, Body, Endpoint, NoAnswer, form
+from kit.push.endpoint import Body, Endpoint, NoReply, Reply, form
 from kit.push.projects import ABSENT, ProjectState
-from kit.push.run import Halt, Parcel, Project, Run, concerns_the_target
+from kit.push.run import AcceptedArrival, Project, Push, TargetFailed, concerns_the_target
 from kit.store.deliveries import Delivery
 from kit.store.tables import Tables
 
 _MAY_HAVE_LANDED = 500, 502, 504
 _LOST_IN_A_ROW = 2
-"""One lost answer may be the document's doing. After that it is the target's, and each costs the operator a look."""
+"""One lost reply may be due to the document. More point to the target, and the operator must check each by hand."""
 _POLL_SECONDS = 0.1, 2.0
 _OPERATOR_DECIDES = (
     "Look at the project in Dependency-Track. Then run `push` with `--mark-delivered ID` if the document is there, "
@@ -47,80 +47,82 @@ def credentials(token: str) -> dict[str, str]:
 
 
 class DependencyTrack:
-    def __init__(self, run: Run, endpoint: Endpoint, *, replace: bool, wait: float) -> None:
-        self._run, self._endpoint, self._replace, self._wait = run, endpoint, replace, wait
-        self._queued: list[tuple[Parcel, Delivery]] = []
+    def __init__(self, push: Push, endpoint: Endpoint, *, replace: bool, wait: float) -> None:
+        self._push, self._endpoint, self._replace, self._wait = push, endpoint, replace, wait
+        self._queued: list[tuple[AcceptedArrival, Delivery]] = []
         self._filled: set[Project] = set()
         self._lost_in_a_row = 0
 
     def deliver(self) -> None:
         """Upload everything, then wait for the imports, which run side by side."""
-        first: dict[str, Parcel] = {}
-        for parcel in self._run.parcels:
-            if not self._run.still_accepted(parcel):
+        first: dict[str, AcceptedArrival] = {}
+        for arrival in self._push.arrivals:
+            if not self._push.still_accepted(arrival):
                 continue
-            if first.setdefault(parcel.hashes.hash, parcel) is not parcel:
-                self._run.skipped(parcel, "The same document is sent under another of its names.")
+            if first.setdefault(arrival.hashes.hash, arrival) is not arrival:
+                self._push.skipped(arrival, "The same document is sent under another of its names.")
                 continue
             try:
-                self._deliver(parcel)
+                self._deliver(arrival)
             except KitError as error:
-                self._run.failed([parcel], error)
+                self._push.failed([arrival], error)
                 if concerns_the_target(error):
-                    raise Halt from error
+                    raise TargetFailed from error
             if self._lost_in_a_row >= _LOST_IN_A_ROW:
-                raise Halt
+                raise TargetFailed
         self._await_imports()
 
-    def _deliver(self, parcel: Parcel) -> None:
-        run, input_hash = self._run, parcel.hashes.hash
-        while not (earlier := run.store.read(lambda db: db.deliveries.get(run.target, input_hash))):
+    def _deliver(self, arrival: AcceptedArrival) -> None:
+        push, input_hash = self._push, arrival.hashes.hash
+        while not (earlier := push.store.read(lambda db: db.deliveries.get(push.target, input_hash))):
             with suppress(_Taken):
-                return self._upload(parcel)
+                return self._upload(arrival)
         if earlier.state == "delivered":
-            run.sent(parcel, "already_delivered", _project_of(earlier))
+            push.sent(arrival, "already_delivered", _project_of(earlier))
         elif earlier.state == "accepted":
-            self._enqueue(parcel, earlier)
+            self._enqueue(arrival, earlier)
         else:
-            run.failed(
-                [parcel],
+            push.failed(
+                [arrival],
                 _unknown(earlier, "An earlier run sent the document, and saw no import."),
             )
             try:
-                self._settled(parcel, earlier, self._state(earlier), just_sent=False)
+                self._settled(arrival, earlier, self._state(earlier), just_sent=False)
             except KitError as error:  # Whatever keeps us from looking, the outcome is still unknown.
                 if concerns_the_target(error):
-                    raise Halt from error
+                    raise TargetFailed from error
         return None
 
-    def _upload(self, parcel: Parcel) -> None:
-        run, input_hash = self._run, parcel.hashes.hash
-        record = run.store.read(lambda db: db.documents.record(input_hash))
-        product = projects.product_project(record, parcel.hashes)
-        project, state = run.retried(lambda: self._choose(product, input_hash, record.inventory), input_hash)
+    def _upload(self, arrival: AcceptedArrival) -> None:
+        push, input_hash = self._push, arrival.hashes.hash
+        record = push.store.read(lambda db: db.documents.record(input_hash))
+        product = projects.product_project(record, arrival.hashes)
+        project, state = push.retried(lambda: self._choose(product, input_hash, record.inventory), input_hash)
         earlier_import = state.last_import if state else None
-        intent = Delivery(run.target, input_hash, input_hash, "intended", project.name, project.version, earlier_import)
+        intent = Delivery(
+            push.target, input_hash, input_hash, "intended", project.name, project.version, earlier_import
+        )
         if state and state.is_marked(input_hash):
             self._save(intent._replace(state="delivered"))
-            run.sent(parcel, "already_delivered", project)
+            push.sent(arrival, "already_delivered", project)
             return
         fields = [("autoCreate", "true"), ("projectName", project.name)]
         fields += [("projectVersion", project.version)] if project.version else []
         body = form(fields, [("bom", "bom.json", projects.marked_bom(record, input_hash, project))])
-        receipt = run.retried(lambda: self._post(parcel, intent, body), input_hash)
+        receipt = push.retried(lambda: self._post(arrival, intent, body), input_hash)
         self._filled.add(project)
         if receipt:
             self._lost_in_a_row = 0
             accepted = intent._replace(state="accepted", receipt=str(receipt.token))
-            self._enqueue(parcel, accepted)
+            self._enqueue(arrival, accepted)
             self._save(accepted)
         else:
-            self._lost_in_a_row = 0 if self._read_back(parcel, intent) else self._lost_in_a_row + 1
+            self._lost_in_a_row = 0 if self._read_back(arrival, intent) else self._lost_in_a_row + 1
 
     def _choose(self, product: Project, input_hash: str, inventory: bool) -> tuple[Project, ProjectState | None]:
-        """The product's project if that costs nobody their components, else one for this document alone."""
+        """The product's project, or one for this document alone if an upload there would replace other components."""
         if inventory and (state := self._look_up(product)):
-            free = (self._replace or not state.last_import) and not self._run.store.read(partial(self._held, product))
+            free = (self._replace or not state.last_import) and not self._push.store.read(partial(self._held, product))
             if free or state.is_marked(input_hash):
                 return product, state
         own = projects.own_project(product, input_hash)
@@ -128,11 +130,11 @@ class DependencyTrack:
 
     def _held(self, project: Project, db: Tables) -> bool:
         """Whether another document of ours is in the project, or on its way there."""
-        others = db.deliveries.into_project(self._run.target, project.name, project.version)
+        others = db.deliveries.into_project(self._push.target, project.name, project.version)
         replaceable = self._replace and project not in self._filled
         return any(other.state != "delivered" or not replaceable for other in others)
 
-    def _post(self, parcel: Parcel, intent: Delivery, body: Body) -> _Receipt | None:
+    def _post(self, arrival: AcceptedArrival, intent: Delivery, body: Body) -> _Receipt | None:
         """None if the outcome is unknown. Raises only where nothing can have been processed."""
         claimed = False
 
@@ -145,33 +147,33 @@ class DependencyTrack:
 
         def before_sending() -> None:
             nonlocal claimed
-            self._run.store.write(claim)
+            self._push.store.write(claim)
             claimed = True
-            # This line stands until something better is known, so an interrupt leaves the truth.
-            self._run.failed([parcel], _unknown(intent, "The document was sent, and no clear answer came."))
+            # Report it as unknown first, so that the line is right if the push is interrupted.
+            self._push.failed([arrival], _unknown(intent, "The document was sent, and no clear answer came."))
 
         try:
             answer = self._endpoint.exchange("POST", "/api/v1/bom", body, before_sending)
             if answer.ok or answer.status in _MAY_HAVE_LANDED:
                 return answer.json(_Receipt) if answer.ok else None
             raise _refusal(answer)
-        except NoAnswer:
+        except NoReply:
             return None
         except KitError as error:
             if claimed:
-                self._run.store.write(lambda db: db.deliveries.forget(intent.target, intent.hash))
-                self._run.failed([parcel], error)
+                self._push.store.write(lambda db: db.deliveries.forget(intent.target, intent.hash))
+                self._push.failed([arrival], error)
             raise
 
-    def _read_back(self, parcel: Parcel, intent: Delivery) -> bool:
+    def _read_back(self, arrival: AcceptedArrival, intent: Delivery) -> bool:
         """Look for the import as often, and with the same pauses, as a failed connection is tried."""
-        retries, code = self._run.retries, Code.NETWORK_ERROR
+        retries, code = self._push.retries, Code.NETWORK_ERROR
         pause = 0
         for retry in range(max_attempts(code, retries) + 1):
             time.sleep(pause / 1000)
             pause = delay_ms(code, retry, trace_id(intent.hash), retries)
             try:
-                if self._settled(parcel, intent, self._look_up(_project_of(intent)), just_sent=True):
+                if self._settled(arrival, intent, self._look_up(_project_of(intent)), just_sent=True):
                     return True
             except KitError as error:
                 if not is_retryable(error.code) or (error.retry_after or 0) > self._wait * 1000:
@@ -179,15 +181,15 @@ class DependencyTrack:
                 pause = max(pause, error.retry_after or 0)
         return False
 
-    def _enqueue(self, parcel: Parcel, delivery: Delivery) -> None:
-        self._queued.append((parcel, delivery))
+    def _enqueue(self, arrival: AcceptedArrival, delivery: Delivery) -> None:
+        self._queued.append((arrival, delivery))
         error = KitError(
             Code.NETWORK_TIMEOUT,
             "Dependency-Track accepted the document, and has not been seen to import it yet.",
             remedy="Run the command again. It looks for the import, and does not send the document again.",
             **_place(delivery),
         )
-        self._run.failed([parcel], error)
+        self._push.failed([arrival], error)
 
     def _await_imports(self) -> None:
         """Until every import has ended, or none has for `wait` seconds."""
@@ -207,24 +209,26 @@ class DependencyTrack:
             time.sleep(pause)
             pause = min(2 * pause, _POLL_SECONDS[1])
 
-    def _import_ended(self, parcel: Parcel, delivery: Delivery) -> bool:
+    def _import_ended(self, arrival: AcceptedArrival, delivery: Delivery) -> bool:
         # The queue is asked first: were the import to end between the two questions, it would seem to have failed.
         path = f"/api/v1/event/token/{delivery.receipt}"
-        queue = self._run.retried(lambda: self._get(path), delivery.hash).json(_Queue)
+        queue = self._push.retried(lambda: self._get(path), delivery.hash).json(_Queue)
         state = self._state(delivery)
-        if self._settled(parcel, delivery, state, just_sent=True):
+        if self._settled(arrival, delivery, state, just_sent=True):
             return True
         if queue.processing if queue else state is not None:
             return False
         if state is None:
-            self._run.sent(parcel, "unconfirmed", _project_of(delivery))
+            self._push.sent(arrival, "unconfirmed", _project_of(delivery))
         else:
             message = "Dependency-Track accepted the document, but its import ended and the project does not show it."
-            self._run.failed([parcel], _unknown(delivery, message))
+            self._push.failed([arrival], _unknown(delivery, message))
             self._save(delivery._replace(state="intended"))
         return True
 
-    def _settled(self, parcel: Parcel, delivery: Delivery, state: ProjectState | None, *, just_sent: bool) -> bool:
+    def _settled(
+        self, arrival: AcceptedArrival, delivery: Delivery, state: ProjectState | None, *, just_sent: bool
+    ) -> bool:
         """Record the delivery if the project shows it.
 
         Our mark is proof. An import that left no references at all counts only where it can be tied to our upload:
@@ -238,11 +242,11 @@ class DependencyTrack:
         if not (state.is_marked(delivery.hash) or (imported_since and tied and not state.external_references)):
             return False
         self._save(delivery._replace(state="delivered"))
-        self._run.sent(parcel, "delivered", project)
+        self._push.sent(arrival, "delivered", project)
         return True
 
     def _state(self, delivery: Delivery) -> ProjectState | None:
-        return self._run.retried(lambda: self._look_up(_project_of(delivery)), delivery.hash)
+        return self._push.retried(lambda: self._look_up(_project_of(delivery)), delivery.hash)
 
     def _look_up(self, project: Project) -> ProjectState | None:
         """None if the target will not say, as for a key that may only upload."""
@@ -250,14 +254,14 @@ class DependencyTrack:
         answer = self._get("/api/v1/project/lookup?" + urlencode(query, quote_via=quote))
         return ABSENT if answer.status == 404 else answer.json(ProjectState) if answer.ok else None
 
-    def _get(self, path: str) -> Answer:
+    def _get(self, path: str) -> Reply:
         answer = self._endpoint.exchange("GET", path)
         if not answer.ok and (answer.status == 401 or is_retryable(answer.error().code)):
             raise answer.error()
         return answer
 
     def _save(self, delivery: Delivery) -> None:
-        self._run.store.write(lambda db: db.deliveries.save(delivery))
+        self._push.store.write(lambda db: db.deliveries.save(delivery))
 
 
 def _project_of(delivery: Delivery) -> Project:
@@ -272,7 +276,7 @@ def _unknown(delivery: Delivery, message: str) -> KitError:
     return KitError(Code.OUTCOME_UNKNOWN, message, remedy=_OPERATOR_DECIDES, **_place(delivery))
 
 
-def _refusal(answer: Answer) -> KitError:
+def _refusal(answer: Reply) -> KitError:
     error = answer.error()
     if answer.status in (401, 403):  # It also answers 401 to a good key that may not create projects.
         error.remedy = "Check the key, and that its team has BOM_UPLOAD, PROJECT_CREATION_UPLOAD and VIEW_PORTFOLIO."

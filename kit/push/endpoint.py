@@ -76,7 +76,7 @@ def form(fields: Sequence[tuple[str, str]], files: Sequence[tuple[str, str, byte
     return Body(*urllib3.encode_multipart_formdata(parts))
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -131,7 +131,7 @@ class Answer(NamedTuple):
         return None
 
 
-class NoAnswer(KitError):  # noqa: N818
+class NoReply(KitError):  # noqa: N818
     """The whole request left, and no status came back."""
 
 
@@ -146,8 +146,8 @@ class Endpoint:
 
     def exchange(
         self, method: str, path: str, body: Body | None = None, before_sending: Callable[[], None] = lambda: None
-    ) -> Answer:
-        """Raises `NoAnswer`, or another `KitError` if the target cannot have had the whole request."""
+    ) -> Reply:
+        """Raises `NoReply`, or another `KitError` if the target cannot have had the whole request."""
         with closing(self._connect()) as connection:
             before_sending()
             unsent = self._send(connection, method, path, body)
@@ -156,7 +156,7 @@ class Endpoint:
             except _FAILURES as error:
                 if unsent:
                     raise KitError(_code_of(unsent)) from error
-                raise NoAnswer(_code_of(error)) from error
+                raise NoReply(_code_of(error)) from error
             with closing(response):
                 content = bytearray()
                 try:
@@ -164,7 +164,7 @@ class Endpoint:
                         content += chunk
                 except _FAILURES:
                     content.clear()
-                return Answer(response.status, response.headers, bytes(content))
+                return Reply(response.status, response.headers, bytes(content))
 
     def _connect(self) -> HTTPConnection:
         place = self._address.host, self._address.port

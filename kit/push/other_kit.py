@@ -9,8 +9,8 @@ from kit.errors.exception import KitError, Stage
 from kit.errors.retries import is_retryable
 from kit.hashing import b3
 from kit.parsing import jsonio
-from kit.push.endpoint import Answer, Endpoint, form
-from kit.push.run import Halt, Parcel, Run, concerns_the_target
+from kit.push.endpoint import Endpoint, Reply, form
+from kit.push.run import AcceptedArrival, Push, TargetFailed, concerns_the_target
 from kit.store.deliveries import Delivery
 from kit.store.pending import ArrivalHashes
 from kit.store.tables import Tables
@@ -40,25 +40,25 @@ def credentials(token: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {token}"}
 
 
-def deliver(run: Run, endpoint: Endpoint) -> None:
-    shipments: dict[ArrivalHashes, list[Parcel]] = {}
-    for parcel in run.parcels:
-        if run.store.read(partial(_delivery, run.target, parcel)):
-            run.sent(parcel, "already_delivered")
+def deliver(push: Push, endpoint: Endpoint) -> None:
+    shipments: dict[ArrivalHashes, list[AcceptedArrival]] = {}
+    for arrival in push.arrivals:
+        if push.store.read(partial(_delivery, push.target, arrival)):
+            push.sent(arrival, "already_delivered")
         else:
-            shipments.setdefault(_outermost(parcel.hashes), []).append(parcel)
-    for hashes, parcels in shipments.items():
-        if wanted := [parcel for parcel in parcels if run.still_accepted(parcel)]:
-            _ship(run, endpoint, hashes, wanted)
+            shipments.setdefault(_outermost(arrival.hashes), []).append(arrival)
+    for hashes, arrivals in shipments.items():
+        if wanted := [arrival for arrival in arrivals if push.still_accepted(arrival)]:
+            _send(push, endpoint, hashes, wanted)
 
 
-def _delivery(target: str, parcel: Parcel, db: Tables) -> Delivery | None:
-    return db.deliveries.get(target, _item(parcel))
+def _delivery(target: str, arrival: AcceptedArrival, db: Tables) -> Delivery | None:
+    return db.deliveries.get(target, _item(arrival))
 
 
-def _item(parcel: Parcel) -> str:
+def _item(arrival: AcceptedArrival) -> str:
     """The same bytes under another name or with other side files are another arrival there too."""
-    return b3(jsonio.encode(parcel.hashes))
+    return b3(jsonio.encode(arrival.hashes))
 
 
 def _outermost(hashes: ArrivalHashes) -> ArrivalHashes:
@@ -66,42 +66,42 @@ def _outermost(hashes: ArrivalHashes) -> ArrivalHashes:
     return _outermost(hashes.carrier) if hashes.carrier else hashes
 
 
-def _ship(run: Run, endpoint: Endpoint, hashes: ArrivalHashes, parcels: list[Parcel]) -> None:
-    members = [("member", parcel.hashes.input) for parcel in parcels if parcel.hashes.carrier]
+def _send(push: Push, endpoint: Endpoint, hashes: ArrivalHashes, arrivals: list[AcceptedArrival]) -> None:
+    members = [("member", arrival.hashes.input) for arrival in arrivals if arrival.hashes.carrier]
     path = f"/v1/{'archives' if members else 'documents'}/{hashes.hash}"
     try:
-        arrival = run.store.read(lambda db: db.blobs.arrival(hashes))
-        side_files = [("sideFile", side.name, side.data) for side in arrival.side_files]
-        body = form(members, [("file", arrival.input, arrival.data), *side_files])
-        refusals = run.retried(lambda: _refusals(endpoint.exchange("PUT", path, body), parcels), hashes.hash)
+        original = push.store.read(lambda db: db.blobs.arrival(hashes))
+        side_files = [("sideFile", side.name, side.data) for side in original.side_files]
+        body = form(members, [("file", original.input, original.data), *side_files])
+        refusals = push.retried(lambda: _refusals(endpoint.exchange("PUT", path, body), arrivals), hashes.hash)
     except KitError as error:
-        run.failed(parcels, error)
+        push.failed(arrivals, error)
         if concerns_the_target(error) or error.code is Code.ACCESS_DENIED:
-            raise Halt from error
+            raise TargetFailed from error
         return
-    taken = [parcel for parcel in parcels if parcel.id not in refusals]
-    rows = [Delivery(run.target, _item(parcel), parcel.hashes.hash, "delivered") for parcel in taken]
-    for parcel in parcels:
-        if parcel.id in refusals:
-            run.failed([parcel], refusals[parcel.id])
+    taken = [arrival for arrival in arrivals if arrival.id not in refusals]
+    rows = [Delivery(push.target, _item(arrival), arrival.hashes.hash, "delivered") for arrival in taken]
+    for arrival in arrivals:
+        if arrival.id in refusals:
+            push.failed([arrival], refusals[arrival.id])
         else:
-            run.sent(parcel, "delivered")
-    run.store.write(lambda db: db.deliveries.save(*rows))
+            push.sent(arrival, "delivered")
+    push.store.write(lambda db: db.deliveries.save(*rows))
 
 
-def _refusals(answer: Answer, parcels: list[Parcel]) -> dict[int, KitError]:
-    """The parcels that the target rejected. Raises unless it gave a verdict on each of them."""
+def _refusals(answer: Reply, arrivals: list[AcceptedArrival]) -> dict[int, KitError]:
+    """The arrivals that the target rejected. Raises unless it gave a verdict on each of them."""
     lines = [line for text in answer.body.splitlines() if (line := answer._replace(body=text).json(_Line))]
     verdicts = {(line.input, _hash_in(line)): line for line in lines}
     refusals = {}
-    for parcel in parcels:
-        name, input_hash = parcel.hashes.input, parcel.hashes.hash
+    for arrival in arrivals:
+        name, input_hash = arrival.hashes.input, arrival.hashes.hash
         keys = (name, input_hash), (name, None), (None, input_hash)
         line = next((verdicts[key] for key in keys if key in verdicts), None)
-        if len(parcels) == 1:  # The target may spell a name otherwise.
+        if len(arrivals) == 1:  # The target may spell a name otherwise.
             line = line or next((line for line in lines if _hash_in(line) == input_hash), None)
         if line and line.error and _is_verdict(line.error):
-            refusals[parcel.id] = _rejected(line.error, answer)
+            refusals[arrival.id] = _rejected(line.error, answer)
         elif not (answer.ok and line and line.result):
             raise _without_verdict(answer, lines)
     return refusals
@@ -120,7 +120,7 @@ def _is_verdict(error: _Outcome) -> bool:
     return not (code is None or is_retryable(code) or turned_away or by_token)
 
 
-def _rejected(error: _Outcome, answer: Answer) -> KitError:
+def _rejected(error: _Outcome, answer: Reply) -> KitError:
     code = _ERROR_CODES[error.code or ""]
     return KitError(
         Code.REMOTE_REFUSED,
@@ -131,7 +131,7 @@ def _rejected(error: _Outcome, answer: Answer) -> KitError:
     )
 
 
-def _without_verdict(answer: Answer, lines: list[_Line]) -> KitError:
+def _without_verdict(answer: Reply, lines: list[_Line]) -> KitError:
     if answer.ok:
         message = "The target answered, but not as a kit does. A login page may be in the way."
         return KitError(Code.NETWORK_ERROR, message, httpStatus=answer.status)

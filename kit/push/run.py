@@ -1,6 +1,6 @@
 """One run of `push`: what is to be sent, what became of each arrival, and when to give up."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, TypeVar
 
 from msgspec import Struct
@@ -56,65 +56,78 @@ class PushSummaryLine(Output):
     summary: PushSummary
 
 
-class Parcel(Struct, frozen=True):
-    """An accepted arrival."""
+class Pushed(Struct):
+    lines: list[PushLine]
+    summary: PushSummary
 
+
+class AcceptedArrival(Struct, frozen=True):
     id: int
     hashes: ArrivalHashes
     context: Context
 
 
-class Halt(Exception):  # noqa: N818
-    """The failure just reported would meet every other document too."""
+class TargetFailed(Exception):  # noqa: N818
+    """Ends the push: every other document would fail as the last one did."""
 
 
-class _NotNow(Exception):  # noqa: N818
+class _NoRetry(Exception):  # noqa: N818
     def __init__(self, error: KitError) -> None:
         self.error = error
 
 
 def concerns_the_target(error: KitError) -> bool:
-    """Whether an error would meet every other document too."""
+    """Whether every other document would fail in the same way."""
     if error.code is Code.REMOTE_REFUSED:
         status = error.details["httpStatus"]
         return bool(status < 400 or status in (404, 405, 507) or error.details.get("remoteCode") == Code.STATE_CONFLICT)
     return is_retryable(error.code) or error.code is Code.CREDENTIALS_INVALID
 
 
-def _accepted(db: Tables) -> list[tuple[Parcel, bool]]:
+def correct_deliveries(db: Tables, target: str, resend: Sequence[str], arrived: Sequence[str]) -> None:
+    """Record what `--resend` and `--mark-delivered` say."""
+    for identifier in resend:
+        db.deliveries.forget(target, None if identifier == "all" else db.arrivals.resolve(identifier))
+    for identifier in arrived:
+        if not db.deliveries.confirm(target, input_hash := db.arrivals.resolve(identifier)):
+            message, remedy = "The document was not sent to this target.", "Check the ID, the address and `--to`."
+            raise KitError(Code.NOT_FOUND, message, remedy=remedy, stage=Stage.DELIVERY, id=input_hash)
+
+
+def _accepted(db: Tables) -> list[tuple[AcceptedArrival, bool]]:
     """Each with whether it is verified."""
     found = []
     for arrival in db.arrivals.with_status("accepted"):
         hashes, result = db.arrivals.hashes(arrival), db.arrivals.verdict(arrival).result
         if not (hashes and result):
             raise damaged()
-        found.append((Parcel(arrival.id, hashes, result.diagnostics.context), arrival.provenance.verified))
+        found.append((AcceptedArrival(arrival.id, hashes, result.diagnostics.context), arrival.provenance.verified))
     return found
 
 
-class Run:
+class Push:
     def __init__(self, store: Store, target: str, basis: Basis, retries: Retries, only_verified: bool) -> None:
         self.store = store
         self.target = target
         self.retries = retries
         self.on_progress: Callable[[int], None] = lambda arrivals: None
-        self.parcels: list[Parcel] = []
+        self.arrivals: list[AcceptedArrival] = []
         self._basis = basis
         self._names: dict[int, str] = {}
         self._lines: dict[int, PushLine] = {}
-        for parcel, verified in store.read(_accepted):
-            self._names[parcel.id] = parcel.hashes.input
+        for arrival, verified in store.read(_accepted):
+            self._names[arrival.id] = arrival.hashes.input
             if only_verified and not verified:
-                self.skipped(parcel, "No trusted key signed it.")
+                self.skipped(arrival, "No trusted key signed it.")
             else:
-                self.parcels.append(parcel)
+                self.arrivals.append(arrival)
 
-    def still_accepted(self, parcel: Parcel) -> bool:
+    def still_accepted(self, arrival: AcceptedArrival) -> bool:
         """A run can be long, and `recheck` may reject a document meanwhile."""
-        arrivals = self.store.read(lambda db: db.arrivals.under_name(parcel.hashes.input))
-        if any(arrival.id == parcel.id and arrival.status == "accepted" for arrival in arrivals):
+        stored = self.store.read(lambda db: db.arrivals.under_name(arrival.hashes.input))
+        if any(one.id == arrival.id and one.status == "accepted" for one in stored):
             return True
-        self.skipped(parcel, "It is no longer accepted.")
+        self.skipped(arrival, "It is no longer accepted.")
         return False
 
     def retried(self, work: Callable[[], T], input_hash: str) -> T:
@@ -123,37 +136,37 @@ class Run:
                 return work()
             except KitError as error:
                 if error.stage is Stage.STORE or (error.retry_after or 0) > _LONGEST_WAIT_MS:
-                    raise _NotNow(error) from error  # The store has had retries of its own.
+                    raise _NoRetry(error) from error  # The store has had retries of its own.
                 raise
 
         try:
             return with_retries(attempt, self.retries, trace_id(input_hash))
-        except _NotNow as refusal:
+        except _NoRetry as refusal:
             raise refusal.error from None
 
-    def sent(self, parcel: Parcel, status: Status, project: Project | None = None) -> None:
-        self._report(parcel, PushLine(parcel.hashes.input, Sent(status, parcel.hashes.hash, project)))
+    def sent(self, arrival: AcceptedArrival, status: Status, project: Project | None = None) -> None:
+        self._report(arrival, PushLine(arrival.hashes.input, Sent(status, arrival.hashes.hash, project)))
 
-    def skipped(self, parcel: Parcel, reason: str) -> None:
-        self._report(parcel, PushLine(parcel.hashes.input, skipped=Skipped(reason)))
+    def skipped(self, arrival: AcceptedArrival, reason: str) -> None:
+        self._report(arrival, PushLine(arrival.hashes.input, skipped=Skipped(reason)))
 
-    def failed(self, parcels: Iterable[Parcel], error: KitError) -> None:
+    def failed(self, arrivals: Iterable[AcceptedArrival], error: KitError) -> None:
         error.stage = error.stage or Stage.DELIVERY
-        for parcel in parcels:
-            described = failure(error, self._basis, self.retries, input_hash=parcel.hashes.hash, context=parcel.context)
-            self._report(parcel, PushLine(parcel.hashes.input, error=described))
+        for arrival in arrivals:
+            described = failure(
+                error, self._basis, self.retries, input_hash=arrival.hashes.hash, context=arrival.context
+            )
+            self._report(arrival, PushLine(arrival.hashes.input, error=described))
 
-    def _report(self, parcel: Parcel, line: PushLine) -> None:
-        if parcel.id not in self._lines:
+    def _report(self, arrival: AcceptedArrival, line: PushLine) -> None:
+        if arrival.id not in self._lines:
             self.on_progress(1)
-        self._lines[parcel.id] = line
+        self._lines[arrival.id] = line
 
-    def lines(self) -> Iterator[PushLine]:
-        """One for each accepted arrival, in the order of their names."""
-        for number, name in self._names.items():
-            yield self._lines.get(number) or PushLine(name, skipped=Skipped("Not tried: the run ended before it."))
-
-    def summary(self) -> PushSummary:
+    def outcome(self) -> Pushed:
+        """With a line for each accepted arrival, in the order of their names."""
+        not_tried = Skipped("Not tried: the run ended before it.")
+        lines = [self._lines.get(number) or PushLine(name, skipped=not_tried) for number, name in self._names.items()]
         totals = PushSummary(not_tried=len(self._names) - len(self._lines))
         for line in self._lines.values():
             if line.error:
@@ -161,7 +174,7 @@ class Run:
             else:
                 count = line.delivery.status if line.delivery else "skipped"
             setattr(totals, count, getattr(totals, count) + 1)
-        return totals
+        return Pushed(lines, totals)
 
 
 SCHEMAS = {"push-output": (PushLine, PushSummaryLine)}

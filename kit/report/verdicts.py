@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from kit.errors.catalogue import WARNINGS, Code
+from kit.model.facts import facts_of
 from kit.model.verdict import Failure, Verdict
-from kit.parsing import jsonio
 from kit.report import charts
 from kit.report.markup import Child, Html, table, tag
 from kit.report.survey import Survey
@@ -104,23 +104,8 @@ def failures(survey: Survey) -> Iterator[Child]:
 
 def _failed_file(name: str, error: Failure, replaced: bool) -> Html:
     badge = (" ", tag("span", "accepted copy stored", class_="badge good")) if replaced else None
-    facts = (tag("p", _shortened(fact), class_="note") for fact in _facts(error))
+    facts = (tag("p", _shortened(fact), class_="note") for fact in facts_of(error, _FAULTS_SHOWN, ""))
     return tag("li", name, " ", tag("code", error.diagnostics.trace_id), badge, facts)
-
-
-def _facts(error: Failure) -> Iterator[str]:
-    details = [f"{name}: {_plain(value)}" for name, value in sorted(error.details.items()) if value not in (None, [])]
-    yield from details
-    for fault in error.errors[:_FAULTS_SHOWN]:
-        yield f"{fault.path or (f'Line {fault.line}, column {fault.column}' if fault.line else '/')}: {fault.message}"
-    if len(error.errors) > _FAULTS_SHOWN:
-        yield f"and {counted(len(error.errors) - _FAULTS_SHOWN, 'more fault')}"
-
-
-def _plain(value: object) -> str:
-    if isinstance(value, list):
-        return "; ".join(map(_plain, value))
-    return value if isinstance(value, str) else jsonio.encode(value).decode()
 
 
 def _shortened(text: str) -> str:

@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from kit.api.site import Site
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, classify
 from kit.hashing import whole_hash
@@ -19,18 +20,16 @@ from kit.ingest.rules import Rules
 from kit.inventory.answer import MatchLine, SummaryLine
 from kit.inventory.arrivals import best
 from kit.inventory.documents import Document, document
-from kit.inventory.find import Search
-from kit.inventory.view import View
 from kit.model.verdict import Failure, Result, Verdict, failure
 from kit.parsing import jsonio
 from kit.server import openapi
 from kit.server.answers import JSON_LINES, answer, batch_answer, error_answer, json_lines
-from kit.server.auth import Gate, Slot
+from kit.server.auth import AccessControl, Slot
 from kit.server.openapi import FindParameters, Health
+from kit.server.readers import Readers
 from kit.server.uploads import Upload, UploadKind, current
 from kit.server.workers import Workers
 from kit.server.writer import Writer
-from kit.store.database import Store
 from kit.store.tables import Tables
 
 Handler = Callable[[Request], Awaitable[Response]]
@@ -38,9 +37,17 @@ Handler = Callable[[Request], Awaitable[Response]]
 
 class Service:
     def __init__(
-        self, rules: Rules, gate: Gate, workers: Workers, writer: Writer, log: Callable[[Result | Failure], None]
+        self,
+        site: Site,
+        rules: Rules,
+        access: AccessControl,
+        workers: Workers,
+        writer: Writer,
+        readers: Readers,
+        log: Callable[[Result | Failure], None],
     ) -> None:
-        self._rules, self._gate, self._workers, self._writer, self._write_log = rules, gate, workers, writer, log
+        self._clock, self._rules, self._access, self._write_log = site.clock, rules, access, log
+        self._workers, self._writer, self._readers = workers, writer, readers
 
     def app(self) -> Starlette:
         routes = [
@@ -67,7 +74,7 @@ class Service:
 
     def _guarded(self, handler: Callable[[Request, Slot], Awaitable[Response]]) -> Handler:
         async def guarded(request: Request) -> Response:
-            with self._gate.admit(request) as slot:
+            with self._access.admit(request) as slot:
                 return await handler(request, slot)
 
         return self._answering(guarded)
@@ -96,10 +103,9 @@ class Service:
         if kind != "batch" and not input_hash:
             remedy = "Write the document's BLAKE3 hash there, as b3: and 64 hex digits."
             raise KitError(Code.USAGE_INVALID, "The address holds no input hash.", remedy=remedy)
-        body = await self._gate.body(request, slot)
-        upload = Upload(
-            kind, request.headers.get("content-type", ""), body, input_hash, request.query_params.get("name")
-        )
+        body = await self._access.body(request, slot)
+        content_type, name = request.headers.get("content-type", ""), request.query_params.get("name")
+        upload = Upload(kind, content_type, body, self._clock(), input_hash, name)
         judged = await self._workers.judge(upload)
         known = await self._writer.save(judged, more_coming=self._workers.have_backlog)
         verdicts = [pending.verdict for pending in judged]
@@ -110,7 +116,7 @@ class Service:
 
     async def _document(self, request: Request, slot: Slot) -> Response:
         if request.method != "PUT":
-            return await self._writer.read(partial(_stored_document, request.path_params["inputHash"]))
+            return await self._readers.ask(request, partial(_stored_document, request.path_params["inputHash"]))
         [verdict], known = await self._take("document", request, slot)
         if verdict.error:
             return error_answer(verdict.error)
@@ -131,18 +137,17 @@ class Service:
                 remedy="Ask like /v1/find?term=log4j-core&version=%3C2.17. GET /openapi.json lists the parameters.",
             ) from error
 
-        def answered(store: Store) -> Response:
-            search = Search(View(store), query)
-            return answer(
-                json_lines([*map(MatchLine, search.matches()), SummaryLine(search.summary())]), None, 200, JSON_LINES
-            )
+        def answered(site: Site) -> Response:
+            with site.search(query) as search:
+                body = json_lines(MatchLine(match) for match in site.until_cancelled(search.matches()))
+                return answer(body + json_lines([SummaryLine(search.summary())]), None, 200, JSON_LINES)
 
-        return await self._writer.read(answered)
+        return await self._readers.ask(request, answered)
 
     async def _health(self, request: Request) -> Response:
         """Fails when no upload can succeed until the service is started again."""
-        self._gate.require_open()
-        current(self._rules)
+        self._access.require_open()
+        current(self._rules, self._clock())
         if self._writer.conflict:
             raise copy(self._writer.conflict)
         return answer(json_lines([Health("ok")]))
@@ -155,13 +160,14 @@ def _hash_in(request: Request) -> str | None:
     return whole_hash(request.path_params.get("inputHash", ""))
 
 
-def _stored_document(identifier: str, store: Store) -> Response:
+def _stored_document(identifier: str, site: Site) -> Response:
     """The normalized record, with the `input` and `result` of its best-attested arrival in front."""
 
     def read(db: Tables) -> tuple[Document, Verdict]:
         found = document(db, identifier)
         return found, db.arrivals.verdict(best(found.arrivals))
 
-    found, verdict = store.read(read)
+    with site.opened() as store:
+        found, verdict = store.read(read)
     body = b"".join([jsonio.encode(verdict)[:-1], b",", memoryview(found.canonical)[1:], b"\n"])
     return answer(body, found.input_hash)

@@ -37,7 +37,7 @@ class Slot:
     buffered: int = 0
 
 
-class Gate:
+class AccessControl:
     """Used from the event loop alone, so it needs no lock."""
 
     def __init__(self, tokens: Sequence[Token], per_minute: int, max_requests: int, limits: Limits) -> None:
@@ -47,6 +47,9 @@ class Gate:
         self._buffered = 0
         self.in_progress = 0
         self.closing = False
+        """New requests are refused."""
+        self.stopped = False
+        """The service no longer waits for the requests in progress."""
 
     @contextmanager
     def admit(self, request: Request) -> Iterator[Slot]:
@@ -99,7 +102,7 @@ class Gate:
     def _identify(self, authorization: str) -> _Caller:
         scheme, _, secret = authorization.partition(" ")
         digest = b3(secret.strip().encode())
-        # Hashes have one length, and every token is compared, so the time taken tells nothing.
+        # Hashes have one length, and every token is compared, so timing reveals no token.
         matches = [caller for caller in self._callers if hmac.compare_digest(caller.digest, digest)]
         if scheme.lower() != "bearer" or not matches:
             remedy = "Send a token from the service's token file as `Authorization: Bearer TOKEN`."

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors, shown_path
-from kit.server.auth import Gate
+from kit.server.auth import AccessControl
 
 _GRACE_SECONDS = 30
 _BACKLOG = 2048
@@ -56,9 +56,9 @@ def bind(host: str, port: int) -> socket.socket:
 class _Server(uvicorn.Server):
     """After a signal it goes on listening, and answers 503, until the requests in progress have their answers."""
 
-    def __init__(self, config: uvicorn.Config, gate: Gate, on_ready: Callable[[], None]) -> None:
+    def __init__(self, config: uvicorn.Config, access: AccessControl, on_ready: Callable[[], None]) -> None:
         super().__init__(config)
-        self._gate, self._on_ready = gate, on_ready
+        self._access, self._on_ready = access, on_ready
         self._deadline = 0.0
 
     async def main_loop(self) -> None:
@@ -66,15 +66,20 @@ class _Server(uvicorn.Server):
         await super().main_loop()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._deadline = 0.0 if self._gate.closing else time.monotonic() + _GRACE_SECONDS
-        self._gate.closing = True
+        self._deadline = 0.0 if self._access.closing else time.monotonic() + _GRACE_SECONDS
+        self._access.closing = True
 
     async def on_tick(self, counter: int) -> bool:
         await super().on_tick(counter)
-        return self._gate.closing and (not self._gate.in_progress or time.monotonic() > self._deadline)
+        self._access.stopped = self._access.closing and (
+            not self._access.in_progress or time.monotonic() > self._deadline
+        )
+        return self._access.stopped
 
 
-def listen(app: ASGIApp, gate: Gate, bound: socket.socket, tls: Tls | None, on_ready: Callable[[], None]) -> None:
+def listen(
+    app: ASGIApp, access: AccessControl, bound: socket.socket, tls: Tls | None, on_ready: Callable[[], None]
+) -> None:
     logging.disable()  # Libraries' lines would hold addresses, times and input.
     config = uvicorn.Config(
         app,
@@ -92,4 +97,4 @@ def listen(app: ASGIApp, gate: Gate, bound: socket.socket, tls: Tls | None, on_r
         ssl_certfile=tls.certificate if tls else None,
         ssl_keyfile=tls.key if tls else None,
     )
-    _Server(config, gate, on_ready).run([bound])
+    _Server(config, access, on_ready).run([bound])

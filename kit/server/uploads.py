@@ -4,7 +4,7 @@ import io
 import posixpath
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from kit.errors.catalogue import Code
@@ -33,13 +33,14 @@ class Upload(NamedTuple):
     kind: UploadKind
     content_type: str
     body: bytes
+    received: datetime
     input_hash: str | None = None
     name: str | None = None
 
 
-def current(rules: Rules) -> Rules:
-    """The rules with today's clock: a key or the root may expire while the service runs."""
-    rules = rules.at(datetime.now(UTC))
+def current(rules: Rules, now: datetime) -> Rules:
+    """The rules at this time: a key or the root may expire while the service runs."""
+    rules = rules.at(now)
     with during(Stage.TRUST_ROOT):
         check_authority(rules.authority)
         require_date_for_freshness(rules.authority)
@@ -49,7 +50,7 @@ def current(rules: Rules) -> Rules:
 def judge_upload(rules: Rules, upload: Upload) -> list[PendingVerdict] | KitError:
     """An error is about the request as a whole, and nothing of it is stored."""
     try:
-        rules = current(rules)
+        rules = current(rules, upload.received)
         read = {"document": _document, "archive": _archive, "batch": _batch}[upload.kind]
         pack = packing_once()
         verdicts = [batch.judge_found(found, rules, pack) for found in read(upload, rules.authority.policy)]

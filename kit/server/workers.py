@@ -61,7 +61,7 @@ class _Lane:
     def judge(self, upload: Upload) -> Outcome:
         position = self._idle.get()
         try:
-            for _ in range(2):  # The first death may have had another cause.
+            for _ in range(2):  # A worker may die for a reason other than this upload.
                 try:
                     return self._workers[position].call(upload)
                 except WorkerLost:

@@ -1,18 +1,16 @@
-"""The service's use of the store: uploads that wait together share one commit."""
+"""Stores the service's verdicts. Uploads that wait together share one commit."""
 
 import asyncio
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from datetime import UTC, datetime
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from kit.api.site import Site
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during
+from kit.errors.retries import Retries
 from kit.ingest.admission import admit_root
 from kit.ingest.batch import start_run
 from kit.ingest.rules import Rules
@@ -21,10 +19,8 @@ from kit.store.database import Store
 from kit.store.pending import PendingVerdict
 from kit.store.tables import Tables
 
-T = TypeVar("T")
-_READERS = 4
 _LINGER_SECONDS = 0.03
-"""A commit costs about as much as judging a document, so under load it waits this long for company."""
+"""A commit costs about as much as judging a document, so under load it waits this long for more uploads."""
 
 
 class _Waiting(NamedTuple):
@@ -38,20 +34,21 @@ class _Committed(NamedTuple):
     known: list[bool]
 
 
+def without_waiting(retries: Retries) -> Retries:
+    """Tell the client at once that the store is busy, so that its request holds no memory here while it waits."""
+    return replace(retries, max_attempts={**retries.max_attempts, "E1006": 0})
+
+
 class Writer:
-    def __init__(self, path: Path, rules: Rules) -> None:
-        retries = rules.authority.policy.retries
-        self._rules = rules
-        with Store(path, create=True, retries=retries) as store:
+    def __init__(self, site: Site, rules: Rules) -> None:
+        self._rules, self._clock = rules, site.clock
+        with site.opened("create") as store:
             store.write(lambda db: admit_root(db, rules.authority.root))
-        # A client that is told of a busy store waits without holding the service's memory.
-        impatient = replace(retries, max_attempts={**retries.max_attempts, "E1006": 0})
-        self._open = partial(Store, path, retries=impatient)
-        self._store = self._open()
+        self._store = Store(site.store_path, retries=without_waiting(site.retries))
         self._run: int | None = None
         """Begun by the first upload, so that an idle service does not become the store's last run."""
         self._summary = Summary()
-        self._writer, self._readers = ThreadPoolExecutor(1), ThreadPoolExecutor(_READERS)
+        self._writer = ThreadPoolExecutor(1)
         self._waiting: list[_Waiting] = []
         self._committing: asyncio.Task[None] | None = None
         self.conflict: KitError | None = None
@@ -64,15 +61,7 @@ class Writer:
         self._committing = self._committing or asyncio.create_task(self._commit_all())
         return await waiting.known
 
-    async def read(self, work: Callable[[Store], T]) -> T:
-        def opened() -> T:
-            with during(Stage.STORE), self._open() as store:
-                return work(store)
-
-        return await asyncio.wrap_future(self._readers.submit(opened))
-
     def close(self) -> None:
-        self._readers.shutdown(wait=False, cancel_futures=True)
         with self._store:
             self._writer.shutdown()
 
@@ -97,7 +86,7 @@ class Writer:
         self._committing = None
 
     def _commit(self, uploads: list[list[PendingVerdict]]) -> list[bool]:
-        rules = self._rules.at(datetime.now(UTC))
+        rules = self._rules.at(self._clock())
         if rules.basis != self._rules.basis:  # With `--as-of today`, each day is a run of its own.
             self._rules, self._run, self._summary = rules, None, Summary()
         summary = copy(self._summary)

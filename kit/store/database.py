@@ -17,6 +17,7 @@ from kit.store.tables import Tables
 T = TypeVar("T")
 SQLITE_VERSION = sqlite3.sqlite_version
 _BUSY_SECONDS = 2.0
+_STEPS_BETWEEN_CHECKS = 1_000_000
 _ELSEWHERE = "Name a file in a folder that you may write to, with `--store`."
 _CAUSES = {  # A message and a remedy.
     sqlite3.SQLITE_FULL: ("The disk that holds the store is full.", "Free some space, then run the command again."),
@@ -44,6 +45,7 @@ class Store:
         self.path = path
         self.retries = retries or Retries()
         self.is_detached = False
+        self._cancelled: Callable[[], bool] = lambda: False
         if not create and not os.path.exists(path):
             remedy = "Run `ingest-kit ingest` first, or name the store with `--store`."
             raise KitError(
@@ -67,6 +69,8 @@ class Store:
 
     def read(self, work: Callable[[Tables], T]) -> T:
         """Do `work` on one consistent state of the store. Writers wait meanwhile, so keep it short."""
+        if self._cancelled():
+            raise KitError(Code.CANCELLED)
         return self._retried(lambda: self._transaction("BEGIN", work))
 
     def write(self, work: Callable[[Tables], T], landed: Callable[[Tables, T], bool] | None = None) -> T:
@@ -75,6 +79,11 @@ class Store:
         An I/O error during the commit hides whether it took effect. `landed` then looks for the work's result.
         """
         return self._retried(lambda: self._transaction("BEGIN IMMEDIATE", work, landed))
+
+    def cancel_when(self, cancelled: Callable[[], bool]) -> None:
+        """Once it gives true, the statement that is running and every later read raise `CANCELLED`."""
+        self._cancelled = cancelled
+        self._db.set_progress_handler(cancelled, _STEPS_BETWEEN_CHECKS)
 
     def detach(self) -> None:
         """Go on with a copy in a temporary file, so that the store itself is never written to."""
@@ -149,6 +158,8 @@ class Store:
             if isinstance(error, sqlite3.ProgrammingError):
                 raise
             cause = _cause(error)
+            if cause == sqlite3.SQLITE_INTERRUPT:
+                raise KitError(Code.CANCELLED) from error
             if cause in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
                 raise KitError(Code.LOCK_CONTENTION, stage=Stage.STORE, file=shown_path(self.path)) from error
             message, remedy = _CAUSES.get(cause, _CAUSES[sqlite3.SQLITE_CORRUPT])

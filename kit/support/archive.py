@@ -18,7 +18,7 @@ from kit.model.verdict import LogLine
 from kit.parsing import jsonio
 from kit.parsing.limits import MIB
 from kit.support import contents
-from kit.support.contents import Case, Cause, Listed, Manifest, Run
+from kit.support.contents import Case, Cause, Manifest, ManifestEntry, RunFacts
 
 T = TypeVar("T")
 MAX_FILES = 50_000
@@ -29,11 +29,11 @@ _FRAMING_BYTES, _END_BYTES = 30 + 46, 22
 _REQUIRED = (contents.SUMMARY, contents.RUN, contents.CAUSES, contents.CASES, contents.LOG)
 
 
-class Opened(NamedTuple):
+class Bundle(NamedTuple):
     """A bundle whose files match its manifest and their schemas."""
 
     files: dict[str, bytes]
-    run: Run
+    run: RunFacts
     causes: dict[int, Cause]
     cases: list[Case]
     hidden_bytes: int
@@ -43,7 +43,7 @@ class Opened(NamedTuple):
 def pack(files: dict[str, bytes]) -> bytes:
     """The files with their manifest. What could not be read back is not written."""
     _check_limits([(name, len(content)) for name, content in files.items()])
-    listed = [Listed(name=name, size=len(content), hash=b3(content)) for name, content in files.items()]
+    listed = [ManifestEntry(name=name, size=len(content), hash=b3(content)) for name, content in files.items()]
     manifest = jsonio.pretty(Manifest(format=contents.FORMAT, files=listed))
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -66,7 +66,7 @@ def _check_limits(sizes: list[tuple[str, int]]) -> None:
             raise KitError(Code.LIMIT_EXCEEDED, "The bundle is too large.", remedy=remedy, maximum=MAX_BYTES[folder])
 
 
-def read_bundle(path: Path) -> Opened:
+def read_bundle(path: Path) -> Bundle:
     """Everything stays in memory: no member's name is ever used as a path."""
     with file_errors(shown_path(path)), open(path, "rb") as stream, _zip_errors(), zipfile.ZipFile(stream) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
@@ -91,14 +91,14 @@ def read_bundle(path: Path) -> Opened:
     # A list, so that no reproducer can be named, and then judged, many times over.
     used = [cause.reproducer.file for cause in causes.values() if cause.reproducer]
     used += {included.file for case in cases for included in case.inputs}
-    run = _decoded(files[contents.RUN], contents.RUN, Run)
+    run = _decoded(files[contents.RUN], contents.RUN, RunFacts)
     if sorted([*used, *_REQUIRED, contents.MANIFEST]) != sorted(files) or any(
         case.cause not in causes for case in cases
     ):
         raise _invalid(contents.CAUSES)
     if any((case.names and not run.includes.names) or (case.inputs and not run.includes.inputs) for case in cases):
         raise _invalid(contents.RUN)
-    return Opened(files, run, causes, cases, hidden_bytes)
+    return Bundle(files, run, causes, cases, hidden_bytes)
 
 
 @contextmanager
@@ -152,7 +152,7 @@ def _altered(problem: str, name: str) -> KitError:
     return KitError(Code.HASH_MISMATCH, message, remedy=_MAKE_AGAIN, problem=problem, file=printable_name(name))
 
 
-def require_nothing_hidden(bundle: Opened) -> None:
+def require_nothing_hidden(bundle: Bundle) -> None:
     if bundle.hidden_bytes:
         message = "The zip holds bytes outside its files, so not all of it can be shown."
         raise KitError(Code.HASH_MISMATCH, message, remedy=_MAKE_AGAIN, count=bundle.hidden_bytes)

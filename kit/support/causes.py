@@ -6,11 +6,11 @@ from kit.errors.exception import FaultCode, Stage
 from kit.model.policy import Policy
 from kit.model.verdict import Basis
 from kit.support import masks, redaction, vocabulary
-from kit.support.contents import REPRODUCERS, Absence, Cause, Place, Reproducer
-from kit.support.desk import desk_rules
+from kit.support.contents import REPRODUCERS, Absence, Cause, Location, Reproducer
 from kit.support.excerpt import surroundings
 from kit.support.original import Original
 from kit.support.reproducer import as_file, find_reproducer
+from kit.support.rules import reproducer_rules
 from kit.support.symptoms import Observed, Symptom
 from kit.support.trial import Trial
 
@@ -84,7 +84,7 @@ class Causes:
             cause.no_reproducer = "too_many"
             return
         size = sum(map(len, original.layers))
-        trial = Trial(observed, original.name, size, desk_rules(self._policy, self._basis, cause), self._words)
+        trial = Trial(observed, original.name, size, reproducer_rules(self._policy, self._basis, cause), self._words)
         if (found := find_reproducer(original, trial)) is None:
             return
         data, spot = found
@@ -92,6 +92,6 @@ class Causes:
         file = f"{REPRODUCERS}{cause.number}.{ending}"
         self.files[file] = content
         path = spot.pointer and masks.place(spot.pointer, self._words, lambda tokens: True)  # It is masked throughout.
-        place = Place(path=path, line=spot.line, column=spot.column)
+        place = Location(path=path, line=spot.line, column=spot.column)
         cause.reproducer = Reproducer(file=file, judged_as=original.name, place=place)
         cause.no_reproducer, cause.example = None, trace_id

@@ -14,7 +14,7 @@ from kit.parsing import jsonio
 from kit.store.pending import ArrivalHashes
 from kit.support import contents, masks, redaction, vocabulary
 from kit.support.causes import Causes
-from kit.support.contents import Absence, Case, IncludedFile, Includes, Place, Run
+from kit.support.contents import Absence, Case, IncludedFile, Includes, Location, RunFacts
 from kit.support.environment import environment
 from kit.support.original import Blobs, Original
 from kit.support.summary import summary
@@ -63,7 +63,7 @@ class Collector:
 
     def files(self, *, finished: bool) -> dict[str, bytes]:
         """All but the manifest, in the order in which to read them."""
-        run = Run(
+        run = RunFacts(
             includes=self._includes,
             extent="chosen" if self._chosen else "whole" if finished else "unfinished",
             basis=self._basis,
@@ -107,7 +107,7 @@ class Collector:
         return Case(
             cause=cause.number,
             code=cause.code,
-            place=Place(path=spot.pointer and place(spot.pointer), line=spot.line, column=spot.column),
+            place=Location(path=spot.pointer and place(spot.pointer), line=spot.line, column=spot.column),
             details=details,
             errors=[
                 Fault(

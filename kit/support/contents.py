@@ -32,7 +32,7 @@ class _Part(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=Tr
     pass
 
 
-class Listed(_Part):
+class ManifestEntry(_Part):
     name: FileName
     size: int
     hash: Hash
@@ -42,7 +42,7 @@ class Manifest(_Part):
     """Every other file of a support bundle."""
 
     format: int
-    files: list[Listed]
+    files: list[ManifestEntry]
 
 
 class Includes(_Part):
@@ -58,7 +58,7 @@ class Environment(_Part):
     libraries: dict[str, str]
 
 
-class Run(_Part):
+class RunFacts(_Part):
     """What a support bundle is about, and all that the verdicts depended on."""
 
     includes: Includes
@@ -70,7 +70,7 @@ class Run(_Part):
     trust_root: Outline | None
 
 
-class Place(_Part):
+class Location(_Part):
     path: str | None = None
     line: int | None = None
     column: int | None = None
@@ -80,7 +80,7 @@ class Reproducer(_Part):
     file: FileName
     judged_as: str
     """The name to give it: a file's ending decides how some failures are worded."""
-    place: Place
+    place: Location
 
 
 class Cause(_Part, kw_only=True):
@@ -111,7 +111,7 @@ class Case(_Part, kw_only=True):
 
     cause: int
     code: Code
-    place: Place
+    place: Location
     details: dict[str, Any]
     errors: list[Fault] = []
     error_count: int = 0
@@ -125,4 +125,4 @@ class Case(_Part, kw_only=True):
     """The side files belong to the archive that it came in."""
 
 
-SCHEMAS = {"bundle-manifest": Manifest, "bundle-run": Run, "bundle-causes": list[Cause], "bundle-case": Case}
+SCHEMAS = {"bundle-manifest": Manifest, "bundle-run": RunFacts, "bundle-causes": list[Cause], "bundle-case": Case}

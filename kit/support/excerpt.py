@@ -8,7 +8,7 @@ from kit.errors.exception import KitError
 from kit.parsing import jsonio
 from kit.support import masks
 from kit.support.masks import TOKEN, as_bytes, as_text
-from kit.support.symptoms import Spot
+from kit.support.symptoms import RawLocation
 from kit.support.trial import Trial, needed
 from kit.support.vocabulary import Vocabulary, is_syntax_word
 
@@ -17,7 +17,7 @@ _NEAR_BYTES = 400
 _TOKENS_BEFORE = 24
 _TOKENS_AFTER = 16
 _CONTEXT = 3
-"""So many tokens before the error stay, needed or not: they tell a trailing comma from a missing one."""
+"""This many tokens before the error are always kept: they tell a trailing comma from a missing one."""
 _MAX_CUTS = 40
 _MAX_LINE = 500
 _MAX_COLUMN = 2000
@@ -37,7 +37,7 @@ class Surroundings(NamedTuple):
         return "".join(map(masks.masked_token, last + self.after[:1]))
 
 
-def surroundings(data: bytes, spot: Spot, *, whole: bool = True) -> Surroundings:
+def surroundings(data: bytes, spot: RawLocation, *, whole: bool = True) -> Surroundings:
     """The text at a line and column. Without `whole`, only enough for a sketch."""
     with suppress(KitError):
         data = jsonio.to_utf8(data)
@@ -100,7 +100,7 @@ def _joints(start: list[str], before: list[str]) -> Iterator[list[str]]:
             yield start[:cut] + before[first:]
 
 
-def _paddings(left: list[str], wanted: Spot) -> Iterator[list[str]]:
+def _paddings(left: list[str], wanted: RawLocation) -> Iterator[list[str]]:
     """Ways to add blank space that would put the error at its own line and column."""
     lines, column = (wanted.line or 1) - 1 - "".join(left).count("\n"), wanted.column or 1
     if not 0 <= lines <= _MAX_LINE or column > _MAX_COLUMN:

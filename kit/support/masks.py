@@ -68,7 +68,7 @@ def pattern(pointer: str, words: Vocabulary) -> str:
 
 @lru_cache(maxsize=1024)
 def sentence(text: str, words: Vocabulary) -> str:
-    """Messages are our own. This holds even if one of them should ever quote its input."""
+    """Masks each word that is not on the allowlist, in case a message ever quotes its input."""
     ours = vocabulary.of_messages()
 
     def is_ours(token: str) -> bool:

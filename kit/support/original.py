@@ -37,7 +37,7 @@ class Original:
 
     @cached_property
     def data(self) -> bytes:
-        """Empty if the store's copy is damaged, which must not cost the bundle."""
+        """Empty if the store's copy is damaged, so that the bundle is still written."""
         try:
             return self.file(self.hashes.hash)
         except KitError:

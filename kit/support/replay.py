@@ -9,12 +9,12 @@ from kit.hashing import TraceId
 from kit.ingest import pipeline
 from kit.model.arrival import Arrival, SideFile
 from kit.model.policy import Policy
-from kit.model.verdict import Output
+from kit.model.verdict import Basis, Output
 from kit.support import masks, vocabulary
-from kit.support.archive import Opened
-from kit.support.contents import Case, Cause, Place
-from kit.support.desk import desk_rules
+from kit.support.archive import Bundle
+from kit.support.contents import Case, Cause, Location
 from kit.support.reproducer import from_file
+from kit.support.rules import reproducer_rules
 from kit.support.summary import WHY_NONE
 from kit.support.symptoms import Observed, observe
 from kit.trust.root import TrustRoot
@@ -22,9 +22,9 @@ from kit.trust.root import TrustRoot
 Status = Literal["reproduced", "fixed", "different", "not_replayable"]
 
 
-class Finding(Output):
+class CurrentFailure(Output):
     code: Code
-    place: Place
+    place: Location
 
 
 class Replayed(Output):
@@ -32,34 +32,40 @@ class Replayed(Output):
     code: Code
     status: Status
     cause: int
-    place: Place
+    place: Location
     """Where the site saw it."""
     ran: str | None = None
     """The bundle's file that was judged."""
-    now: Finding | None = None
+    now: CurrentFailure | None = None
     """What this kit says about that file."""
     reason: str | None = None
     """Why nothing was run."""
 
 
+class Replay(NamedTuple):
+    cases: list[Replayed]
+    basis: Basis
+    """What the site that made the bundle judged by."""
+
+
 class _Answer(NamedTuple):
     status: Status
     ran: str | None = None
-    now: Finding | None = None
+    now: CurrentFailure | None = None
     reason: str | None = None
 
 
-def replay(bundle: Opened, root: TrustRoot | None) -> Iterator[Replayed]:
+def replay(bundle: Bundle, root: TrustRoot | None) -> Iterator[Replayed]:
     """`root` is used for included inputs, and only if it is the one that the site used."""
-    desk = _Desk(bundle, root if root and root.hash == bundle.run.basis.trust_root_hash else None)
+    replayer = _Replayer(bundle, root if root and root.hash == bundle.run.basis.trust_root_hash else None)
     for case in {(case.diagnostics.trace_id, case.cause): case for case in bundle.cases}.values():
         yield Replayed(
-            case.diagnostics.trace_id, case.code, cause=case.cause, place=case.place, **desk.answer(case)._asdict()
+            case.diagnostics.trace_id, case.code, cause=case.cause, place=case.place, **replayer.answer(case)._asdict()
         )
 
 
-class _Desk:
-    def __init__(self, bundle: Opened, root: TrustRoot | None) -> None:
+class _Replayer:
+    def __init__(self, bundle: Bundle, root: TrustRoot | None) -> None:
         self.bundle = bundle
         self.root = root
         self.policy = bundle.run.policy or Policy()
@@ -95,19 +101,21 @@ class _Desk:
         arrival = Arrival(own.name, files[own.file], tuple(SideFile(side.name, files[side.file]) for side in sides))
         return self._judge(arrival, own.file, cause, case.place, self.root)
 
-    def _judge(self, arrival: Arrival, file: str, cause: Cause, then: Place, root: TrustRoot | None) -> _Answer:
-        verdict = pipeline.verdict_for(arrival, desk_rules(self.policy, self.bundle.run.basis, cause, root))
+    def _judge(self, arrival: Arrival, file: str, cause: Cause, then: Location, root: TrustRoot | None) -> _Answer:
+        verdict = pipeline.verdict_for(arrival, reproducer_rules(self.policy, self.bundle.run.basis, cause, root))
         seen = next((o for o in observe(verdict, self.words) if o.symptom.code in (cause.code, *ERRORS)), None)
         if seen is None:
             return _Answer("fixed", file)
-        now = Finding(seen.symptom.code, self._place(seen))
+        now = CurrentFailure(seen.symptom.code, self._place(seen))
         is_same = (now.code, seen.symptom.problem) == (cause.code, cause.problem) and self._same_place(now.place, then)
         return _Answer("reproduced" if is_same else "different", file, now)
 
-    def _place(self, seen: Observed) -> Place:
+    def _place(self, seen: Observed) -> Location:
         pointer, line, column = seen.spot
-        return Place(path=pointer and masks.place(pointer, self.words, lambda tokens: True), line=line, column=column)
+        return Location(
+            path=pointer and masks.place(pointer, self.words, lambda tokens: True), line=line, column=column
+        )
 
-    def _same_place(self, now: Place, then: Place) -> bool:
+    def _same_place(self, now: Location, then: Location) -> bool:
         patterns = {masks.pattern(place.path or "", self.words) for place in (now, then)}
         return len(patterns) == 1 and (now.line, now.column) == (then.line, then.column)

@@ -13,15 +13,15 @@ from kit.support.excerpt import excerpt
 from kit.support.masks import as_bytes
 from kit.support.original import Original
 from kit.support.skeleton import skeleton
-from kit.support.symptoms import Spot
+from kit.support.symptoms import RawLocation
 from kit.support.trial import Trial
 
 _PLAIN_TEXT = re.compile(rb"[\t\r\n -~]*")
 
 
-def find_reproducer(original: Original, trial: Trial) -> tuple[bytes, Spot] | None:
+def find_reproducer(original: Original, trial: Trial) -> tuple[bytes, RawLocation] | None:
     """A document that has been through the pipeline and showed the original's symptom, and where it did."""
-    with suppress(Exception):  # Exhausted, or lost in a broken document: either must cost only the reproducer.
+    with suppress(Exception):  # If the search runs out or fails, the bundle is written without a reproducer.
         for tolerant in False, True:
             trial.tolerant = tolerant
             for candidate in chain(_candidates(original.layers, trial), _stock(original)):

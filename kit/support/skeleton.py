@@ -6,7 +6,7 @@ from functools import partial
 
 from kit.support import masks
 from kit.support.masks import MASK, TOKEN
-from kit.support.symptoms import Spot
+from kit.support.symptoms import RawLocation
 from kit.support.tree import Node
 from kit.support.trial import Trial, needed
 
@@ -51,7 +51,7 @@ class _Reduction:
     def _written(self) -> bytes:
         return masks.as_bytes(self.root.write() + "\n")
 
-    def _spot(self) -> Spot | None:
+    def _spot(self) -> RawLocation | None:
         return self.trial.spot(self._written())
 
     def _holds(self) -> bool:

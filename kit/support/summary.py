@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kit.errors.catalogue import ERRORS
 from kit.hashing import PREFIX
 from kit.support import contents
-from kit.support.contents import Absence, Cause, Includes, Place, Run
+from kit.support.contents import Absence, Cause, Includes, Location, RunFacts
 
 WHY_NONE: dict[Absence, str] = {
     "whole_run": "the run failed as a whole, through no document",
@@ -21,7 +21,7 @@ _QUOTED_BYTES = 600
 _EXTENTS = {"whole": "A whole run", "unfinished": "A run that did not finish", "chosen": "Chosen documents"}
 
 
-def summary(run: Run, causes: list[Cause], reproducers: dict[str, bytes]) -> str:
+def summary(run: RunFacts, causes: list[Cause], reproducers: dict[str, bytes]) -> str:
     ranked = sorted(causes, key=lambda c: (c.no_reproducer != "whole_run", c.code not in ERRORS, -c.count, c.number))
     lines = ["# ingest-kit support bundle", "", *disclosure(run.includes), "", *_overview(run, causes), ""]
     for cause in ranked[:_CAUSES_SHOWN]:
@@ -42,7 +42,7 @@ def disclosure(includes: Includes) -> Iterator[str]:
         yield "It gives no file's name: inputs appear by trace ID."
 
 
-def _overview(run: Run, causes: list[Cause]) -> Iterator[str]:
+def _overview(run: RunFacts, causes: list[Cause]) -> Iterator[str]:
     totals, basis, host, root = run.totals, run.basis, run.environment, run.trust_root
     yield (
         f"{_EXTENTS[run.extent]}: {totals.accepted:,} accepted, {totals.accepted_with_warnings:,} accepted with "
@@ -88,11 +88,11 @@ def _section(cause: Cause, reproducers: dict[str, bytes]) -> Iterator[str]:
         yield from ("", "```", text, "```")
 
 
-def described(place: Place) -> str:
+def described(place: Location) -> str:
     return place.path or (f"line {place.line}, column {place.column}" if place.line else "")
 
 
-def _by_hand(run: Run, ranked: list[Cause]) -> Iterator[str]:
+def _by_hand(run: RunFacts, ranked: list[Cause]) -> Iterator[str]:
     def short(value: str | None) -> str:
         return value.removeprefix(PREFIX)[:8] if value else "-"
 

@@ -30,7 +30,7 @@ class Symptom(NamedTuple):
     details: bytes
 
 
-class Spot(NamedTuple):
+class RawLocation(NamedTuple):
     """Where the first fault lies. The pointer is the document's own, and not yet masked."""
 
     pointer: str | None = None
@@ -40,7 +40,7 @@ class Spot(NamedTuple):
 
 class Observed(NamedTuple):
     symptom: Symptom
-    spot: Spot
+    spot: RawLocation
     faults: Counter[tuple[str, str]]
     """The code and pattern of each."""
     outcome: Failure | Notice
@@ -55,12 +55,12 @@ def observe(verdict: Verdict, words: Vocabulary) -> list[Observed]:
 def observe_outcome(outcome: Failure | Notice, words: Vocabulary) -> Observed:
     faults = outcome.errors if isinstance(outcome, Failure) else []
     details: dict[str, Any] = outcome.details
-    problem, explanation, spot = None, None, Spot()
+    problem, explanation, spot = None, None, RawLocation()
     if faults:
         problem, explanation = faults[0].code.value, masks.sentence(faults[0].message, words)
-        spot = Spot(faults[0].path, faults[0].line, faults[0].column)
+        spot = RawLocation(faults[0].path, faults[0].line, faults[0].column)
     elif places := details.get("places"):
-        problem, spot = masks.sentence(places[0]["reason"], words), Spot(places[0]["path"])
+        problem, spot = masks.sentence(places[0]["reason"], words), RawLocation(places[0]["path"])
     telling = redacted_details({key: details[key] for key in _TELLING_DETAILS if key in details}, words)
     symptom = Symptom(
         outcome.code,

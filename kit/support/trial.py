@@ -8,7 +8,7 @@ from kit.ingest import pipeline
 from kit.ingest.rules import Rules
 from kit.model.arrival import Arrival
 from kit.parsing.limits import MIB
-from kit.support.symptoms import Observed, Spot, observe
+from kit.support.symptoms import Observed, RawLocation, observe
 from kit.support.vocabulary import Vocabulary
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class Trial:
         self._rules = rules
         self._checks_left, self._bytes_left = _MAX_CHECKS, _MAX_PASSES * size + 16 * MIB
 
-    def spot(self, candidate: bytes) -> Spot | None:
+    def spot(self, candidate: bytes) -> RawLocation | None:
         """Where the candidate shows the original's symptom, if it does."""
         self._checks_left -= 1
         self._bytes_left -= len(candidate)

@@ -9,7 +9,7 @@ from shutil import copytree
 import pytest
 
 from kit.errors.exception import KitError
-from kit.push.endpoint import Address, Answer
+from kit.push.endpoint import Address, Reply
 from tests.documents import cyclonedx, spdx
 from tests.push.pushing import OPTIONS, outcomes, push
 from tests.push.stand_in import cut_short, drop, drop_unread, hang, login_page, refusing, standing_in, status
@@ -173,7 +173,7 @@ def test_retry_after_is_waited_for(site, sender, receiver):
     ("stated", "expected"), [("7", 7000), ("Wed, 21 Oct 2015 07:28:00 GMT", 0), ("soon", None), ("-1", None)]
 )
 def test_retry_after_in_each_spelling(stated, expected):
-    assert Answer(429, {"Retry-After": stated}, b"").error().retry_after == expected
+    assert Reply(429, {"Retry-After": stated}, b"").error().retry_after == expected
 
 
 def test_tls_is_verified(site, sender, receiver):

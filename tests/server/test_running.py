@@ -126,7 +126,9 @@ def test_a_key_that_expires_after_the_start_is_not_trusted(site):
     at_start = replace(rules, authority=replace(rules.authority, clock=datetime(2026, 6, 2, tzinfo=UTC)))
     form = multipart({"a.json": document, "a.json.sig": sign(key, document)})
 
-    [pending] = judge_upload(at_start, Upload("batch", form["headers"]["Content-Type"], form["body"]))
+    [pending] = judge_upload(
+        at_start, Upload("batch", form["headers"]["Content-Type"], form["body"], datetime(2026, 6, 4, tzinfo=UTC))
+    )
 
     assert pending.verdict.error.code == "E4010"
 

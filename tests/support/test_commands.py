@@ -219,7 +219,7 @@ def test_an_internal_error_gets_our_frames_and_no_value(site):
 
     [case] = cases_of(site)
     modules = [frame.partition(":")[0] for frame in case["details"]["frames"]]
-    assert (run.status, modules[0], modules[-1]) == (70, "kit.cli.ingest", "kit.ingest.batch")
+    assert (run.status, modules[0], modules[-1]) == (70, "kit.api.calls", "kit.ingest.batch")
     assert b"falcon" not in b"".join(files_of(site).values())
     assert json.loads((site.folder / "run.log").read_bytes())["error"]["code"] == "E4999"
 

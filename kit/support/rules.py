@@ -1,4 +1,4 @@
-"""The rules that reproducers are judged by, both at the site and at the support desk."""
+"""The rules that reproducers are judged by, when a bundle is made and when it is replayed."""
 
 from datetime import datetime
 
@@ -19,7 +19,7 @@ _EPOCH = "1970-01-01T00:00:00Z"
 _TRUSTS_NOBODY = TrustRoot(Content(FORMAT, "site", 1, None, _EPOCH, None, 1, (), ()), ("",))
 
 
-def desk_rules(policy: Policy, basis: Basis, cause: Cause, root: TrustRoot | None = None) -> Rules:
+def reproducer_rules(policy: Policy, basis: Basis, cause: Cause, root: TrustRoot | None = None) -> Rules:
     """The recorded policy and date. Without the site's root, no signature is asked for.
 
     A skeleton names no tool and lists next to nothing, so those rules apply only where they are the cause.
