@@ -14,6 +14,7 @@ from kit.ingest.check import DamagedStore as DamagedStore
 from kit.ingest.recheck import Rechecked as Rechecked
 from kit.inventory.answer import Answer as Answer
 from kit.inventory.answer import Match as Match
+from kit.inventory.answer import MatchedAs as MatchedAs
 from kit.inventory.answer import Package as Package
 from kit.inventory.answer import Query as Query
 from kit.inventory.answer import Statement as Statement

@@ -46,6 +46,11 @@ def test_it_runs_the_main_job_and_is_sealed(venv, expected, site):
     assert identity == site.json("verify").lines[0] | {"sealed": True}
 
 
+def test_it_offers_the_typed_api(venv):
+    program = "import kit, pathlib; print(kit.open().verify().sealed, pathlib.Path(*kit.__path__, 'py.typed').exists())"
+    assert run([venv / "bin" / "python", "-c", program], venv.parent).text.split() == ["True", "True"]
+
+
 @pytest.mark.parametrize(
     ("name", "kind"),
     [

@@ -94,12 +94,12 @@ class Server:
 
 
 @contextmanager
-def serving(site, *options):
+def serving(site, *options, **variables):
     (site.folder / "tokens").write_text(f"# Teams\n{WRITER}\n\n{READER} read-only\n")
     root = ["--trust-root", "root"] if site.root.exists() else []
     command = [*COMMAND, "serve", "--port", "0", "--token-file", "tokens", "--json", "--jobs", "2", *root, *options]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=site.folder, env=environment(), **pipes) as process:
+    with subprocess.Popen(command, cwd=site.folder, env=environment(**variables), **pipes) as process:
         try:
             line = json.loads(process.stdout.readline())
             validator("serve-output").validate(line)
