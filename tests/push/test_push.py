@@ -27,7 +27,7 @@ def receiver(site, sender, tmp_path):
 
 def arrivals(site):
     with closing(sqlite3.connect(site.store)) as db:
-        query = "SELECT input, hashes, provenance FROM arrivals WHERE error_code IS NULL ORDER BY input"
+        query = "SELECT input, hashes, provenance FROM arrivals WHERE provenance IS NOT NULL ORDER BY input"
         return [(name, hashes, json.loads(provenance)) for name, hashes, provenance in db.execute(query)]
 
 
