@@ -174,13 +174,13 @@ class SiteBase:
         if access != "untouched":
             try:
                 self._notify("An older kit wrote the store. Bringing it up to date.")
-                return upgrade(store, self.jobs, self._progress)
+                return upgrade(store, self.jobs, self._progress, self.clock())
             except KitError as error:
                 if access != "read" or error.code is not Code.STORAGE_FAILED:
                     raise
                 self._notify("The store cannot be written to, so the answer comes from a temporary copy.")
         store.detach()
-        return upgrade(store, self.jobs, self._progress)
+        return upgrade(store, self.jobs, self._progress, self.clock())
 
 
 def default_jobs() -> int:

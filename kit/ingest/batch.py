@@ -1,7 +1,7 @@
 """A run over many sources: judged in parallel, stored in batches, and reported in order once durable."""
 
 import heapq
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import count
@@ -14,6 +14,7 @@ from kit.ingest.admission import admit_root
 from kit.ingest.rules import Rules
 from kit.ingest.stored import StoredSource
 from kit.model.arrival import Arrival
+from kit.model.history import RunKind
 from kit.model.progress import Advance
 from kit.model.verdict import Skipped, Summary, Verdict
 from kit.parsing import jsonio
@@ -44,11 +45,52 @@ class _Task(NamedTuple):
     known: dict[str, Known]
 
 
-def start_run(db: Tables, rules: Rules) -> int:
+class RunRequest(NamedTuple):
+    kind: RunKind = "ingest"
+    label: str | None = None
+    on_entry: Callable[[int], None] = lambda number: None
+    """Hears the run's number in the history, unless it changed nothing."""
+
+
+def start_run(db: Tables, rules: Rules, kind: RunKind = "ingest", label: str | None = None) -> int:
     """Admit the trust root to the store, and open a run to save verdicts under."""
-    root = rules.authority.root
+    root, policy = rules.authority.root, rules.authority.policy
     admit_root(db, root)
-    return db.runs.begin(rules.basis, jsonio.encode(rules.authority.policy), jsonio.encode(outline(root)))
+    db.history.chain_unfinished()
+    return db.runs.begin(rules.basis, jsonio.encode(policy), jsonio.encode(outline(root)), kind, label)
+
+
+class _Writer:
+    """Makes a run's verdicts durable, a batch at a time."""
+
+    def __init__(self, store: Store, rules: Rules, sources: Sequence[Source], request: RunRequest) -> None:
+        self._store, self._request, self._given = store, request, list[int]()
+        self._root = rules.authority.root
+        # What a recheck does not get to is still in the answers.
+        self._files = [] if request.kind == "recheck" else [(source.input, source.size) for source in sources]
+
+        def begin(db: Tables) -> int:
+            run = start_run(db, rules, request.kind, request.label)
+            if self._files:
+                db.unfinished.begin(run, self._files)
+            return run
+
+        self._run = store.write(begin)
+
+    def save(self, verdicts: list[PendingVerdict], sources_done: int, summary: Summary | None) -> None:
+        """All or none. With a summary, the run is finished."""
+
+        def write(db: Tables) -> tuple[list[int], int | None]:
+            admit_root(db, self._root)  # Another run may have applied a newer one's revocations since.
+            given = [*self._given, *db.save(self._run, verdicts)]
+            db.unfinished.advance(self._run, sources_done)
+            if summary and self._files:
+                db.unfinished.finish(self._run, self._files)
+            return given, db.finish_run(self._run, summary, given) if summary else None
+
+        self._given, entry = self._store.write(write, landed=lambda db, _: db.holds(self._run, verdicts))
+        if entry:
+            self._request.on_entry(entry)
 
 
 def judge_found(found: Found, rules: Rules, pack: Pack, known: Known | None = None) -> PendingVerdict:
@@ -65,10 +107,11 @@ def run(
     store: Store | None,
     jobs: int,
     on_progress: Advance = lambda sources_done: None,
+    request: RunRequest | None = None,
 ) -> Generator[PendingVerdict, None, None]:
     """Judge sources that are sorted by name. Without a store it is a dry run."""
     require_date_for_freshness(rules.authority)
-    run_id = store.write(lambda db: start_run(db, rules)) if store else 0
+    writer = _Writer(store, rules, sources, request or RunRequest()) if store and sources else None
     summary, sequence = Summary(), count()
     unsaved: list[PendingVerdict] = []
     unreported: list[tuple[str, int, PendingVerdict]] = []
@@ -85,26 +128,12 @@ def run(
             for pending in unsaved:
                 summary.count(pending.verdict)
                 heapq.heappush(unreported, (pending.verdict.input, next(sequence), pending))
-            if store:
-                _save(store, rules, run_id, unsaved, summary if finished else None)
+            if writer:
+                writer.save(unsaved, done, summary if finished else None)
             unsaved, unsaved_bytes = [], 0
             # An archive's members may sort after the next source, so they wait their turn.
             while unreported and (finished or unreported[0][0] <= sources[done].input):
                 yield heapq.heappop(unreported)[2]
-
-
-def _save(
-    store: Store, rules: Rules, run_id: int, verdicts: list[PendingVerdict], summary: Summary | None = None
-) -> None:
-    """Make verdicts durable, all or none. With a summary, the run is finished."""
-
-    def write(db: Tables) -> None:
-        admit_root(db, rules.authority.root)  # Another run may have applied a newer one's revocations since.
-        db.save(run_id, verdicts)
-        if summary:
-            db.runs.finish(run_id, summary)
-
-    store.write(write, landed=lambda db, _: db.holds(run_id, verdicts))
 
 
 def _cost(source: Source) -> int:

@@ -11,7 +11,8 @@ from kit.store.database import Store
 
 _REMEDIES = {
     "original": "Ingest the named files again from their media.",
-    "verdict": "Run `ingest-kit recheck`, then check again.",
+    "verdict": "`ingest-kit recheck` gives the named files a new verdict.",
+    "history": "Nothing repairs the history. Restore a copy, or start a new one with `store merge THIS --store NEW`.",
     "arrival": "Ingest the named files again from their media.",
     "database": "Save what can be read into a new store, with `ingest-kit store merge THIS --store NEW`.",
 }
@@ -22,6 +23,8 @@ class Damage(Output):
     inputs: list[str]
     """The files that it concerns, as far as the store can tell."""
     repaired: bool
+    entry: int | None = None
+    """The entry of the history that was changed or lost, or whose verdicts were."""
 
 
 class DamageLine(Output):
@@ -50,12 +53,23 @@ class DamagedStore(KitError):  # noqa: N818
         self.damage = damage
 
 
-def check(store: Store, jobs: int, progress: Progress, *, dry_run: bool) -> Checked:
-    if not (found := Check(store).flaws()):
-        return Check(store).counts()
-    left = found if dry_run else _repair(store, found, jobs, progress)
-    stays = {(flaw.part, *flaw.inputs) for flaw in left}
-    raise DamagedStore([Damage(f.part, f.inputs, (f.part, *f.inputs) not in stays) for f in found], dry_run)
+def check(store: Store, jobs: int, progress: Progress, *, dry_run: bool, expected_entry: str | None = None) -> Checked:
+    if found := Check(store).flaws():
+        left = {_identity(flaw) for flaw in (found if dry_run else _repair(store, found, jobs, progress))}
+        raise DamagedStore([Damage(f.part, f.inputs, _identity(f) not in left, f.entry) for f in found], dry_run)
+    if expected_entry and not Check(store).has_entry(expected_entry):
+        raise KitError(
+            Code.HASH_MISMATCH,
+            "No entry of the history has the expected hash: the history was rewritten, or this is another store.",
+            remedy="Check the hash and `--store`. If both are right, do not rely on this store, and restore a copy.",
+            stage=Stage.STORE,
+            expected=expected_entry,
+        )
+    return Check(store).counts()
+
+
+def _identity(flaw: Flaw) -> tuple[object, ...]:
+    return flaw.part, flaw.entry, *flaw.inputs
 
 
 def _repair(store: Store, found: list[Flaw], jobs: int, progress: Progress) -> list[Flaw]:
@@ -65,7 +79,7 @@ def _repair(store: Store, found: list[Flaw], jobs: int, progress: Progress) -> l
     for flaw in found:
         with suppress(KitError):
             Check(store).set_aside(flaw)
-    if any(flaw.part not in ("original", "verdict") for flaw in found):
+    if any(flaw.part not in ("original", "verdict", "history") for flaw in found):
         with suppress(KitError):
             rebuild(store, jobs, progress)
     return Check(store).flaws()

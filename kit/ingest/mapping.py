@@ -3,14 +3,17 @@
 import re
 from typing import Any, NamedTuple
 
-from kit.errors.exception import Stage, during, syntax_error
+from msgspec import Raw
+
+from kit.errors.exception import KitError, Stage, during, release, syntax_error
 from kit.formats import document, registry, wrappers
 from kit.formats.builder import RecordBuilder
 from kit.formats.document import Document
 from kit.model.arrival import Arrival
+from kit.model.decisions import Release
 from kit.model.policy import Policy
 from kit.model.record import Record
-from kit.model.summary import summarize
+from kit.model.summary import stated_release, summarize
 from kit.model.verdict import Context
 from kit.parsing import compress, jsonio
 from kit.parsing.envelope import open_document_envelope
@@ -71,6 +74,29 @@ def normalize(valid: Valid) -> Mapped:
     with during(Stage.NORMALIZATION):
         valid.adapter.normalize(valid.wire, valid.out)
         return Mapped(valid.out.build(), valid.adapter.ADAPTER_VERSION, valid.out.superseded)
+
+
+def release_of(rejected: Arrival, limits: Limits) -> Release | None:
+    """What a rejected document says that it describes, so that only a document about the same replaces it."""
+    try:
+        opened = open_document(rejected, limits)
+        if opened.signed.envelope:  # Its payload may not be parsed unverified.
+            return None
+        policy = Policy(limits=limits)
+        try:
+            valid = validate(opened, policy, Context())
+        except KitError as error:  # The fault is usually in a long list, and the subject stands outside it.
+            faulty = {fault.path.split("/")[1] for fault in error.faults if fault.path.count("/") > 1}
+            members = opened.outer.members
+            if not (emptied := {name: Raw(b"[]") for name in faulty if bytes(members.get(name, b""))[:1] == b"["}):
+                raise
+            valid = validate(
+                open_document(Arrival("rest.json", jsonio.encode(members | emptied)), limits), policy, Context()
+            )
+        return stated_release(normalize(valid).record.subject)
+    except KitError as error:
+        release(error)
+        return None
 
 
 def prepare(mapped: Mapped, reader: str = "") -> PendingRecord:

@@ -1,7 +1,9 @@
 """The stages, in order: read, validate, verify, normalize. Pure: the command, workers and the server all call it."""
 
 import msgspec
+from msgspec.structs import replace
 
+from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, classify, during, release
 from kit.hashing import b3
 from kit.ingest import acceptance, mapping
@@ -34,7 +36,11 @@ def _judge(arrival: Arrival, rules: Rules, known: Known | None, pack: Pack) -> P
     stages = _Stages(arrival, input_hash, rules)
     verdict = stages.verdict(stored)
     blob = Blob(input_hash, len(arrival.data), None if stored else compress.pack(arrival.data))
-    return PendingVerdict(verdict, *hashes_of(arrival, blob, pack), stages.record if verdict.result else None)
+    pending = PendingVerdict(verdict, *hashes_of(arrival, blob, pack))
+    if verdict.result:
+        return replace(pending, record=stages.record, is_postdated=stages.created > rules.authority.latest_start)
+    is_readable = verdict.error and not verdict.error.is_inconclusive and verdict.error.code is not Code.LIMIT_EXCEEDED
+    return replace(pending, rejected_release=mapping.release_of(arrival, stages.policy.limits) if is_readable else None)
 
 
 def verdict_for(arrival: Arrival, rules: Rules) -> Verdict:
@@ -57,6 +63,7 @@ class _Stages:
         self.policy = rules.authority.policy
         self.context = Context(input_size=len(arrival.data))
         self.record: PendingRecord | None = None
+        self.created = ""
 
     def verdict(self, stored: Known | None) -> Verdict:
         name, side_files = self.arrival.input, self.arrival.side_file_names()
@@ -64,7 +71,7 @@ class _Stages:
             summary, verification = (
                 self._recall(stored) if stored and stored.reader == self.rules.reader else self._read()
             )
-            self.context.component_count = summary.component_count
+            self.context.component_count, self.created = summary.component_count, summary.created or ""
             if summary.tool:
                 self.context.tool, self.context.tool_version = summary.tool.name, summary.tool.version
             with during(Stage.NORMALIZATION):

@@ -48,7 +48,7 @@ def recheck(store: Store, rules: Rules, jobs: int, progress: Progress, *, keep_p
     with progress("Rechecking", sum(len(sources) for *_, sources in runs)) as advance:
         for own_rules, arrivals, sources in runs:
             by_name = {arrival.input: arrival for arrival in arrivals.values()}
-            with closing(batch.run(sources, own_rules, store, jobs, advance)) as judged:
+            with closing(batch.run(sources, own_rules, store, jobs, advance, batch.RunRequest("recheck"))) as judged:
                 for pending in judged:
                     verdict = pending.verdict
                     stored = arrivals[pending.hashes] if pending.hashes else by_name[verdict.input]
@@ -73,7 +73,7 @@ def all_of(other: Store) -> Sequence[Source]:
 
     def unread(db: Tables) -> list[Source]:
         latest = {arrival.input: arrival for arrival in sorted(db.arrivals.all(), key=lambda arrival: arrival.run)}
-        verdicts = (db.arrivals.verdict(arrival) for arrival in latest.values() if not arrival.input_hash)
+        verdicts = (db.arrivals.verdict(arrival) for arrival in latest.values() if not db.arrivals.hashes(arrival))
         found: list[Source] = []
         for verdict in verdicts:
             if error := verdict.error:

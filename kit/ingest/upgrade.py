@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from kit.model.arrival import Arrival
 from kit.model.policy import Policy
 from kit.model.progress import Progress
 from kit.model.verdict import Context
+from kit.parsing.dates import CLOCK_SLACK, rfc3339
 from kit.parsing.limits import MIB
 from kit.store.arrivals import StoredArrival
 from kit.store.database import Store
@@ -35,13 +37,14 @@ class _Original(NamedTuple):
 _Mapped = list[tuple[str, PendingRecord | None]]
 
 
-def upgrade(store: Store, jobs: int, progress: Progress) -> None:
+def upgrade(store: Store, jobs: int, progress: Progress, now: datetime) -> None:
     """Bring a store that an older kit wrote up to date, all or nothing."""
 
     def work(db: Tables) -> None:
         if db.is_outdated():  # Another run may have been faster.
+            future = rfc3339(now + CLOCK_SLACK) if db.needs_migration() else None  # Format 1 did not note it.
             db.migrate()
-            _derive(db, jobs, progress, "Upgrading the store")
+            _derive(db, jobs, progress, "Upgrading the store", future)
 
     store.write(work)
 
@@ -50,7 +53,7 @@ def rebuild(store: Store, jobs: int, progress: Progress) -> None:
     store.write(lambda db: _derive(db, jobs, progress, "Rebuilding"))
 
 
-def _derive(db: Tables, jobs: int, progress: Progress, label: str) -> None:
+def _derive(db: Tables, jobs: int, progress: Progress, label: str, future: str | None = None) -> None:
     db.start_anew()
     documents: dict[str, StoredArrival] = {}
     for arrival in sorted(db.arrivals.with_status("accepted"), key=lambda arrival: arrival.id):
@@ -60,7 +63,14 @@ def _derive(db: Tables, jobs: int, progress: Progress, label: str) -> None:
             for input_hash, record in mapped:
                 if record := record or _as_stored(db, input_hash):
                     db.save_record(input_hash, record)
+                    if future and (record.summary.created or "") > future:
+                        db.arrivals.mark_postdated(input_hash)
             advance(len(mapped))
+    for arrival in db.arrivals.with_status("rejected"):
+        with suppress(KitError):
+            original = Arrival(arrival.input, db.blobs.data(arrival.input_hash))
+            if stated := mapping.release_of(original, _policy_of(db, arrival.run).limits):
+                db.documents.save_rejected_release(arrival.input_hash, stated)
 
 
 def _mapped(db: Tables, arrivals: list[StoredArrival], jobs: int) -> Iterator[_Mapped]:

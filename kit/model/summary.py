@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from kit.model.decisions import Release
+from kit.model.names import product_name
 from kit.model.record import CLEARING, NOT_LISTED, Component, Record, Tool
 
 _PLACES_NAMED = 10
@@ -32,6 +34,15 @@ class RecordSummary(Struct, frozen=True, kw_only=True):
     unmapped: list[tuple[str, str]]
     latest_clearing: str | None
     """The date of its latest statement that clears a finding."""
+
+    @property
+    def release(self) -> Release | None:
+        return stated_release(self.subject)
+
+
+def stated_release(subject: Component | None) -> Release | None:
+    name = product_name(subject)
+    return Release(name, (subject.version or "").strip() or None) if name and subject else None
 
 
 def summarize(record: Record, output_hash: str, adapter_version: str = "", deprecated: bool = False) -> RecordSummary:

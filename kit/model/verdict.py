@@ -157,6 +157,8 @@ class Failure(Output, kw_only=True):
 
 class Skipped(Output):
     reason: str
+    input_hash: Hash | None = None
+    """Only of a file that may be a list of components, and so is a gap."""
 
 
 class Verdict(Output):

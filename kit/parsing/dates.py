@@ -1,12 +1,14 @@
 """Instants: read as people and tools spell them, written as UTC."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from msgspec import Meta
 
 Instant = Annotated[str, Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$")]
+CLOCK_SLACK = timedelta(days=1)
+"""What is dated further ahead of the host's clock lies in the future."""
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 _ZONE_NAME = re.compile(r"(?<=[+-]\d{4}) [A-Z]+$|(?<=\d) ?(UTC|GMT)$")
 

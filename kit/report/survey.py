@@ -15,6 +15,7 @@ from kit.store.arrivals import StoredArrival
 from kit.store.table import decoded
 from kit.store.tables import Tables
 
+_JUDGED = "accepted", "rejected"
 _VERDICTS_PER_READ = 2000
 
 
@@ -45,8 +46,8 @@ class Survey:
 
 def survey(view: View) -> Survey:
     arrivals, spots = view.read(lambda db: (db.arrivals.all(), blind_spots(db)))
-    judged = {arrival.input for arrival in arrivals if arrival.status != "skipped"}
-    shown = [arrival for arrival in arrivals if arrival.status != "skipped" or arrival.input not in judged]
+    judged = {arrival.input for arrival in arrivals if arrival.status in _JUDGED}
+    shown = [arrival for arrival in arrivals if arrival.status in _JUDGED or arrival.input not in judged]
     verdicts: list[Verdict] = []
     for start in range(0, len(shown), _VERDICTS_PER_READ):
         verdicts += view.read(partial(_verdicts, shown[start : start + _VERDICTS_PER_READ]))

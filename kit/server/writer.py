@@ -96,12 +96,12 @@ class Writer:
 
         def write(db: Tables) -> _Committed:
             admit_root(db, rules.authority.root)  # Another run may have shown the store a newer one since.
-            run = self._run or start_run(db, rules)
+            run = self._run or start_run(db, rules, "upload")
             known = []
             for verdicts in uploads:
                 known.append(bool(verdicts[0].hashes and db.arrivals.is_accepted(verdicts[0].hashes.hash)))
                 db.save(run, verdicts)
-            db.runs.finish(run, summary)
+            db.finish_run(run, summary)
             return _Committed(run, known)
 
         def landed(db: Tables, done: _Committed) -> bool:

@@ -7,6 +7,7 @@ from typing import IO
 
 from kit.errors.exception import KitError, release
 from kit.errors.retries import is_retryable
+from kit.model.skipping import NOT_A_FILE
 from kit.parsing import compress
 from kit.parsing.limits import MIB
 from kit.sources import sniff
@@ -14,7 +15,7 @@ from kit.sources.budget import Budget
 from kit.sources.containers import Member, damage_as_error, members, zip_members
 from kit.sources.files import DiskFile, changed_error
 from kit.sources.input_file import InputFile, look
-from kit.sources.leave_out import NOT_A_FILE, left_out_part
+from kit.sources.leave_out import left_out_part
 from kit.sources.pairing import may_be_side_file
 from kit.sources.reader import Reader
 from kit.sources.sbom_search import SbomSearch

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-NOT_A_FILE = "A link, pipe or device, which is not followed."
-NO_DOCUMENT = "Not an SBOM or a scan report."
+from kit.model.skipping import CLUTTER, EXCLUDED
+
 _CLUTTER = re.compile(
     r"\._.*|\.DS_Store|\.Spotlight-V100|\.fseventsd|\.TemporaryItems|\.DocumentRevisions-V100|\.apdisk|\.localized"
     r"|\.metadata_never_index|\.VolumeIcon\.icns|\.AppleDouble|__MACOSX|\.Trash(es|-\d+)?|\.directory|lost\+found"
@@ -22,11 +22,11 @@ def is_clutter(name: str) -> bool:
 def reason_to_leave_out(name: str, exclude: Sequence[str]) -> str | None:
     """For a file or folder with this input path. A glob may match the whole path, or its end from any `/`."""
     if is_clutter(name.rpartition("/")[2]) or name.lower().endswith(":zone.identifier"):
-        return "Left by an operating system."
+        return CLUTTER
     for glob in exclude:
         pattern = glob.removeprefix("./").removesuffix("/")
         if fnmatchcase(name, pattern) or fnmatchcase(name, "*/" + pattern):
-            return "Left out by --exclude."
+            return EXCLUDED
     return None
 
 

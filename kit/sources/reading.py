@@ -10,18 +10,16 @@ from msgspec import Struct
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during, release
 from kit.model.arrival import Arrival
+from kit.model.skipping import NO_DOCUMENT, NO_DOCUMENT_INSIDE
 from kit.parsing import compress
 from kit.sources import lines, sniff
 from kit.sources.input_file import InMemory, InputFile, look
-from kit.sources.leave_out import NO_DOCUMENT
 from kit.sources.listing import SPARE_SIDE_FILE, Listing, sort_out
 from kit.sources.reader import Reader
 from kit.sources.source import Found, KnownOutcome, SkippedFile, Source, Unread
 
 if TYPE_CHECKING:
     from kit.sources.archives import Archive
-
-_NO_DOCUMENT_INSIDE = "An archive with no SBOM or scan report in it."
 
 _USUAL_COMPRESSION = 16
 _FULL_SIDE_FILES = 4
@@ -120,7 +118,7 @@ class FileSource(Struct, frozen=True, gc=False):
         archive, carrier = self._archive(file, reader), self.origin.carrier
         if not archive.is_delivery:
             if self.skippable:
-                return self._skipped(_NO_DOCUMENT_INSIDE)
+                return self._skipped(NO_DOCUMENT_INSIDE)
             raise KitError(Code.FORMAT_UNKNOWN, "The archive holds no SBOM or scan report.")
         if self.side_files:  # The members must come from the very bytes that are verified.
             carrier = self._arrival(file, reader)

@@ -13,10 +13,11 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors, printable_name, shown_path
 from kit.model.arrival import Arrival
 from kit.model.policy import Policy
+from kit.model.skipping import NOT_A_FILE
 from kit.sources import sniff
 from kit.sources.files import DiskFile, drained
 from kit.sources.input_file import InputFile
-from kit.sources.leave_out import NOT_A_FILE, reason_to_leave_out
+from kit.sources.leave_out import reason_to_leave_out
 from kit.sources.listing import sort_out
 from kit.sources.reader import Reader
 from kit.sources.reading import FileSource, Origin, sources_of

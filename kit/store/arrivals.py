@@ -2,22 +2,23 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from zlib import crc32
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
-from kit.hashing import PREFIX, b3, digits_of
+from kit.hashing import PREFIX, b3, digits_of, trace_id
+from kit.model.skipping import may_be_a_list
 from kit.model.verdict import Provenance, Verdict
 from kit.parsing import jsonio
-from kit.store.pending import ArrivalHashes
+from kit.store.pending import ArrivalHashes, PendingVerdict
 from kit.store.runs import dated_basis
 from kit.store.table import Table, as_list, damaged, decoded
 
-Status = Literal["accepted", "rejected", "skipped"]
+Status = Literal["accepted", "rejected", "skipped", "unread"]
+"""`unread` is a skipped file that may be a list of components."""
 VERDICT_COLUMNS = "input, hash, trace_id, status, error_code, provenance"
 UNSIGNED = Provenance(False, 2, [])
-_SKIPPED_KEY = "skipped"
 _VERIFIED = "json_extract(CAST(provenance AS TEXT), '$.verified')"
 
 
@@ -35,6 +36,8 @@ class StoredArrival(NamedTuple):
     """The last that judged it."""
     document: int
     """0 if the bytes were never accepted."""
+    is_postdated: bool
+    verdict: int
 
 
 class Arrivals(Table):
@@ -55,26 +58,39 @@ class Arrivals(Table):
     def with_hash(self, input_hash: str) -> list[StoredArrival]:
         return self._select("arrivals.hash = ?", input_hash)
 
-    def with_trace_id(self, trace_id: str) -> list[StoredArrival]:
-        return self._select("trace_id = ?", trace_id)
+    def with_trace_id(self, trace: str) -> list[StoredArrival]:
+        return self._select("trace_id = ?", trace)
 
     def under_name(self, name: str) -> list[StoredArrival]:
         return self._select("input = ?", name)
+
+    def under_names(self, names: Iterable[str]) -> list[StoredArrival]:
+        return self._select("input IN (SELECT value FROM json_each(?))", as_list(names))
+
+    def inside(self, archive: str) -> list[StoredArrival]:
+        return self._select("input >= ? AND input < ?", f"{archive}!/", f"{archive}!0")
+
+    def of_documents(self, documents: Iterable[int]) -> list[StoredArrival]:
+        hashes = "SELECT hash FROM documents WHERE id IN (SELECT value FROM json_each(?))"
+        return self._select(f"arrivals.hash IN ({hashes})", as_list(documents))
+
+    def changed_since(self, verdict: int) -> list[StoredArrival]:
+        return self._select("arrivals.id IN (SELECT arrival FROM verdicts WHERE id > ?)", verdict)
 
     def judged_in(self, run: int) -> list[StoredArrival]:
         return self._select("run = ?", run)
 
     def accepted_of(self, documents: Iterable[int]) -> list[StoredArrival]:
-        hashes = "SELECT hash FROM documents WHERE id IN (SELECT value FROM json_each(?))"
-        return self._select(f"status = 'accepted' AND arrivals.hash IN ({hashes})", as_list(documents))
+        return [arrival for arrival in self.of_documents(documents) if arrival.status == "accepted"]
 
     def is_accepted(self, input_hash: str) -> bool:
         return bool(self._row("SELECT 1 FROM arrivals WHERE hash = ? AND status = 'accepted'", input_hash))
 
     def _select(self, where: str, *parameters: object) -> list[StoredArrival]:
         query = f"""SELECT arrivals.id, input, coalesce(arrivals.hash, ''), coalesce(trace_id, ''), status, error_code,
-            provenance, first_run, run, coalesce(documents.id, 0) FROM arrivals LEFT JOIN documents USING (hash)
-            WHERE {where} ORDER BY input, arrivals.hash, arrivals.id"""
+            provenance, first_run, run, coalesce(documents.id, 0), is_postdated, verdict
+            FROM arrivals LEFT JOIN documents USING (hash) WHERE {where}
+            ORDER BY input, arrivals.hash, arrivals.id"""
         return [
             StoredArrival(*row[:5], _code(row[5]), _provenance(row[6]), *row[7:])  # type: ignore[call-arg]
             for row in self._db.execute(query, parameters)
@@ -102,6 +118,9 @@ class Arrivals(Table):
         start = _start_of(identifier)
         return self._resolve("trace_id" if len(start) <= len(PREFIX) + 32 else "hash", start)[: len(PREFIX) + 32]
 
+    def with_id(self, identifier: str) -> list[StoredArrival]:
+        return self.with_trace_id(self.resolve_trace_id(identifier))
+
     def _resolve(self, column: Literal["hash", "trace_id"], start: str) -> str:
         query = f"SELECT DISTINCT {column} FROM arrivals WHERE {column} >= ? AND {column} < ? ORDER BY 1 LIMIT 5"
         found: list[str] = self._column(query, start, start + "g")
@@ -113,39 +132,72 @@ class Arrivals(Table):
             raise KitError(Code.NOT_FOUND, message, remedy=remedy, stage=Stage.STORE, id=start)
         return found[0]
 
-    def save(self, run: int, verdict: Verdict, hashes: ArrivalHashes | None) -> None:
-        stated, line = jsonio.encode(hashes) if hashes else None, jsonio.encode(verdict)
-        key = key_of(verdict, stated)
-        query = """SELECT arrivals.id, status, crc, line FROM arrivals LEFT JOIN verdicts ON verdicts.id = verdict
-            WHERE input = ? AND key = ?"""
-        earlier = self._row(query, verdict.input, key)
-        if earlier and earlier[1] == "accepted" and verdict.error and verdict.error.is_inconclusive:
-            self.save(run, verdict, None)  # It is kept as a failure to read, and the document stays in answers.
-        elif earlier and _says_the_same(*earlier[2:], verdict, line):  # type: ignore[call-arg]
-            self._db.execute("UPDATE arrivals SET run = ? WHERE id = ?", (run, earlier[0]))
+    def save(self, run: int, pending: PendingVerdict) -> int:
+        """Gives the id of the verdict, which is an earlier one if that says the same."""
+        verdict, hashes = pending.verdict, jsonio.encode(pending.hashes) if pending.hashes else None
+        line, key = jsonio.encode(verdict), key_of(verdict, hashes)
+        query = """SELECT arrivals.id, status, verdict, crc, line FROM arrivals
+            LEFT JOIN verdicts ON verdicts.id = verdict WHERE input = ? AND key = ?"""
+        arrival, status, number, *stored = self._row(query, verdict.input, key) or (None, None, 0, 0, None)
+        if status == "accepted" and verdict.error and verdict.error.is_inconclusive:
+            return self.save(run, PendingVerdict(verdict))  # A failure to read: the document stays in answers.
+        if _says_the_same(*stored, verdict, line):  # type: ignore[call-arg]
+            self._db.execute("UPDATE arrivals SET run = ? WHERE id = ?", (run, arrival))
+            return int(number)
+        if arrival:
+            number = self.replace_verdict(arrival, run, verdict)
         else:
-            self.point(key, stated, run, self._add_verdict(run, line), verdict)
+            self.add(key, hashes, run, number := self._add_verdict(run, line, None), verdict)
+        if pending.is_postdated:  # For good: bytes that arrive again change no order.
+            self._db.execute("UPDATE arrivals SET is_postdated = 1 WHERE input = ? AND key = ?", (verdict.input, key))
+        return int(number)
 
-    def replace_verdict(self, arrival: StoredArrival, run: int, verdict: Verdict) -> None:
+    def replace_verdict(self, arrival: int, run: int, verdict: Verdict) -> int:
         """By the row's id, so that it also reaches an arrival whose hashes are damaged."""
-        values = run, self._add_verdict(run, jsonio.encode(verdict)), *verdict_columns(verdict), arrival.id
-        query = f"UPDATE arrivals SET (run, verdict, {VERDICT_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
-        self._db.execute(query, values)
+        number = self._add_verdict(run, jsonio.encode(verdict), arrival)
+        update = f"UPDATE arrivals SET (run, verdict, {VERDICT_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
+        self._db.execute(update, (run, number, *verdict_columns(verdict), arrival))
+        return number
 
-    def _add_verdict(self, run: int, line: bytes) -> int:
-        return self._insert("INSERT INTO verdicts VALUES (NULL, ?, ?, ?)", run, crc32(line), line)
+    def _add_verdict(self, run: int, line: bytes, arrival: int | None) -> int:
+        return self._insert("INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?)", run, crc32(line), line, arrival)
 
-    def point(self, key: str, hashes: bytes | None, run: int, number: int, verdict: Verdict) -> None:
-        """Make the stored verdict with this number the arrival's latest."""
-        self._db.execute(
-            f"""INSERT INTO arrivals (key, hashes, first_run, run, verdict, {VERDICT_COLUMNS})
-            VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (input, key)
-            DO UPDATE SET (run, verdict, {VERDICT_COLUMNS}) = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)""",
-            (key, hashes, run, number, *verdict_columns(verdict)),
-        )
+    def add(self, key: str, hashes: bytes | None, run: int, number: int, verdict: Verdict) -> None:
+        """A new arrival, for the stored verdict with this number."""
+        statement = f"""INSERT INTO arrivals (key, hashes, first_run, run, verdict, {VERDICT_COLUMNS})
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+        arrival = self._insert(statement, key, hashes, run, run, number, *verdict_columns(verdict))
+        self._db.execute("UPDATE verdicts SET arrival = ? WHERE id = ?", (arrival, number))
+
+    def mark_postdated(self, input_hash: str) -> None:
+        self._db.execute("UPDATE arrivals SET is_postdated = 1 WHERE hash = ?", (input_hash,))
+
+    def as_it_was(self, arrivals: Iterable[StoredArrival], last_verdict: int) -> list[StoredArrival]:
+        """When the verdict with this id was the newest. Those that came later are left out."""
+        query = "SELECT id, run, crc, line FROM verdicts WHERE arrival = ? AND id <= ? ORDER BY id DESC LIMIT 1"
+        found = []
+        for arrival in arrivals:
+            if arrival.verdict <= last_verdict:
+                found.append(arrival)
+            elif last_verdict and (row := self._row(query, arrival.id, last_verdict)):
+                *_, status, code, provenance = verdict_columns(intact_verdict(*row[2:]))
+                then = {"status": status, "code": code, "provenance": _provenance(provenance)}
+                found.append(arrival._replace(**then, verdict=row[0], run=row[1]))
+        return found
+
+    def with_verdicts(self, verdicts: Iterable[int]) -> list[StoredArrival]:
+        """The arrivals that these verdicts are about, as they stand now."""
+        chosen = "SELECT arrival FROM verdicts WHERE id IN (SELECT value FROM json_each(?))"
+        return self._select(f"arrivals.id IN ({chosen})", as_list(verdicts))
+
+    def verdict_numbered(self, number: int) -> Verdict:
+        """As the run that first gave it printed it."""
+        return intact_verdict(*(self._row("SELECT crc, line FROM verdicts WHERE id = ?", number) or (0, None)))
 
     def restate(self) -> None:
         """Derive again what each row repeats of its verdict, where that is intact."""
+        latest = "(SELECT max(id) FROM verdicts WHERE arrival = arrivals.id)"
+        self._db.execute(f"UPDATE arrivals SET verdict = {latest} WHERE verdict <> {latest}")
         query = f"""SELECT arrivals.id, crc, line, {VERDICT_COLUMNS} FROM arrivals
             JOIN verdicts ON verdicts.id = verdict"""
         changed = []
@@ -158,19 +210,24 @@ class Arrivals(Table):
 
 def key_of(verdict: Verdict, hashes: bytes | None) -> str:
     """What tells apart the arrivals under one name."""
-    return _SKIPPED_KEY if verdict.skipped else b3(hashes or b"")
+    return f"skipped {verdict.skipped.input_hash or ''}" if verdict.skipped else b3(hashes or b"")
 
 
-def verdict_columns(verdict: Verdict) -> tuple[object, ...]:
-    facts, result, error = verdict.diagnostics, verdict.result, verdict.error
-    return (
-        verdict.input,
-        facts and facts.input_hash,
-        facts and facts.trace_id,
-        "accepted" if result else "rejected" if error else "skipped",
-        error and error.code,
-        result and jsonio.encode(result.output.provenance),
-    )
+def verdict_columns(verdict: Verdict) -> tuple[Any, ...]:
+    name, facts, result, error = verdict.input, verdict.diagnostics, verdict.result, verdict.error
+    if facts:
+        provenance = result and jsonio.encode(result.output.provenance)
+        return (
+            name,
+            facts.input_hash,
+            facts.trace_id,
+            "accepted" if result else "rejected",
+            error and error.code,
+            provenance,
+        )
+    if verdict.skipped and may_be_a_list(name, verdict.skipped.reason):
+        return name, verdict.skipped.input_hash, trace_id(verdict.skipped.input_hash, name), "unread", None, None
+    return name, None, None, "skipped", None, None
 
 
 def intact_verdict(crc: int, line: bytes) -> Verdict:

@@ -5,26 +5,32 @@ Each row is fetched in a transaction of its own and examined outside it, so that
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Literal, NamedTuple
 from zlib import crc32
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
-from kit.hashing import b3
+from kit.hashing import Hash, b3
+from kit.model.decisions import Release
+from kit.model.history import HistoryEntry
 from kit.model.record import Record
 from kit.model.summary import RecordSummary, summarize
-from kit.model.verdict import Basis, Output
+from kit.model.verdict import Basis, Output, Verdict
 from kit.store import schema
 from kit.store.arrivals import VERDICT_COLUMNS, intact_verdict, key_of, verdict_columns
 from kit.store.database import Store
-from kit.store.documents import product_of, traits
+from kit.store.documents import traits
+from kit.store.history import RecordedRun, fingerprint
 from kit.store.packages import BLOCK, name_rows
 from kit.store.pending import ArrivalHashes
 from kit.store.rows import Rows, rows_of
 from kit.store.table import Table, as_list, decoded, unpacked
+from kit.store.tables import Tables
 
-Part = Literal["database", "original", "verdict", "arrival", "record", "index"]
+Part = Literal["database", "original", "verdict", "arrival", "history", "record", "index"]
 _ROWS_PER_READ = 20_000
+_VERDICTS_PER_READ = 1000
 _LOOKUPS = {
     "occurrences": ("block, package, document", "document"),
     "package_names": ("name, package", "package"),
@@ -34,7 +40,7 @@ _LOOKUPS = {
 """The tables that lead to documents and packages: their columns, and which of those two each row belongs to."""
 _CONCERNED = {
     "blobs": "instr(CAST(hashes AS TEXT), (SELECT hash FROM blobs WHERE rowid = ?))",
-    "verdicts": "verdict = ?",
+    "verdicts": "id = (SELECT arrival FROM verdicts WHERE id = ?)",
     "runs": "run = ?",
     "arrivals": "id = ?",
     "documents": "hash = (SELECT hash FROM documents WHERE id = ?)",
@@ -46,12 +52,16 @@ class Flaw(NamedTuple):
     inputs: list[str]
     table: str = ""
     row: int = 0
+    entry: int | None = None
 
 
 class Checked(Output):
     documents: int
     originals: int
     verdicts: int
+    entries: int
+    history_hash: Hash | None
+    """That of the latest entry."""
 
 
 class _Sql(Table):
@@ -72,7 +82,14 @@ class Check:
         self._index_is_intact = True
 
     def counts(self) -> Checked:
-        return Checked(*(self._one(f"SELECT count(*) FROM {table}")[0] for table in ("documents", "blobs", "verdicts")))
+        tables = "documents", "blobs", "verdicts", "history"
+        head = self._store.read(lambda db: db.settings.get("history_head"))
+        return Checked(
+            *(self._one(f"SELECT count(*) FROM {table}")[0] for table in tables), head.decode() if head else None
+        )  # type: ignore[call-arg]
+
+    def has_entry(self, entry_hash: str) -> bool:
+        return bool(self._one("SELECT 1 FROM history WHERE hash = ?", entry_hash))
 
     def flaws(self) -> list[Flaw]:
         found = [] if _holds(self._database_is_sound) else [Flaw("database", [])]
@@ -80,6 +97,7 @@ class Check:
         found += self._rows("verdict", "verdicts", self._verdict_is_intact)
         found += self._rows("verdict", "runs", self._run_is_intact)
         found += self._rows("arrival", "arrivals", self._arrival_is_intact)
+        found += self._history()
         newest = "SELECT (SELECT coalesce(max(id), 0) FROM documents), (SELECT coalesce(max(id), 0) FROM packages)"
         last_document, last_package = self._one(newest)  # What an ingest adds from here on is left to the next check.
         found += self._rows("record", "documents", lambda row: row > last_document or self._document_is_intact(row))
@@ -96,9 +114,6 @@ class Check:
             self._store.write(lambda db: _Sql(db).run("REINDEX"))
         elif flaw.table == "blobs":
             self._store.write(lambda db: _Sql(db).run("UPDATE blobs SET size = -1 WHERE rowid = ?", flaw.row))
-        elif flaw.table == "verdicts":  # An arrival's latest verdict is replaced by `recheck`.
-            query = "DELETE FROM verdicts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM arrivals WHERE verdict = ?1)"
-            self._store.write(lambda db: _Sql(db).run(query, flaw.row))
 
     def _all(self, query: str, *parameters: object) -> list[Any]:
         return self._store.read(lambda db: _Sql(db).run(query, *parameters))
@@ -136,7 +151,8 @@ class Check:
 
     def _arrival_is_intact(self, row: int) -> bool:
         query = f"""SELECT key, hashes, crc, line, {VERDICT_COLUMNS} FROM arrivals JOIN runs ON runs.id = arrivals.run
-            JOIN verdicts ON verdicts.id = verdict WHERE arrivals.id = ?"""
+            JOIN verdicts ON verdicts.id = verdict WHERE arrivals.id = ?1
+            AND verdict = (SELECT max(id) FROM verdicts WHERE arrival = ?1)"""
         key, stated, crc, line, *columns = self._one(query, row)
         verdict = intact_verdict(crc, line)
         if key != key_of(verdict, stated) or tuple(columns) != verdict_columns(verdict):
@@ -147,6 +163,37 @@ class Check:
         missing = "SELECT 1 FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM blobs WHERE hash = value)"
         needed = as_list([hashes.hash, *hashes.shared()])
         return [hashes.input, hashes.hash] == columns[:2] and not self._one(missing, needed)
+
+    def _history(self) -> Iterator[Flaw]:
+        """Each entry is held to its own hash, to the entry before, and to the verdicts that it recorded."""
+        numbers, head, chained = self._store.read(_chain)
+        previous: str | None = None
+        recorded = 0
+        for position, number in enumerate(numbers, 1):
+            entry, run = _holds(self._store.read, partial(_entry, number)) or (None, None)
+            [kind, stated_hash] = self._one("SELECT kind, hash FROM history WHERE number = ?", number)
+            if not entry or (entry.number, entry.kind, entry.previous) != (number, kind, previous):
+                yield Flaw("history", [], entry=position if entry and entry.number == number else number)
+            previous = stated_hash
+            verdicts = run.verdicts if run else []
+            for start in range(0, len(verdicts), _VERDICTS_PER_READ):
+                yield from self._changed_verdicts(number, verdicts[start : start + _VERDICTS_PER_READ])
+            recorded += len(verdicts)
+        if (previous or "").encode() != (head or b""):
+            yield Flaw("history", [], entry=len(numbers) + 1)
+        elif chained > recorded:  # A verdict was slipped in.
+            yield Flaw("history", [])
+
+    def _changed_verdicts(self, entry: int, recorded: list[tuple[int, int | None, str]]) -> Iterator[Flaw]:
+        query = """SELECT verdicts.id, arrival, key, line FROM verdicts LEFT JOIN arrivals ON arrivals.id = arrival
+            WHERE verdicts.id IN (SELECT value FROM json_each(?))"""
+        stored = {row[0]: row[1:] for row in self._all(query, as_list(number for number, _, _ in recorded))}
+        for number, arrival, expected in recorded:
+            owner, key, line = stored.get(number, (None, None, b""))
+            if (owner, _holds(fingerprint, key, line)) != (arrival, expected):
+                verdict = _holds(decoded, line, Verdict)
+                names = self._inputs("id = ?", arrival) or ([verdict.input] if verdict else [])
+                yield Flaw("history", names, entry=entry)
 
     def _document_is_intact(self, row: int) -> bool:
         query = """SELECT packed, output_hash, crc, summary, name, version, is_inventory, is_empty, is_partial,
@@ -159,7 +206,7 @@ class Check:
             crc == crc32(summary)
             and stated == summarize(record, output_hash, stated.adapter_version, stated.deprecated)
             and tuple(columns) == traits(stated)
-            and (product_of(stated) or (None, None)) == (name, version)
+            and stated.release == (name and Release(name, version))
         )
 
     def _rows_are_intact(self, document: int, rows: Rows) -> bool:
@@ -202,6 +249,20 @@ class Check:
             total += sum(map(hash, rows))
             rows = self._all(query.format(f"AND ({columns}) > ({', '.join('?' * len(rows[-1]))})"), *rows[-1])
         return total
+
+
+def _chain(db: Tables) -> tuple[list[int], bytes | None, int]:
+    """The entries' numbers, the hash that the last should have, and how many verdicts they should hold."""
+    numbers = [number for (number,) in _Sql(db).run("SELECT number FROM history ORDER BY number")]
+    query = (
+        "SELECT count(*) FROM verdicts JOIN runs ON runs.id = run WHERE summary IS NOT NULL OR verdicts.id <= chained"
+    )
+    return numbers, db.settings.get("history_head"), _Sql(db).run(query)[0][0]
+
+
+def _entry(number: int, db: Tables) -> tuple[HistoryEntry, RecordedRun | None]:
+    entry = db.history.entry(number)
+    return entry, db.history.recorded_run(entry)
 
 
 def _holds(test: Callable[..., Any], *arguments: object) -> Any:

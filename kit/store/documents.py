@@ -6,12 +6,12 @@ from zlib import crc32
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
-from kit.model.names import product_name
+from kit.model.decisions import Release
 from kit.model.record import Record
 from kit.model.summary import RecordSummary
 from kit.parsing import jsonio
 from kit.store.pending import Known, PendingRecord
-from kit.store.table import Table, damaged, decoded, unpacked
+from kit.store.table import Table, as_list, damaged, decoded, unpacked
 
 Trait = Literal["is_empty", "is_partial", "NOT is_inventory", "has_findings"]
 _NO_LONGER_ACCEPTED = """SELECT DISTINCT documents.id FROM arrivals AS bad INDEXED BY rejections CROSS JOIN documents
@@ -40,8 +40,8 @@ class Documents(Table):
 
     def record_bytes(self, input_hash: str) -> bytes:
         """The canonical record of a document that is accepted."""
-        codes = self._column("SELECT error_code FROM arrivals WHERE hash = ?", input_hash)
-        if None not in codes:
+        codes = self._column("SELECT coalesce(error_code, status) FROM arrivals WHERE hash = ?", input_hash)
+        if "accepted" not in codes:
             raise KitError(
                 Code.NOT_FOUND,
                 "The document is not accepted, so it has no record.",
@@ -80,9 +80,27 @@ class Documents(Table):
             WHERE (output_hash, packed) <> (excluded.output_hash, excluded.packed)""",
             (input_hash, summary.output_hash, record.packed),
         )
-        if product := product_of(summary):
-            self._db.execute("INSERT INTO products VALUES (?, ?, ?)", (document, *product))
+        if release := summary.release:
+            self._db.execute("INSERT INTO products VALUES (?, ?, ?)", (document, release.product, release.version))
         return document
+
+    def of_products(self, names: Iterable[str]) -> list[int]:
+        return self._column(
+            "SELECT document FROM products WHERE name IN (SELECT value FROM json_each(?))", as_list(names)
+        )
+
+    def products_called(self, name: str) -> list[str]:
+        """Those with this name in any letter case, in any group or none."""
+        query = "SELECT DISTINCT name FROM products WHERE lower(?1) IN (lower(name), lower(substr(name, -length(?1))))"
+        return [found for found in self._column(query, name) if found[: -len(name)][-1:] in ("", "/")]
+
+    def rejected_release(self, input_hash: str) -> Release | None:
+        row = self._row("SELECT name, version FROM rejected_releases WHERE hash = ?", input_hash)
+        return row and Release(*row)
+
+    def save_rejected_release(self, input_hash: str, release: Release) -> None:
+        values = input_hash, release.product, release.version
+        self._db.execute("INSERT OR IGNORE INTO rejected_releases VALUES (?, ?, ?)", values)
 
     def drop(self, document: int) -> None:
         self._db.execute("DELETE FROM products WHERE document = ?", (document,))
@@ -92,11 +110,6 @@ class Documents(Table):
 def traits(summary: RecordSummary) -> tuple[bool, ...]:
     """In the order of the columns."""
     return summary.inventory, summary.inventory and not summary.component_count, summary.partial, summary.has_findings
-
-
-def product_of(summary: RecordSummary) -> tuple[str, str | None] | None:
-    name = product_name(summary.subject)
-    return (name, summary.subject.version) if name and summary.subject else None
 
 
 def _reading(record: PendingRecord) -> tuple[str, int, bytes]:

@@ -7,8 +7,10 @@ from kit.errors.exception import KitError
 from kit.model.verdict import Basis
 from kit.store import schema
 from kit.store.arrivals import Arrivals, intact_verdict, key_of
+from kit.store.history import History
 from kit.store.runs import Runs
 from kit.store.table import decoded
+from kit.store.unfinished import Unfinished
 
 _RESHAPED = "runs", "arrivals", "records", "documents"
 
@@ -20,6 +22,7 @@ def from_format_1(db: sqlite3.Connection) -> None:
         db.execute(f"DROP INDEX {index}")
     for table in _RESHAPED:
         db.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
+    db.execute("ALTER TABLE verdicts ADD COLUMN arrival INTEGER")
     for statement in schema.statements(schema.EVIDENCE | schema.DERIVED):
         db.execute(statement)
 
@@ -27,14 +30,20 @@ def from_format_1(db: sqlite3.Connection) -> None:
         stated = Basis()
         with suppress(KitError):  # One damaged run must not keep the store shut. `store check` names it.
             stated = decoded(basis, Basis)
-        Runs(db).begin(stated, policy, outline, run)
+        Runs(db).begin(stated, policy, outline, "ingest", None, run)
         db.execute("UPDATE runs SET summary = ? WHERE id = ?", (summary, run))
     db.execute(
-        """INSERT INTO arrivals SELECT old.id, evidence_hash, evidence, coalesce(run, 0), coalesce(run, 0), verdict,
+        """INSERT INTO arrivals SELECT old.id, evidence_hash, evidence, coalesce(run, 0), coalesce(run, 0), verdict, 0,
         input, hash, trace_id, CASE WHEN error_code IS NULL THEN 'accepted' ELSE 'rejected' END, error_code, provenance
         FROM old_arrivals AS old LEFT JOIN verdicts ON verdicts.id = verdict"""
     )
     _replay_verdicts(db)
+    for (run,) in db.execute("SELECT id FROM runs ORDER BY id").fetchall():
+        History(db).chain_run(run)
+    if stopped := db.execute(
+        "SELECT id FROM runs WHERE summary IS NULL AND id = (SELECT max(id) FROM runs)"
+    ).fetchone():
+        Unfinished(db).begin(stopped[0], [])
     db.execute(
         """INSERT INTO records SELECT hash, output_hash, packed FROM old_documents
         JOIN old_records ON document = old_documents.id"""
@@ -45,26 +54,29 @@ def from_format_1(db: sqlite3.Connection) -> None:
 
 
 def _replay_verdicts(db: sqlite3.Connection) -> None:
-    """Format 1 noted neither an arrival's first run, nor a skipped file as an arrival."""
-    first_runs: dict[tuple[str, str | None, int], int] = {}
-    for number, run, crc, line in db.execute("SELECT * FROM verdicts ORDER BY id"):
-        with suppress(KitError):
-            verdict = intact_verdict(crc, line)
-            if judged := verdict.result or verdict.error:
-                first_runs.setdefault((verdict.input, judged.diagnostics.input_hash, len(judged.side_files)), run)
-            else:
-                Arrivals(db).point(key_of(verdict, None), None, run, number, verdict)
-    query = """SELECT arrivals.id, crc, line FROM arrivals JOIN verdicts ON verdicts.id = verdict
-        WHERE status <> 'skipped'"""
-    found = []
-    for arrival, crc, line in db.execute(query):
-        with suppress(KitError):
-            verdict = intact_verdict(crc, line)
-            if judged := verdict.result or verdict.error:
-                found.append(
-                    (first_runs[verdict.input, judged.diagnostics.input_hash, len(judged.side_files)], arrival)
+    """Format 1 noted neither an arrival's earlier verdicts, nor a skipped file as an arrival."""
+    db.executemany(
+        "UPDATE verdicts SET arrival = ? WHERE id = ?", db.execute("SELECT id, verdict FROM arrivals").fetchall()
+    )
+    latest: dict[tuple[object, ...], int] = {}
+    query = "SELECT id, run, crc, line, arrival FROM verdicts WHERE id < ? ORDER BY id DESC LIMIT 1000"
+    below = 1 << 62
+    while rows := db.execute(query, (below,)).fetchall():  # Newest first: an older one belongs to the next of its kind.
+        below = rows[-1][0]
+        for number, run, crc, line, arrival in rows:
+            with suppress(KitError):
+                verdict = intact_verdict(crc, line)
+                judged = verdict.result or verdict.error
+                alike = (
+                    (verdict.input, judged.diagnostics.input_hash, *judged.side_files) if judged else (verdict.input,)
                 )
-    db.executemany("UPDATE arrivals SET first_run = ? WHERE id = ?", found)
+                if not (arrival or judged or alike in latest):
+                    Arrivals(db).add(key_of(verdict, None), None, run, number, verdict)
+                    [arrival] = db.execute("SELECT arrival FROM verdicts WHERE id = ?", (number,)).fetchone()
+                if arrival := arrival or latest.get(alike):
+                    latest[alike] = arrival
+                    db.execute("UPDATE verdicts SET arrival = ? WHERE id = ?", (arrival, number))
+                    db.execute("UPDATE arrivals SET first_run = ? WHERE id = ?", (run, arrival))
 
 
 def _drop_text_index(db: sqlite3.Connection) -> None:

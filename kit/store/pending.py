@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from kit.hashing import PREFIX, b3
 from kit.model.arrival import Arrival
+from kit.model.decisions import Release
 from kit.model.record import Record
 from kit.model.summary import RecordSummary
 from kit.model.verdict import Verdict
@@ -66,6 +67,10 @@ class PendingVerdict(Struct, frozen=True):
     blobs: tuple[Blob, ...] = ()
     record: PendingRecord | None = None
     """None for a rejection, and if the store is known to hold the record."""
+    rejected_release: Release | None = None
+    """What a rejected document says that it describes."""
+    is_postdated: bool = False
+    """The document's own date lies in the future."""
 
 
 def pack_record(record: Record) -> tuple[bytes, str]:

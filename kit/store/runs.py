@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from kit.model.history import RunKind
 from kit.model.policy import Policy
 from kit.model.verdict import Basis, Summary
 from kit.parsing import jsonio
@@ -18,11 +19,20 @@ class StoredRun(NamedTuple):
 
 
 class Runs(Table):
-    def begin(self, basis: Basis, policy: bytes, root_outline: bytes, number: int | None = None) -> int:
+    def begin(
+        self,
+        basis: Basis,
+        policy: bytes,
+        root_outline: bytes,
+        kind: RunKind,
+        label: str | None,
+        number: int | None = None,
+    ) -> int:
         values = jsonio.encode(replace(basis, as_of=None)), policy, root_outline
         known = self._row("SELECT id FROM rules WHERE (basis, policy, root_outline) = (?, ?, ?)", *values)
         rules = known[0] if known else self._insert("INSERT INTO rules VALUES (NULL, ?, ?, ?)", *values)
-        return self._insert("INSERT INTO runs VALUES (?, ?, ?, NULL)", number, rules, basis.as_of)
+        statement = "INSERT INTO runs (id, rules, as_of, kind, label) VALUES (?, ?, ?, ?, ?)"
+        return self._insert(statement, number, rules, basis.as_of, kind, label)
 
     def finish(self, run: int, summary: Summary) -> None:
         self._db.execute("UPDATE runs SET summary = ? WHERE id = ?", (jsonio.encode(summary), run))
@@ -30,6 +40,9 @@ class Runs(Table):
     def latest(self) -> int | None:
         latest: int | None = self._row("SELECT max(id) FROM runs")[0]
         return latest
+
+    def is_recheck(self, run: int) -> bool:
+        return bool(self._row("SELECT 1 FROM runs WHERE id = ? AND kind = 'recheck'", run))
 
     def is_finished(self, run: int) -> bool:
         return bool(self._row("SELECT 1 FROM runs WHERE id = ? AND summary IS NOT NULL", run))

@@ -9,23 +9,42 @@ EVIDENCE = {
     "blobs": "(hash TEXT NOT NULL UNIQUE, size INTEGER NOT NULL, packed BLOB NOT NULL)",
     # What many runs share, as JSON. `basis` has no date.
     "rules": "(id INTEGER PRIMARY KEY, basis BLOB NOT NULL, policy BLOB NOT NULL, root_outline BLOB NOT NULL)",
-    # `summary` is null until the run has finished.
-    "runs": "(id INTEGER PRIMARY KEY, rules INTEGER NOT NULL REFERENCES rules, as_of TEXT, summary BLOB)",
+    # `summary` is null until the run has finished. The history has its verdicts up to the id `chained`.
+    "runs": """(
+        id INTEGER PRIMARY KEY,
+        rules INTEGER NOT NULL REFERENCES rules,
+        as_of TEXT,
+        kind TEXT NOT NULL,
+        label TEXT,
+        chained INTEGER NOT NULL DEFAULT 0,
+        summary BLOB)""",
+    # The files that a run set out to ingest, compressed, until they have all been. It got through the first `done`.
+    "unfinished": "(run INTEGER PRIMARY KEY REFERENCES runs, done INTEGER NOT NULL, files BLOB NOT NULL)",
     # A run adds a verdict only where it differs from the one before in more than the run's basis.
     "verdicts": """(
         id INTEGER PRIMARY KEY,
         run INTEGER NOT NULL REFERENCES runs,
         crc INTEGER NOT NULL,
-        line BLOB NOT NULL)""",
+        line BLOB NOT NULL,
+        arrival INTEGER)""",
+    # `hash` is that of `link`, which holds the hashes of the entry before and of `content`.
+    "history": """(
+        number INTEGER PRIMARY KEY,
+        kind TEXT NOT NULL,
+        hash TEXT NOT NULL,
+        link BLOB NOT NULL,
+        content BLOB NOT NULL)""",
     # A name with particular bytes and side files, which `hashes` lists. `run` is the last that judged it.
+    # `is_postdated` says that the document's own date then lay in the future.
     # The columns from `input` on repeat parts of its verdict, so that questions need not decode that.
     "arrivals": """(
-        id INTEGER PRIMARY KEY,
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
         key TEXT NOT NULL,
         hashes BLOB,
         first_run INTEGER NOT NULL REFERENCES runs,
         run INTEGER NOT NULL REFERENCES runs,
         verdict INTEGER NOT NULL REFERENCES verdicts,
+        is_postdated INTEGER NOT NULL DEFAULT 0,
         input TEXT NOT NULL,
         hash TEXT,
         trace_id TEXT,
@@ -63,6 +82,8 @@ DERIVED = {
         summary BLOB NOT NULL)""",
     # The product and release that a document states, if it states one.
     "products": "(document INTEGER PRIMARY KEY REFERENCES documents, name TEXT NOT NULL, version TEXT)",
+    # The same for bytes that were rejected, where they could be read that far.
+    "rejected_releases": "(hash TEXT PRIMARY KEY, name TEXT NOT NULL, version TEXT)",
     # Each distinct package once: a component of a record without its ref, as JSON.
     "packages": "(id INTEGER PRIMARY KEY, crc INTEGER NOT NULL, body BLOB NOT NULL)",
     "package_names": "(name TEXT NOT NULL, package INTEGER NOT NULL, PRIMARY KEY (name, package)) WITHOUT ROWID",
@@ -98,7 +119,12 @@ DERIVED = {
 
 _INDEXES = {
     "verdicts_by_run": ("verdicts", "(run)"),
+    "verdicts_by_arrival": ("verdicts", "(arrival)"),
+    "open_runs": ("runs", "(id) WHERE summary IS NULL"),
+    "history_by_kind": ("history", "(kind)"),
+    "unread_files": ("arrivals", "(input) WHERE status = 'unread'"),
     "arrivals_by_hash": ("arrivals", "(hash, status)"),
+    "arrivals_by_trace_id": ("arrivals", "(trace_id)"),
     "rejections": ("arrivals", "(input) WHERE status = 'rejected'"),
     "deliveries_by_project": ("deliveries", "(target, project, version) WHERE project IS NOT NULL"),
     "documents_by_traits": ("documents", "(is_inventory, is_empty, is_partial, has_findings)"),

@@ -5,7 +5,7 @@ from typing import Literal
 from kit.model.grants import Grants
 from kit.store.table import Table, decoded
 
-Setting = Literal["trust_root", "grants", "grants_root", "revocations_applied", "mapping_version"]
+Setting = Literal["trust_root", "grants", "grants_root", "revocations_applied", "mapping_version", "history_head"]
 
 
 class Settings(Table):

@@ -4,17 +4,20 @@ import sqlite3
 from collections.abc import Sequence
 
 from kit.model.record import MAPPING_VERSION
+from kit.model.verdict import Summary
 from kit.store import schema
 from kit.store.arrivals import Arrivals
 from kit.store.blobs import Blobs
 from kit.store.deliveries import Deliveries
 from kit.store.documents import Documents
 from kit.store.findings import Findings
+from kit.store.history import History
 from kit.store.packages import Packages
 from kit.store.pending import PendingRecord, PendingVerdict
 from kit.store.runs import Runs
 from kit.store.settings import Settings
 from kit.store.table import Table
+from kit.store.unfinished import Unfinished
 
 
 class Tables(Table):
@@ -25,16 +28,26 @@ class Tables(Table):
         self.deliveries = Deliveries(connection)
         self.documents = Documents(connection)
         self.findings = Findings(connection)
+        self.history = History(connection)
         self.packages = Packages(connection)
         self.runs = Runs(connection)
         self.settings = Settings(connection)
+        self.unfinished = Unfinished(connection)
 
-    def save(self, run: int, verdicts: Sequence[PendingVerdict]) -> None:
+    def save(self, run: int, verdicts: Sequence[PendingVerdict]) -> list[int]:
+        """Gives the verdicts' ids, for `finish_run`."""
         self.blobs.save(blob for pending in verdicts for blob in pending.blobs)
         for pending in verdicts:
             if pending.hashes and pending.record:
                 self.save_record(pending.hashes.hash, pending.record)
-            self.arrivals.save(run, pending.verdict, pending.hashes)
+            elif pending.hashes and pending.rejected_release:
+                self.documents.save_rejected_release(pending.hashes.hash, pending.rejected_release)
+        return [self.arrivals.save(run, pending) for pending in verdicts]
+
+    def finish_run(self, run: int, summary: Summary, given: Sequence[int] = ()) -> int | None:
+        """Gives its entry in the history, unless it changed nothing."""
+        self.runs.finish(run, summary)
+        return self.history.chain_run(run, given)
 
     def holds(self, run: int, verdicts: Sequence[PendingVerdict]) -> bool:
         """Whether `save` has landed, for a commit that failed in a way that hides it."""

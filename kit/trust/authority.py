@@ -1,17 +1,15 @@
 """Whom a run trusts, and at what date."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from kit.model.policy import Policy
-from kit.parsing.dates import rfc3339
+from kit.parsing.dates import CLOCK_SLACK, rfc3339
 from kit.trust.keyring import Keyring
 from kit.trust.root import TrustRoot
-
-_CLOCK_SLACK = timedelta(days=1)
 
 
 class Authority(Struct, frozen=True, dict=True):
@@ -27,7 +25,7 @@ class Authority(Struct, frozen=True, dict=True):
     def latest_start(self) -> str:
         """What begins after this lies in the future. Vendors sign after the root was made, so the clock counts too."""
         end_of_day = self.as_of.replace(hour=23, minute=59, second=59)
-        return rfc3339(max(end_of_day, self.clock + _CLOCK_SLACK) if self.clock else end_of_day)
+        return rfc3339(max(end_of_day, self.clock + CLOCK_SLACK) if self.clock else end_of_day)
 
     @cached_property
     def keyring(self) -> Keyring:

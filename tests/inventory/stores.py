@@ -16,7 +16,7 @@ def add(store, documents):
     """One run over documents by name."""
     run = store.write(lambda db: batch.start_run(db, rules()))
     verdicts = [pipeline.judge(Arrival(name, as_bytes(content)), rules()) for name, content in documents.items()]
-    store.write(lambda db: (db.save(run, verdicts), db.runs.finish(run, Summary())))
+    store.write(lambda db: (db.save(run, verdicts), db.finish_run(run, Summary())))
     return verdicts
 
 

@@ -1,0 +1,91 @@
+"""What a REF stands for: a file's name, a product as `NAME` or `NAME@VERSION`, or an ID."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage, printable_name
+from kit.hashing import digits_of
+from kit.inventory.arrivals import best
+from kit.inventory.products import ProductFile, Products
+from kit.inventory.view import View
+from kit.model.names import plain
+from kit.store.arrivals import StoredArrival
+
+_LISTED = 20
+
+
+class Referent(NamedTuple):
+    files: list[ProductFile]
+    """The accepted ones, retired and superseded ones included."""
+    arrivals: list[StoredArrival]
+    """If it is a file's name or an ID: every arrival that fits, whatever its verdict."""
+    is_whole_product: bool = False
+
+
+def resolve(view: View, products: Products, ref: str) -> Referent:
+    """Never nothing: that would read as an empty answer."""
+    text = ref.strip()
+    spellings = dict.fromkeys([ref, text, text.replace("\\", "/").removeprefix("./")])
+    named = view.read(lambda db: db.arrivals.under_names(spellings))
+    files = products.of_arrivals(named)
+    for name, version in _readings(text):
+        if of_product := _of_product(view, products, name, version):
+            return Referent(list(dict.fromkeys([*files, *of_product])), named, not (version or named))
+    if not named and digits_of(text):
+        named = view.read(lambda db: db.arrivals.with_id(text))
+        files = products.of_arrivals(named)
+    if not named:
+        remedy = "Give an ID or a file as `ingest-kit list` shows them, or a product from `ingest-kit product list`."
+        message = "No stored document, file or product has this name or ID."
+        raise KitError(Code.NOT_FOUND, message, remedy=remedy, stage=Stage.STORE, ref=printable_name(ref)[:500])
+    return Referent(files, named)
+
+
+def accepted_files(view: View, products: Products, ref: str) -> list[ProductFile]:
+    files, arrivals, _ = resolve(view, products, ref)
+    if not files:
+        raise KitError(
+            Code.NOT_FOUND,
+            "The document is not accepted, so it has no record.",
+            remedy="`ingest-kit list --rejected` shows why.",
+            stage=Stage.STORE,
+            rejectedAs=sorted({arrival.code or "skipped" for arrival in arrivals}),
+        )
+    return files
+
+
+def one_document(files: list[ProductFile]) -> ProductFile:
+    """Of several that fit, those that answers leave out do not count."""
+    current = [file for file in files if file.is_current] or [file for file in files if not file.superseded_by] or files
+    if len({file.arrival.input_hash for file in current}) > 1:
+        raise several(f"{file.arrival.trace_id} {file.release} {file.arrival.input}" for file in current)
+    chosen = best(file.arrival for file in current)
+    return next(file for file in current if file.arrival is chosen)
+
+
+def several(matches: Iterable[str], message: str = "Several documents fit, and one is needed.") -> KitError:
+    listed = sorted(set(matches))
+    more = [f"and {len(listed) - _LISTED:,} more"] if len(listed) > _LISTED else []
+    remedy = "Give one of them by its ID, or as NAME@VERSION."
+    return KitError(Code.USAGE_INVALID, message, remedy=remedy, matches=[*listed[:_LISTED], *more])
+
+
+def _readings(text: str) -> Iterator[tuple[str, str | None]]:
+    """A name may hold an @ or a space itself."""
+    if text:
+        yield text, None
+    for joint in "@ ":
+        name, _, version = text.rpartition(joint)
+        if name.strip() and version:
+            yield name.strip(), version
+
+
+def _of_product(view: View, products: Products, name: str, version: str | None) -> list[ProductFile]:
+    """The exact name if a product has it. Otherwise letter case does not count, and the group may be left out."""
+    if not (files := products.files(name)):
+        stated = view.read(lambda db: db.documents.products_called(name))
+        given = [other for other in products.decisions.given_names() if plain(other) == plain(name)]
+        names = sorted({*map(products.decisions.current_name, stated), *given})
+        files = [file for other in names for file in products.files(other)]
+    return [file for file in files if version in (None, file.release.version)]

@@ -1,0 +1,122 @@
+"""The history: a chain of entries, each with the hash of the one before and of what it recorded."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
+from kit.hashing import PREFIX, b3
+from kit.model.decisions import KINDS, Decision, DecisionKind
+from kit.model.history import HistoryEntry, Link
+from kit.parsing import jsonio
+from kit.store.runs import dated_basis
+from kit.store.settings import Settings
+from kit.store.table import Table, as_list, damaged, decoded
+
+_DECISION: Any = Decision
+
+
+class RecordedRun(Struct, frozen=True):
+    run: int
+    verdicts: list[tuple[int, int | None, str]]
+    """Each new verdict's id, its arrival and its `fingerprint`."""
+    repeated: list[int]
+    """The ids of earlier verdicts that the run gave again."""
+
+
+class History(Table):
+    def entries(self) -> list[HistoryEntry]:
+        return [self.entry(number) for number in self._column("SELECT number FROM history ORDER BY number")]
+
+    def entry(self, number: int) -> HistoryEntry:
+        if not (row := self._row("SELECT hash, link, kind FROM history WHERE number = ?", number)):
+            remedy = "`ingest-kit history` lists the entries."
+            raise KitError(Code.NOT_FOUND, "The history has no such entry.", remedy=remedy, entry=number)
+        if not isinstance(row[1], bytes) or b3(row[1]) != row[0]:
+            raise damaged()
+        link = decoded(row[1], Link)
+        is_decision = link.kind in get_args(DecisionKind)
+        decision = decoded(self._content(link), _DECISION) if is_decision else None
+        return HistoryEntry(**asdict(link), hash=row[0], decision=decision)
+
+    def latest(self) -> int:
+        """0 if there is none."""
+        return int(self._row("SELECT coalesce(max(number), 0) FROM history")[0])
+
+    def recorded_run(self, entry: Link) -> RecordedRun | None:
+        return decoded(self._content(entry), RecordedRun) if entry.basis else None
+
+    def decisions(self) -> list[tuple[int, Decision]]:
+        """Oldest first, each with its entry's number."""
+        query = "SELECT number FROM history WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY number"
+        entries = map(self.entry, self._column(query, as_list(get_args(DecisionKind))))
+        return [(entry.number, entry.decision) for entry in entries if entry.decision]
+
+    def decide(self, decision: Decision, as_of: str | None, counts: dict[str, int]) -> HistoryEntry:
+        self.chain_unfinished()
+        stated = {"kind": KINDS[type(decision)], "as_of": as_of, "label": None, "counts": counts}
+        return self.entry(self.append(jsonio.encode(decision), **stated))
+
+    def chain_unfinished(self) -> None:
+        """A run that was stopped could not write its entry, so the next writer does."""
+        for run in self._column("SELECT id FROM runs WHERE summary IS NULL ORDER BY id"):
+            self.chain_run(run)
+
+    def chain_run(self, run: int, given: Sequence[int] = ()) -> int | None:
+        """Make an entry of the run's new verdicts, if it has any. `given` are the ids of all that it gave."""
+        query = """SELECT verdicts.id, arrival, key, line FROM verdicts LEFT JOIN arrivals ON arrivals.id = arrival
+            WHERE verdicts.run = ?1 AND verdicts.id > (SELECT chained FROM runs WHERE id = ?1) ORDER BY verdicts.id"""
+        new = [(row[0], row[1], fingerprint(*row[2:])) for row in self._db.execute(query, (run,))]
+        if not new:
+            return None
+        self._db.execute("UPDATE runs SET chained = ? WHERE id = ?", (new[-1][0], run))
+        repeated = sorted(set(given).difference(number for number, _, _ in new))
+        query = "SELECT basis, as_of, kind, label, summary FROM runs JOIN rules ON rules.id = rules WHERE runs.id = ?"
+        basis, as_of, kind, label, summary = self._row(query, run)
+        return self.append(
+            jsonio.encode(RecordedRun(run, new, repeated)),
+            kind=kind,
+            as_of=as_of,
+            label=label,
+            counts={**self._statuses([*repeated, *(number for number, _, _ in new)]), "changed": len(new)},
+            basis=dated_basis(basis, as_of),
+            finished=summary is not None,
+        )
+
+    def append(self, content: bytes, **stated: Any) -> int:
+        last = self._row("SELECT number, hash FROM history ORDER BY number DESC LIMIT 1")
+        head = Settings(self._db).get("history_head")
+        # The head, not the last row, so that an entry which was cut off the end leaves a break for good.
+        link = Link(
+            number=last[0] + 1 if last else 1, previous=head.decode() if head else None, recorded=b3(content), **stated
+        )
+        encoded = jsonio.encode(link)
+        values = link.number, link.kind, b3(encoded), encoded, content
+        self._db.execute("INSERT INTO history VALUES (?, ?, ?, ?, ?)", values)
+        Settings(self._db).set("history_head", b3(encoded).encode())
+        return link.number
+
+    def _content(self, link: Link) -> bytes:
+        [content] = self._row("SELECT content FROM history WHERE number = ?", link.number) or [None]
+        if not isinstance(content, bytes) or b3(content) != link.recorded:
+            raise damaged()
+        return content
+
+    def _statuses(self, verdicts: list[int]) -> dict[str, int]:
+        query = """SELECT status, count(*) FROM json_each(?) CROSS JOIN verdicts ON verdicts.id = value
+            JOIN arrivals ON arrivals.id = arrival GROUP BY status"""
+        counts = Counter(dict(self._db.execute(query, (as_list(verdicts),)).fetchall()))
+        return {
+            "accepted": counts["accepted"],
+            "rejected": counts["rejected"],
+            "skipped": counts["skipped"] + counts["unread"],
+        }
+
+
+def fingerprint(key: str | None, line: bytes) -> str:
+    """Of a verdict, and of the bytes and side files that it is about."""
+    return b3(b"%b %b" % ((key or "").encode(), line)).removeprefix(PREFIX)[:32]
