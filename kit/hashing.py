@@ -1,7 +1,7 @@
 """BLAKE3 hashes and trace IDs, as the kit writes them."""
 
 import re
-from typing import Annotated
+from typing import IO, Annotated
 
 from blake3 import blake3
 from msgspec import Meta
@@ -13,6 +13,13 @@ TraceId = Annotated[str, Meta(pattern="^b3:[0-9a-f]{32}$")]
 
 def b3(data: bytes) -> str:
     return PREFIX + blake3(data).hexdigest()
+
+
+def b3_of_stream(stream: IO[bytes]) -> str:
+    hasher = blake3()
+    while chunk := stream.read(1 << 20):
+        hasher.update(chunk)
+    return PREFIX + hasher.hexdigest()
 
 
 def trace_id(input_hash: str | None, fallback: str = "") -> str:

@@ -97,7 +97,7 @@ def judge_found(found: Found, rules: Rules, pack: Pack, known: Known | None = No
     if isinstance(found, Arrival):
         return pipeline.judge(found, rules, known, pack)
     if isinstance(found, SkippedFile):
-        return PendingVerdict(Verdict(found.input, skipped=Skipped(found.reason)))
+        return PendingVerdict(Verdict(found.input, skipped=Skipped(found.reason, found.input_hash)))
     return pipeline.unread(found.input, found.error, rules)
 
 

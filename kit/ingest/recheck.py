@@ -80,7 +80,9 @@ def all_of(other: Store) -> Sequence[Source]:
                 cause = KitError(error.code, error.message, remedy=error.remedy, stage=Stage.READ, **error.details)
                 found.append(KnownOutcome(Unread(verdict.input, cause)))
             elif verdict.skipped:
-                found.append(KnownOutcome(SkippedFile(verdict.input, verdict.skipped.reason)))
+                found.append(
+                    KnownOutcome(SkippedFile(verdict.input, verdict.skipped.reason, verdict.skipped.input_hash))
+                )
         return found
 
     kept = sources_of(other, other.read(lambda db: readable(db, db.arrivals.all())))

@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during, release
+from kit.hashing import b3_of_stream
 from kit.model.arrival import Arrival
-from kit.model.skipping import NO_DOCUMENT, NO_DOCUMENT_INSIDE
+from kit.model.skipping import NO_DOCUMENT, NO_DOCUMENT_INSIDE, may_be_a_list
 from kit.parsing import compress
 from kit.sources import lines, sniff
 from kit.sources.input_file import InMemory, InputFile, look
@@ -89,7 +90,7 @@ class FileSource(Struct, frozen=True, gc=False):
         if not sniff.is_document_name(self.input):
             kind = self._kind(reader)
             if kind == "other" and self.skippable:
-                return self._skipped(NO_DOCUMENT)
+                return self._skipped(NO_DOCUMENT, reader)
             if kind not in ("other", "document"):
                 return self._members(self.file, reader)
         arrival = self._arrival(self.file, reader)
@@ -103,9 +104,13 @@ class FileSource(Struct, frozen=True, gc=False):
         sides = tuple(map(reader.side_file, self.side_files))
         return Arrival(self.input, file.read(reader, "max_document_bytes"), sides, self.origin.carrier)
 
-    def _skipped(self, reason: str) -> list[Arrival | Source]:
+    def _skipped(self, reason: str, reader: Reader) -> list[Arrival | Source]:
+        input_hash = None
+        if may_be_a_list(self.input, reason):  # Dismissing this gap must not cover the next file of this name.
+            with self.file.open(reader) as stream:
+                input_hash = b3_of_stream(stream)
         return [
-            KnownOutcome(SkippedFile(self.input, reason)),
+            KnownOutcome(SkippedFile(self.input, reason, input_hash)),
             *(KnownOutcome(SkippedFile(name, SPARE_SIDE_FILE)) for name in self.spare),
         ]
 
@@ -118,7 +123,7 @@ class FileSource(Struct, frozen=True, gc=False):
         archive, carrier = self._archive(file, reader), self.origin.carrier
         if not archive.is_delivery:
             if self.skippable:
-                return self._skipped(NO_DOCUMENT_INSIDE)
+                return self._skipped(NO_DOCUMENT_INSIDE, reader)
             raise KitError(Code.FORMAT_UNKNOWN, "The archive holds no SBOM or scan report.")
         if self.side_files:  # The members must come from the very bytes that are verified.
             carrier = self._arrival(file, reader)

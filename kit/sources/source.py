@@ -15,6 +15,7 @@ class SkippedFile(Struct, frozen=True):
 
     input: str
     reason: str
+    input_hash: str | None = None
 
 
 class Unread(Struct, frozen=True):

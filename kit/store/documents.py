@@ -49,6 +49,13 @@ class Documents(Table):
                 stage=Stage.STORE,
                 rejectedAs=sorted(set(codes)),
             )
+        return self._kept(input_hash)
+
+    def kept_record(self, input_hash: str) -> Record:
+        """Also of a document that was accepted once, and is no longer."""
+        return decoded(self._kept(input_hash), Record)
+
+    def _kept(self, input_hash: str) -> bytes:
         if not (row := self._row("SELECT packed, output_hash FROM records WHERE hash = ?", input_hash)):
             raise damaged()
         return unpacked(*row)

@@ -1,4 +1,5 @@
 import random
+from unittest.mock import ANY
 
 import pytest
 
@@ -46,7 +47,9 @@ def answers(site):
 def test_an_intact_store_is_not_written_to(stored):
     before = stored.store.read_bytes()
 
-    assert check(stored).lines == [{"summary": {"documents": 2, "originals": 4, "verdicts": 3}}]
+    assert check(stored).lines == [
+        {"summary": {"documents": 2, "originals": 4, "verdicts": 3, "entries": 1, "historyHash": ANY}}
+    ]
     assert stored.store.read_bytes() == before
 
 
@@ -94,14 +97,14 @@ def test_a_damaged_original_is_named_and_the_next_ingest_replaces_it(stored):
     assert check(stored).status == 0
 
 
-def test_a_damaged_verdict_is_replaced_by_recheck(stored):
+def test_recheck_replaces_a_damaged_verdict_and_the_history_still_names_it(stored):
     expected = answers(stored)
     flip(stored, "verdicts", "line")
 
     assert ("verdict", False) in damage(check(stored))
     stored.run("recheck", "--trust-root", "root")
 
-    assert damage(check(stored)) == [("verdict", True)]
+    assert damage(check(stored)) == [("verdict", False), ("history", False)]
     assert answers(stored) == expected
 
 

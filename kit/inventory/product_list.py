@@ -1,0 +1,105 @@
+"""`product list`: each product with its releases, signers, documents and open findings."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cmp_to_key
+from typing import Literal
+
+from kit.hashing import Hash
+from kit.inventory.products import ProductFile, Products, is_newer
+from kit.model.verdict import Output
+
+
+class ListedDocument(Output):
+    input: str
+    input_hash: Hash
+    format: str
+    superseded_by: Hash | None = None
+
+
+class ListedRelease(Output):
+    version: str | None
+    state: Literal["newest", "older", "retired"]
+    newer_release: str | None
+    signers: list[str]
+    """Their names in the trust root. Empty if no document of the release is verified."""
+    documents: list[ListedDocument]
+    open_findings: int
+    """Distinct pairs of a vulnerability and a package, over the documents that are not superseded."""
+
+
+class ListedProduct(Output):
+    name: str
+    releases: list[ListedRelease]
+    """The newest first."""
+
+
+class ProductLine(Output):
+    product: ListedProduct
+
+
+class ProductTotals(Output):
+    products: int
+    releases: int
+    retired: int
+    superseded: int
+
+
+class ProductTotalsLine(Output):
+    summary: ProductTotals
+
+
+SCHEMAS = {"product-list-output": (ProductLine, ProductTotalsLine)}
+OpenFindings = Callable[[ProductFile], set[tuple[object, ...]]]
+
+
+def list_products(
+    products: Products, open_findings: OpenFindings, *, everything: bool
+) -> tuple[list[ListedProduct], ProductTotals]:
+    listed, totals = [], ProductTotals(0, 0, 0, 0)
+    for name, files in products.all().items():
+        by_release: defaultdict[tuple[str | None, bool], list[ProductFile]] = defaultdict(list)
+        for file in newest_first(files):
+            if file.summary.release or file.kind != "vex" or file.release.product != file.arrival.input:
+                by_release[file.release.version, file.retired].append(file)
+        totals.retired += sum(retired for _, retired in by_release)
+        totals.superseded += sum(file.superseded_by is not None for file in files)
+        shown = [some for (_, retired), some in by_release.items() if everything or not retired]
+        if releases := [_release(some, open_findings, everything) for some in shown]:
+            listed.append(ListedProduct(name, releases))
+            totals.releases += len(releases)
+    totals.products = len(listed)
+    return listed, totals
+
+
+def newest_first(files: list[ProductFile]) -> list[ProductFile]:
+    """By version and, where that says nothing, by when they were first seen."""
+
+    def order(one: ProductFile, other: ProductFile) -> int:
+        ecosystem, versions = one.ecosystem or other.ecosystem, (one.release.version, other.release.version)
+        by_version = is_newer(ecosystem, *reversed(versions)) - is_newer(ecosystem, *versions)
+        return by_version or other.first_seen - one.first_seen
+
+    return sorted(files, key=cmp_to_key(order))
+
+
+def _release(files: list[ProductFile], open_findings: OpenFindings, everything: bool) -> ListedRelease:
+    standing = [file for file in files if not file.superseded_by]
+    # A release is older only if that holds for each of its signers.
+    newer = files[0].newer_release if all(file.newer_release for file in standing or files) else None
+    return ListedRelease(
+        files[0].release.version,
+        "retired" if files[0].retired else "older" if newer else "newest",
+        newer,
+        sorted({signer.name for file in files for signer in file.arrival.provenance.signers}),
+        [
+            ListedDocument(
+                file.arrival.input,
+                file.arrival.input_hash,
+                file.summary.format,
+                file.superseded_by.arrival.input_hash if file.superseded_by else None,
+            )
+            for file in (files if everything else standing)
+        ],
+        len(set().union(*map(open_findings, standing))),
+    )
