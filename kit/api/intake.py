@@ -148,9 +148,9 @@ class Intake(SiteBase):
         """Judge everything stored again. Each document keeps its last policy, unless the site was given one."""
         from kit.ingest.recheck import recheck
 
-        rules, keep_policies = self.rules(), not (self._policy or any(self._flags.values()))
+        rules, flags = self.rules(), None if self._policy else self._flags
         with self.opened("write") as store:
-            return recheck(store, rules, self.jobs, self._progress, keep_policies=keep_policies)
+            return recheck(store, rules, self.jobs, self._progress, flags)
 
     @public
     def store_check(self, *, dry_run: bool = False) -> "Checked":

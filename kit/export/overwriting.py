@@ -22,7 +22,7 @@ def refuse_overwriting(outputs: Mapping[str, Path], store: Path, inputs: Iterabl
     for option, path in outputs.items():
         refuse_store(path, store)
         head, earlier = _head(path), _EARLIER_OUTPUT.get(option)
-        is_input = head and not (earlier and earlier.match(head)) and _lies_among(path, read)
+        is_input = head and not (earlier and earlier.match(head)) and _is_read(path, read)
         if (real := os.path.realpath(path).casefold()) in taken or is_input:
             raise KitError(
                 Code.USAGE_INVALID,
@@ -44,6 +44,21 @@ def refuse_store(path: Path, store: Path) -> None:
     else:
         return
     raise KitError(Code.USAGE_INVALID, message, remedy="Name another file to write.", file=shown_path(path))
+
+
+def _is_read(path: Path, inputs: list[str | Path]) -> bool:
+    """A file that is named is read with the side files in its folder."""
+    from kit.sources.pairing import may_be_side_file
+
+    folders = [Path(place).parent for place in inputs if os.path.isfile(place)]
+    beside = (entry.path for folder in set(folders) for entry in _listed(folder) if may_be_side_file(entry.name))
+    return _lies_among(path, [*inputs, *beside])
+
+
+def _listed(folder: Path) -> list[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:  # Reading the input will name the cause.
+        return list(entries)
+    return []
 
 
 def _lies_among(path: Path, inputs: list[str | Path]) -> bool:

@@ -1,6 +1,6 @@
 """Judges stored arrivals again from their stored bytes: in their own store, or on their way into another."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -37,9 +37,9 @@ SCHEMAS = {"recheck-output": (Change, TotalsLine)}
 _Group = tuple[Rules, dict[ArrivalHashes, StoredArrival]]
 
 
-def recheck(store: Store, rules: Rules, jobs: int, progress: Progress, *, keep_policies: bool) -> Rechecked:
-    """With `keep_policies` each arrival is judged under its last policy, so that only the root's changes show."""
-    groups = store.read(lambda db: _by_policy(db, rules, keep_policies))
+def recheck(store: Store, rules: Rules, jobs: int, progress: Progress, flags: Mapping[str, bool] | None) -> Rechecked:
+    """Each arrival is judged under its last policy with these `flags` added, or if None under that of `rules`."""
+    groups = store.read(lambda db: _by_policy(db, rules, flags))
     for own_rules, _ in groups:
         require_date_for_freshness(own_rules.authority)
     apply_revocations(store, rules)  # First, since it also reaches what can no longer be read.
@@ -59,13 +59,16 @@ def recheck(store: Store, rules: Rules, jobs: int, progress: Progress, *, keep_p
     return Rechecked(sorted(changes, key=lambda change: change.input), totals)
 
 
-def _by_policy(db: Tables, rules: Rules, keep_policies: bool) -> list[_Group]:
+def _by_policy(db: Tables, rules: Rules, flags: Mapping[str, bool] | None) -> list[_Group]:
     arrivals = readable(db, db.arrivals.all())
-    if not keep_policies:
+    if flags is None:
         return [(rules, arrivals)] if arrivals else []
     hashes = {arrival.id: own for own, arrival in arrivals.items()}
     groups = by_last_policy(db, rules, arrivals.values())
-    return [(own_rules, {hashes[arrival.id]: arrival for arrival in group}) for own_rules, group in groups]
+    return [
+        (own.under(own.authority.policy.with_flags(**flags)), {hashes[one.id]: one for one in group})
+        for own, group in groups
+    ]
 
 
 def all_of(other: Store) -> Sequence[Source]:

@@ -93,7 +93,7 @@ def _locate(members: Members, limits: Limits) -> tuple[str, Members] | None:
         holder, text = "dsseEnvelope", bytes(members["dsseEnvelope"])
     else:  # `cosign attest-blob --bundle` puts a whole envelope where a signature would be.
         holder, text = "base64Signature", decode_base64(jsonio.peek_at(members, "base64Signature").encode()) or b""
-    inner = jsonio.parse(text, limits) if text.startswith(b"{") else None  # It refuses a repeated member.
+    inner = jsonio.parse(text, limits) if text.startswith(b"{") else None  # Parsing refuses a repeated member.
     return (holder, inner) if isinstance(inner, dict) else None
 
 

@@ -87,7 +87,7 @@ def _check_bulk(body: bytes, limits: Limits) -> None:
     """An element counts as two values, and an attribute as one."""
     if 2 * len(body) > limits.max_values:
         limits.check_values(2 * (body.count(b"<") - body.count(b"</")) + body.count(b"="), len(body))
-    if _LONG_NAMESPACE.search(body):  # The parser writes it out in the name of each element and attribute.
+    if _LONG_NAMESPACE.search(body):  # The parser repeats a namespace in each name that uses it.
         message, remedy = "An XML namespace has a very long name.", "Ask the producer for the document as JSON."
         raise past_fixed_limit(message, remedy, "xmlNamespace", _LONGEST_NAMESPACE)
 

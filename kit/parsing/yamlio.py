@@ -25,7 +25,7 @@ _DEFAULT_LIMITS = Limits()
 def load(data: bytes, limits: Limits = _DEFAULT_LIMITS, *, as_text: bool = False) -> Any:
     """Versions such as 1.10, dates and keys stay text. With `as_text`, so do whole numbers and booleans."""
     text = jsonio.to_utf8(data)
-    limits.check_values(text.count(b",") + text.count(b"\n"), len(text))  # Far sooner than the exact count.
+    limits.check_values(text.count(b",") + text.count(b"\n"), len(text))  # A quick estimate, before parsing.
     parser = yaml.CBaseLoader(text)
     try:
         return _Reader(parser.get_event, limits, as_text, len(text)).document()

@@ -85,7 +85,7 @@ class _Sorter:
             self.documents.add(name)
         elif side.role == "attestation":
             self._attestation(name, side)
-        elif checksums.is_list_name(side.covers) and is_clear_signed(self._peek(name)):
+        elif checksums.is_list_name(side.covers) and self._is_clear_signed_list(name, side):
             self._list(name, side.covers)
         elif (covered := self._covered(side)) not in self.names and self._holds_a_message(name, covered):
             message = "The file is an OpenPGP message with the document inside, which this kit does not open."
@@ -93,6 +93,10 @@ class _Sorter:
             raise KitError(Code.NOT_IMPLEMENTED, message, remedy=remedy)
         else:
             self.covers[name] = [covered]
+
+    def _is_clear_signed_list(self, name: str, side: Side) -> bool:
+        """With no list beside it, nobody else would report that it cannot be read."""
+        return is_clear_signed(self._peek(name) if side.covers in self.names else self.read(name))
 
     def _covered(self, side: Side) -> str:
         """`app.json.alice.sig` is one of several signatures of `app.json`."""

@@ -101,3 +101,12 @@ def test_no_variable_loosens_a_check_or_drops_a_file(site):
 
     assert run.outcomes == {"a.json": "E2004", "b.json": "E4009"}
     assert site.store.exists()
+
+
+@pytest.mark.parametrize("option", ["--log", "--bundle"])
+@pytest.mark.parametrize("side_file", ["a.json.sig", "SHA256SUMS"])
+def test_no_output_replaces_a_side_file_of_a_named_input(site, option, side_file):
+    document, side = site.write("a.json", cyclonedx()), site.write(side_file, "irreplaceable")
+
+    assert site.ingest(option, side, path=document).error["code"] == "E4001"
+    assert side.read_text() == "irreplaceable"

@@ -100,3 +100,14 @@ def test_a_merge_judges_by_the_receiving_root_and_only_reads_the_other(two_vendo
 
 def test_a_store_is_not_merged_into_itself(two_vendors):
     assert two_vendors.json("store", "merge", "ingest-kit.db").error["code"] == "E4001"
+
+
+def test_a_flag_or_its_variable_adds_to_each_documents_policy(site):
+    once = site.write("a.json", cyclonedx("a"), signed_by=site.trust())
+    assert site.ingest(*site.policy("signatures: {threshold: 2}"), path=once).outcomes == {"a.json": "E2010"}
+    site.ingest(path=site.write("b.json", cyclonedx("b")))
+
+    run = site.json("recheck", "--trust-root", "root", INGEST_KIT_REQUIRE_SIGNATURE="1")
+
+    assert run.outcomes == {"b.json": "E2010"}
+    assert verified_matches(site) == {}

@@ -76,3 +76,12 @@ def test_checksums_of_side_files_change_nothing():
     files = {"a.json": b"{}", "a.json.asc": b"", "a.json.asc.md5": b"0" * 32}
 
     assert sort(files) == ({"a.json": ("a.json.asc",)}, {"a.json.asc.md5": "skipped"})
+
+
+def test_a_clear_signed_list_that_cannot_be_read_is_no_skipped_file():
+    def denied(name):
+        raise KitError(Code.ACCESS_DENIED)
+
+    [line] = pair(["a.json", "SHA256SUMS.asc"], denied).leftovers
+
+    assert (line.input, line.error.code) == ("SHA256SUMS.asc", "E4008")

@@ -15,7 +15,7 @@ from kit.trust.keyring import Keyring
 from kit.trust.keys import Message
 from kit.trust.schemes import dsse
 from kit.trust.schemes.detached import bare
-from kit.trust.schemes.material import DIGEST_NAMES, Signing, material_of
+from kit.trust.schemes.material import DIGEST_NAMES, SignedMessage, material_of
 
 
 class _Content(NamedTuple):
@@ -60,4 +60,4 @@ def _message_signature(bundle: Members, document: Arrival, keyring: Keyring) -> 
     outcome = bare(
         material.scheme, signature, message, path, keyring, hints=material.hints, presented=material.presented
     )
-    return material.settle(outcome, Signing(signature or b"", message), keyring)
+    return material.settle(outcome, SignedMessage(signature or b"", message), keyring)

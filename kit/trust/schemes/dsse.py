@@ -14,7 +14,7 @@ from kit.trust.keyring import Keyring
 from kit.trust.keys import Message
 from kit.trust.schemes.checksum_list import vouched_by
 from kit.trust.schemes.detached import bare
-from kit.trust.schemes.material import Signing, material_of
+from kit.trust.schemes.material import SignedMessage, material_of
 
 _ALGORITHMS = {"sha256", "sha384", "sha512", "sha3_256", "sha3_384", "sha3_512", *checksums.WEAK}
 
@@ -35,7 +35,7 @@ def check_envelope(envelope: Envelope, path: str, keyring: Keyring) -> Iterator[
         presented = [*material.presented, *([entry.cert.encode()] if entry.cert else [])]
         signature = decode_base64(entry.sig.encode())
         outcome = bare(material.scheme, signature, message, path, keyring, hints=hints, presented=presented)
-        yield from material.settle(outcome, Signing(signature or b"", message, envelope.payload), keyring)
+        yield from material.settle(outcome, SignedMessage(signature or b"", message, envelope.payload), keyring)
 
 
 def attestation(envelope: Envelope, path: str, keyring: Keyring) -> Attestation:

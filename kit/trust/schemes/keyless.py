@@ -15,11 +15,11 @@ from kit.trust.claims import Claim, Outcome, restated, undecodable
 from kit.trust.identities import Holder, holder_of, narrowness
 from kit.trust.keyring import Keyring
 from kit.trust.root import Entry
-from kit.trust.schemes.material import Signing, Witnesses
+from kit.trust.schemes.material import SignedMessage, Witnesses
 from kit.trust.sigstore_root import SigstoreRoot, disproved, not_in_root, within
 
 
-def check_bundle(certificate: bytes, witnesses: Witnesses, signing: Signing, keyring: Keyring) -> list[Outcome]:
+def check_bundle(certificate: bytes, witnesses: Witnesses, signed: SignedMessage, keyring: Keyring) -> list[Outcome]:
     """The certificate lives for minutes, so it is judged at the time that a log or a timestamp proves."""
     if not (witnesses.log_entries or witnesses.timestamps):
         return [_undated()]
@@ -43,7 +43,7 @@ def check_bundle(certificate: bytes, witnesses: Witnesses, signing: Signing, key
     for entry in issuing:
         if entry.id == deciding.id or deciding.id in keyring.revoked:
             try:
-                _verify(leaf, witnesses, signing, roots[entry])
+                _verify(leaf, witnesses, signed, roots[entry])
             except KitError as error:
                 failures.append(restated(error, identity=named[deciding][:512]))
             else:
@@ -75,15 +75,15 @@ def _naming(holder: Holder, keyring: Keyring) -> dict[Entry, str] | KitError:
     return KitError(Code.KEY_UNKNOWN, message, remedy=remedy, identity=identity, issuer=issuer)
 
 
-def _verify(leaf: x509.Certificate, witnesses: Witnesses, signing: Signing, root: SigstoreRoot) -> None:
+def _verify(leaf: x509.Certificate, witnesses: Witnesses, signed: SignedMessage, root: SigstoreRoot) -> None:
     key = keys.supported(leaf.public_key())
-    if not keys.verifies(key, signing.signature, signing.message):
+    if not keys.verifies(key, signed.signature, signed.message):
         raise KitError(Code.SIGNATURE_INVALID)
     if keys.is_weak(key):
         raise KitError(Code.ALG_UNSUPPORTED, algorithm=keys.algorithm_of(key))
     if not _signs_code(leaf):
         raise disproved("The keyless certificate is not for signing code.")
-    times = _proven_times(leaf, witnesses, signing, root)
+    times = _proven_times(leaf, witnesses, signed, root)
     if not times:
         raise _undated()
     for time in times:
@@ -99,11 +99,13 @@ def _verify(leaf: x509.Certificate, witnesses: Witnesses, signing: Signing, root
             logs.check_certificate(leaf, chain, root)
 
 
-def _proven_times(leaf: x509.Certificate, witnesses: Witnesses, signing: Signing, root: SigstoreRoot) -> list[datetime]:
+def _proven_times(
+    leaf: x509.Certificate, witnesses: Witnesses, signed: SignedMessage, root: SigstoreRoot
+) -> list[datetime]:
     """Every timestamp must hold. As in `gh`, a root that has a log asks for an entry in it."""
     from kit.trust.schemes import timestamp
 
-    stamped = [timestamp.proven_time(one, signing.signature, root) for one in witnesses.timestamps]
+    stamped = [timestamp.proven_time(one, signed.signature, root) for one in witnesses.timestamps]
     if not root.logs:
         return stamped
     if not witnesses.log_entries:
@@ -112,7 +114,7 @@ def _proven_times(leaf: x509.Certificate, witnesses: Witnesses, signing: Signing
     from kit.trust.schemes import logs
 
     entries = witnesses.log_entries
-    return stamped + logs.proven_times(entries, signing, leaf, root, stamped, needs_proof=witnesses.needs_proof)
+    return stamped + logs.proven_times(entries, signed, leaf, root, stamped, needs_proof=witnesses.needs_proof)
 
 
 def _signs_code(leaf: x509.Certificate) -> bool:

@@ -28,7 +28,7 @@ from kit.trust.certificates import MALFORMED
 from kit.trust.claims import undecodable, unread_scheme
 from kit.trust.keys import Message
 from kit.trust.schemes.log_body import recorded_in
-from kit.trust.schemes.material import DIGEST_NAMES, Signing
+from kit.trust.schemes.material import DIGEST_NAMES, SignedMessage
 from kit.trust.sigstore_root import SigstoreRoot, disproved, not_in_root, within
 
 logging.getLogger("sigstore").addHandler(logging.NullHandler())  # Its own text must not reach standard error.
@@ -79,7 +79,7 @@ class _Body(_Part):
 
 def proven_times(
     entries: Sequence[Raw],
-    signing: Signing,
+    signed: SignedMessage,
     leaf: x509.Certificate,
     root: SigstoreRoot,
     stamped: Sequence[datetime],
@@ -99,7 +99,7 @@ def proven_times(
         own = [datetime.fromtimestamp(entry.integrated_time, UTC)] if dated else []
         if logs := _in_use(root.logs, entry.log_id.key_id, own or stamped):
             _check_inclusion(entry, RekorKeyring(_keyring(logs)), needs_proof)
-            _check_body(entry, signing, leaf)
+            _check_body(entry, signed, leaf)
             times, is_logged = times + own, True
     if not is_logged:
         raise not_in_root("the log of the bundle's entry")
@@ -168,7 +168,7 @@ def _check_inclusion(entry: _Entry, keyring: RekorKeyring, needs_proof: bool) ->
         raise disproved("The bundle's log entry does not hold under the log that it names.") from None
 
 
-def _check_body(entry: _Entry, signing: Signing, leaf: x509.Certificate) -> None:
+def _check_body(entry: _Entry, signed: SignedMessage, leaf: x509.Certificate) -> None:
     mismatch = disproved("The bundle's log entry is of another signature.")
     try:
         body = msgspec.json.decode(entry.canonicalized_body, type=_Body)
@@ -181,10 +181,10 @@ def _check_body(entry: _Entry, signing: Signing, leaf: x509.Certificate) -> None
         raise unread_scheme(f"Sigstore log entry of the kind {body.kind} {body.api_version}"[:128])
     if recorded.algorithm not in DIGEST_NAMES.values():
         raise KitError(Code.ALG_UNSUPPORTED, algorithm=str(recorded.algorithm)[:32])
-    covered = signing.message
+    covered = signed.message
     if recorded.of_payload:
-        if signing.payload is None:
+        if signed.payload is None:
             raise mismatch
-        covered = Message(signing.payload)
-    if (signing.signature, leaf) not in recorded.signatures or covered.digest(recorded.algorithm) != recorded.digest:
+        covered = Message(signed.payload)
+    if (signed.signature, leaf) not in recorded.signatures or covered.digest(recorded.algorithm) != recorded.digest:
         raise mismatch

@@ -53,7 +53,7 @@ class _Wire(Struct, rename="camel"):
     timestamp_verification_data: _Timestamps | None = None
 
 
-class Signing(NamedTuple):
+class SignedMessage(NamedTuple):
     """One signature, with the bytes that it covers."""
 
     signature: bytes
@@ -82,7 +82,7 @@ class Material(Struct, frozen=True):
     witnesses: Witnesses | None = None
     """Those of a Sigstore bundle that has a certificate."""
 
-    def settle(self, outcome: Outcome, signing: Signing, keyring: Keyring) -> Iterable[Outcome]:
+    def settle(self, outcome: Outcome, signed: SignedMessage, keyring: Keyring) -> Iterable[Outcome]:
         """Where the root's keys and authorities say only that the certificate is a keyless one, Sigstore decides."""
         if not self.witnesses or isinstance(outcome, Claim) or outcome.code is not Code.NOT_IMPLEMENTED:
             return [outcome]
@@ -90,7 +90,7 @@ class Material(Struct, frozen=True):
             return [unread_scheme("Sigstore bundle of an unknown version")]
         from kit.trust.schemes import keyless
 
-        return keyless.check_bundle(self.presented[0], self.witnesses, signing, keyring)
+        return keyless.check_bundle(self.presented[0], self.witnesses, signed, keyring)
 
 
 def material_of(bundle: Members | None) -> Material | KitError:

@@ -155,6 +155,7 @@ def _second_look(signature: Packet, data: bytes, key: Key, part: Part, made: Per
     signer = pgp_undated.signer(bytes(key.cert), part.fingerprint)
     if curve := signer and signer.unchecked_curve():
         return pgp_keys.unchecked(curve)
+    # Sequoia reads the host's clock and takes no other, so only that clock explains its refusal.
     now, created, keys = instant(datetime.now(UTC)) or "", made.starts or "", (key.parts[0], part)
     renewed_since = any(one.renewed and one.renewed > created for one in keys)
     by_dates = renewed_since or created > now or bool(made.ends and made.ends <= now)
