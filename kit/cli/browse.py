@@ -119,7 +119,8 @@ def _show_record(console: Console, record: Record, files: Sequence[StoredArrival
         ("Tool", titled(record.tool.name, record.tool.version) if record.tool else None),
         ("Author", record.author),
         ("Created", record.created),
-        ("Dependencies", f"{sum(len(entry.depends_on) for entry in record.dependencies):,}"),
+        ("Dependencies", f"{sum(len(entry.children()) for entry in record.dependencies):,}"),
+        ("Links", f"{len(record.links):,} to other documents" if record.links else None),
         ("Note", None if record.inventory else "This is no inventory: it need not list every package."),
         ("Note", "The scan failed in part." if record.partial else None),
     ]

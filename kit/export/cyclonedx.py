@@ -1,14 +1,17 @@
 """A record as CycloneDX 1.6 JSON. What the schema has no field for goes in `ingest-kit:` properties."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
+from urllib.parse import quote
 
 from kit import __version__
 from kit.export import os_packages
 from kit.export.fields import HASH_NAMES, Json, stated
 from kit.export.identity import Refs, document_uuid
 from kit.export.license_list import all_of, is_official_expression, listed_ids
-from kit.model.record import Component, Finding, Record, Target
+from kit.model import purl
+from kit.model.record import Component, Finding, Link, Record, Target
 from kit.parsing import jsonio
 
 _MAX_VERSION_LENGTH = 1024
@@ -52,7 +55,10 @@ def render(record: Record, input_hash: str) -> bytes:
         components[twin].setdefault("properties", []).append({"name": "aquasecurity:trivy:PkgID", "value": ids[twin]})
     product = record.subject or (Component(name=input_hash, purl=None, version=None) if parts else None)
     subject = _subject(product, parts, refs) if product else None
-    graph = dict(refs.dependencies())
+    entries = [*components, *([subject, *subject.get("components", ())] if subject else ())]
+    by_ref = {entry["bom-ref"]: entry for entry in entries}
+    graph = _graph(refs, by_ref)
+    document_links = _place_links(record.links, refs, by_ref)
     for system in (ids[position] for position in arranged.systems):
         graph[system] = sorted({*graph.get(system, ()), *(ids[position] for position in arranged.held)})
     incomplete = record.partial or not record.inventory
@@ -66,12 +72,39 @@ def render(record: Record, input_hash: str) -> bytes:
                 "version": 1,
                 "metadata": _metadata(record, input_hash, subject),
                 "dependencies": [{"ref": ref, "dependsOn": needed} for ref, needed in graph.items()],
+                "externalReferences": document_links,
                 "compositions": [{"aggregate": "incomplete"}] if incomplete else None,
                 "vulnerabilities": _vulnerabilities(record.findings, refs),
             }
         )
         | {"components": components}
     )
+
+
+def _graph(refs: Refs, by_ref: dict[str, Json]) -> dict[str, list[str]]:
+    """CycloneDX has one kind of edge, so a property names any other. Scanners would pass over nested components."""
+    graph = {}
+    for ref, kinds in refs.dependencies():
+        graph[ref] = list(dict.fromkeys(part for parts in kinds.values() for part in parts))
+        if named := _properties((kind, part) for kind, parts in kinds.items() if kind for part in parts):
+            by_ref[ref].setdefault("properties", []).extend(named)
+    return graph
+
+
+def _place_links(links: Iterable[Link], refs: Refs, by_ref: dict[str, Json]) -> list[Json]:
+    """Give each component its links to the documents that it brings in, and return those of the whole document."""
+    whole: Json = {}
+    for start, url, checksum in dict.fromkeys((refs.start_of(k), _url(k), k.checksum) for k in links if not k.inward):
+        reference = stated({"type": "bom", "url": url, "hashes": _hashes([checksum] if checksum else [])[0]})
+        (by_ref[start] if start else whole).setdefault("externalReferences", []).append(reference)
+    return list(whole.get("externalReferences", ()))
+
+
+def _url(link: Link) -> str:
+    if not re.fullmatch("urn:uuid:[0-9a-f-]{36}", link.serial):
+        return quote(link.serial.partition("#")[0], safe=":/")
+    fragment = f"#{quote(link.target, safe='')}" if link.target else ""
+    return f"urn:cdx:{link.serial.removeprefix('urn:uuid:')}/{link.revision or 1}{fragment}"
 
 
 def _properties(pairs: Iterable[tuple[str, str | None]]) -> list[Json]:
@@ -104,14 +137,40 @@ def _version(text: str | None) -> str | None:
     return text and text[:_MAX_VERSION_LENGTH]
 
 
-def _component(package: Component, ref: str, *, is_subject: bool = False) -> Json:
+def _hashes(texts: Iterable[str]) -> tuple[list[Json], list[tuple[str, str]]]:
+    """Those that the schema allows, and the others as properties."""
     hashes, unfit = [], []
-    for text in package.hashes:
+    for text in texts:
         algorithm, _, digest = text.rpartition(":")
         if algorithm in HASH_NAMES and len(digest) in _DIGEST_LENGTHS:
             hashes.append({"alg": HASH_NAMES[algorithm], "content": digest})
         else:
             unfit.append(("hash", text))
+    return hashes, unfit
+
+
+def _further_names(package: Component) -> Json:
+    names = [("purl", package.other_purls), ("name", package.other_names)]
+    identity = [{"field": field, "concludedValue": value} for field, values in names for value in values]
+    ancestors = list(map(_ancestor, package.ancestors))
+    return {"evidence": stated({"identity": identity}), "pedigree": stated({"ancestors": ancestors})}
+
+
+def _ancestor(text: str) -> Json:
+    if parts := purl.parse(text):
+        return stated({"type": "library", "name": parts.name, "version": _version(parts.version), "purl": text})
+    name, _, version = text.rpartition("@")
+    return stated({"type": "library", "name": name or text, "version": _version(version) if name else None})
+
+
+def _source(package: Component) -> list[Json]:
+    """In Trivy's properties, since the schema has no place for it."""
+    parts = {"SrcName": package.source.name, "SrcVersion": package.source.version} if package.source else {}
+    return [{"name": f"aquasecurity:trivy:{name}", "value": value} for name, value in parts.items() if value]
+
+
+def _component(package: Component, ref: str, *, is_subject: bool = False) -> Json:
+    hashes, unfit = _hashes(package.hashes)
     types = _SUBJECT_TYPES if is_subject else _TYPES_WITH_PURL if package.purl else _TYPES
     if package.type and package.type not in types:
         unfit.append(("type", package.type))
@@ -130,7 +189,8 @@ def _component(package: Component, ref: str, *, is_subject: bool = False) -> Jso
             "supplier": package.supplier and {"name": package.supplier},
             "licenses": _licenses(package.licenses),
             "hashes": hashes,
-            "properties": _properties(unfit) + more_cpes,
+            "properties": _properties(unfit) + more_cpes + _source(package),
+            **_further_names(package),
         }
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from kit import __version__
-from kit.model.record import Component, Record, Target
+from kit.model.record import Component, Link, Record, Relation, Target
 
 
 def document_uuid(input_hash: str, format_name: str) -> UUID:
@@ -56,9 +56,14 @@ class Refs:
         stated = self._by_identity.get((target.ref, target.purl)) if target.ref else None
         return stated or self._by_identity.get((target.name, target.version, target.purl))
 
-    def dependencies(self) -> Iterator[tuple[str, list[str]]]:
-        """The graph between added packages. A repeated ref means the first package that has it."""
+    def dependencies(self) -> Iterator[tuple[str, dict[Relation | None, list[str]]]]:
+        """The graph between added packages, by kind. A repeated ref means the first package that has it."""
         known = self._by_stated
         for entry in self._record.dependencies:
             if entry.ref in known:
-                yield known[entry.ref], [known[ref] for ref in entry.depends_on if ref in known]
+                kinds = entry.by_relation().items()
+                yield known[entry.ref], {kind: [known[ref] for ref in refs if ref in known] for kind, refs in kinds}
+
+    def start_of(self, link: Link) -> str | None:
+        """None if the link is the whole document's."""
+        return self._by_stated.get(link.ref or "")

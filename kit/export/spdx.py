@@ -8,8 +8,9 @@ from kit.export import os_packages
 from kit.export.fields import HASH_NAMES, Json, stated
 from kit.export.identity import Refs, UniqueNames, document_uuid
 from kit.export.license_list import all_of, is_official_expression, is_own_id
+from kit.formats.spdx_names import is_archive
 from kit.model import licenses
-from kit.model.record import Component, Record
+from kit.model.record import Component, Link, LinkRelation, Record
 from kit.parsing import jsonio
 
 _DOCUMENT = "SPDXRef-DOCUMENT"
@@ -18,6 +19,14 @@ _NO_DATE = "1970-01-01T00:00:00Z"
 _MAX_ID_PART = 60
 _ALGORITHMS = {name: spelled.replace("SHA-", "SHA") for name, spelled in HASH_NAMES.items()} | {
     name: name.upper() for name in ("adler32", "md2", "md4", "md6", "sha224")
+}
+_RELATIONSHIPS: dict[LinkRelation | None, str] = {
+    None: "DEPENDS_ON",
+    "contains": "CONTAINS",
+    "dynamic_links": "DYNAMIC_LINK",
+    "static_links": "STATIC_LINK",
+    "generated_from": "GENERATED_FROM",
+    "other": "OTHER",
 }
 _PURPOSES = {
     name: name.upper().replace("-", "_")
@@ -29,15 +38,12 @@ _PURPOSES = {
 
 
 def render(record: Record, input_hash: str) -> bytes:
-    listed, other_purls = _listed(record)
+    listed = [*record.components, *(extra for extra in record.extra_components if extra.type != os_packages.SYSTEM)]
     arranged = os_packages.Arrangement(listed)
     packages = arranged.packages
     refs, names = Refs(record, _element_id), _LicenseNames(packages)
     ids = [refs.add(package) for package in packages]
-    entries = [
-        _package(package, ref, other_purls.pop((package.name, package.version), []) if package.purl else [], names)
-        for package, ref in zip(packages, ids, strict=True)
-    ]
+    entries = [_package(package, ref, names) for package, ref in zip(packages, ids, strict=True)]
     for twin in arranged.twins:
         entries[twin]["attributionTexts"] = [f"PkgID: {ids[twin]}"]
     subject = record.subject
@@ -45,13 +51,20 @@ def render(record: Record, input_hash: str) -> bytes:
     root = ids[packages.index(subject)] if subject in packages else None
     if subject and not root:
         refs.add(subject, _DOCUMENT)
-    edges = [(ref, "DEPENDS_ON", needed) for ref, all_needed in refs.dependencies() for needed in all_needed]
+    edges = [
+        (ref, _RELATIONSHIPS[relation], part)
+        for ref, kinds in refs.dependencies()
+        for relation, parts in kinds.items()
+        for part in parts
+    ]
+    documents = _ExternalDocuments(record.links)
+    edges += [documents.edge(link, refs.start_of(link) or _DOCUMENT) for link in record.links if _can_hold(link)]
     edges += [(ids[system], "CONTAINS", ids[position]) for system in arranged.systems for position in arranged.held]
     # A single described package would be taken for the product.
     described = [root] if root else ids if len(ids) > 1 else [_UNKNOWN]
     relationships = [
         {"spdxElementId": start, "relationshipType": kind, "relatedSpdxElement": end}
-        for start, kind, end in [*((_DOCUMENT, "DESCRIBES", ref) for ref in described), *edges]
+        for start, kind, end in [*((_DOCUMENT, "DESCRIBES", ref) for ref in described), *dict.fromkeys(edges)]
     ]
     return jsonio.pretty(
         {
@@ -65,21 +78,41 @@ def render(record: Record, input_hash: str) -> bytes:
             "packages": entries,
             "relationships": relationships,
         }
-        | stated({"hasExtractedLicensingInfos": names.definitions()})
+        | stated({"hasExtractedLicensingInfos": names.definitions(), "externalDocumentRefs": documents.entries()})
     )
 
 
-def _listed(record: Record) -> tuple[list[Component], dict[tuple[str, str | None], list[str]]]:
-    """The packages to write, and by name and version the further purls that one of them goes by."""
-    with_purl = {(package.name, package.version) for package in record.components if package.purl}
-    packages, other_purls = list(record.components), dict[tuple[str, str | None], list[str]]()
-    for extra in record.extra_components:
-        is_alias = extra == Component(name=extra.name, purl=extra.purl, version=extra.version)
-        if is_alias and extra.purl and (extra.name, extra.version) in with_purl:
-            other_purls.setdefault((extra.name, extra.version), []).append(extra.purl)
-        elif extra.type != os_packages.SYSTEM:
-            packages.append(extra)
-    return packages, other_purls
+def _can_hold(link: Link) -> bool:
+    """SPDX refers to no document without its checksum."""
+    return (link.checksum or "").rpartition(":")[0] in _ALGORITHMS
+
+
+def _checksum(text: str) -> Json:
+    algorithm, _, digest = text.rpartition(":")
+    return {"algorithm": _ALGORITHMS[algorithm], "checksumValue": digest}
+
+
+class _ExternalDocuments:
+    def __init__(self, links: Sequence[Link]) -> None:
+        distinct = dict.fromkeys(map(self._key, filter(_can_hold, links)))
+        self._ids = {key: f"DocumentRef-{number}" for number, key in enumerate(distinct, 1)}
+
+    @staticmethod
+    def _key(link: Link) -> tuple[str, str]:
+        return link.serial.partition("#")[0], link.checksum or ""
+
+    def edge(self, link: Link, ours: str) -> tuple[str, str, str]:
+        target = (link.target or "").rpartition("#")[2]
+        element = target if re.fullmatch("SPDXRef-[A-Za-z0-9.-]+", target) else _DOCUMENT
+        theirs = f"{self._ids[self._key(link)]}:{element}"
+        kind = _RELATIONSHIPS[link.relation]
+        return (theirs, kind, ours) if link.inward else (ours, kind, theirs)
+
+    def entries(self) -> list[Json]:
+        return [
+            {"externalDocumentId": name, "spdxDocument": serial, "checksum": _checksum(checksum)}
+            for (serial, checksum), name in self._ids.items()
+        ]
 
 
 def _id_part(text: str) -> str:
@@ -111,6 +144,8 @@ def _remarks(record: Record, input_hash: str, *, subject_is_listed: bool) -> Ite
         yield "Product: " + " ".join(filter(None, [subject.name, subject.version, subject.purl, *subject.hashes]))
     for system in (extra for extra in record.extra_components if extra.type == os_packages.SYSTEM):
         yield "Operating system: " + " ".join(filter(None, [system.name, system.version]))
+    for serial in dict.fromkeys(link.serial for link in record.links if not _can_hold(link)):
+        yield f"Linked document: {serial}"
     if not record.inventory:
         yield "The source is no inventory, so the list of packages is incomplete."
     if record.partial:
@@ -141,26 +176,31 @@ class _LicenseNames:
         return [{"licenseId": name, "name": text, "extractedText": text} for name, text in self._defined.items()]
 
 
-def _package(package: Component, ref: str, other_purls: list[str], names: _LicenseNames) -> Json:
+def _package(package: Component, ref: str, names: _LicenseNames) -> Json:
     checksums, unfit = [], []
     for text in package.hashes:
-        algorithm, _, digest = text.rpartition(":")
-        if algorithm in _ALGORITHMS:
-            checksums.append({"algorithm": _ALGORITHMS[algorithm], "checksumValue": digest})
+        if text.rpartition(":")[0] in _ALGORITHMS:
+            checksums.append(_checksum(text))
         else:
             unfit.append(f"Hash: {text}")
     if package.group:
         unfit.append(f"Group: {package.group}")
+    file_name = next(filter(is_archive, package.other_names), None)
+    unfit += [f"Also named: {name}" for name in package.other_names if name != file_name]
+    unfit += [f"Forked from: {ancestor}" for ancestor in package.ancestors]
+    source = package.source
     # Syft takes a described file for the thing scanned, and would not list it.
     purpose = None if package.purl and package.type == "file" else _PURPOSES.get(package.type or "")
     if package.type and not purpose:
         unfit.append(f"Type: {package.type}")
-    references = [("PACKAGE-MANAGER", "purl", purl) for purl in (package.purl, *other_purls) if purl]
+    references = [("PACKAGE-MANAGER", "purl", purl) for purl in (package.purl, *package.other_purls) if purl]
     references += [("SECURITY", "cpe22Type" if cpe.startswith("cpe:/") else "cpe23Type", cpe) for cpe in package.cpes]
     return {"name": package.name, "filesAnalyzed": False} | stated(
         {
             "SPDXID": ref,
             "versionInfo": package.version,
+            "packageFileName": file_name,
+            "sourceInfo": source and f"built package from: {source.name} {source.version or ''}".rstrip(),
             "supplier": f"Organization: {package.supplier}" if package.supplier else _UNKNOWN,  # Syft needs one.
             "downloadLocation": _UNKNOWN,
             "licenseConcluded": _UNKNOWN,

@@ -69,6 +69,21 @@ def _is_cyclonedx_xml(document: Document) -> bool:
     return name == "bom" and (not namespace or "cyclonedx.org/" in namespace)
 
 
+def _is_spdx_xml(document: Document) -> bool:
+    is_named = document.root.rpartition("}")[2] in ("Document", "SpdxDocument") and not _is_spdx_rdf(document)
+    return is_named and _mentions(document, rb"(?i)[<:]spdx")
+
+
+def _is_spdx_rdf(document: Document) -> bool:
+    is_rdf = document.root.endswith(("rdf-syntax-ns#}RDF", "rdf/terms#}SpdxDocument"))
+    return is_rdf and _mentions(document, rb"spdx\.org/rdf/terms")
+
+
+def _mentions(document: Document, pattern: bytes) -> bool:
+    """Without its zero bytes, ASCII in UTF-16 or UTF-32 reads as in UTF-8."""
+    return bool(re.search(pattern, bytes(document.data).replace(b"\0", b"")))
+
+
 def _is_syft(document: Document) -> bool:
     return "artifacts" in document.members and "anchore/syft" in peek_at(document.members, "schema", "url")
 
@@ -146,6 +161,8 @@ FORMATS = [
     Format("spdx-json", "spdx", _has("spdxVersion"), _resembles_spdx),
     Format("spdx-yaml", "spdx", _has("spdxVersion"), _resembles_spdx, syntax="yaml"),
     Format("spdx-tag-value", "spdx_tag_value", lambda _: True, syntax="tag-value"),
+    Format("spdx-xml", "spdx_xml", _is_spdx_xml, syntax="xml"),
+    Format("spdx-rdf", "spdx_rdf", _is_spdx_rdf, syntax="xml"),
     Format("spdx3-json", "spdx3", _is_spdx3, _resembles_spdx3),
     Format("syft-json", "syft", _is_syft, _resembles_syft),
     Format("trivy-json", "trivy", _is_trivy, _resembles_trivy),

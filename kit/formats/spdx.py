@@ -1,17 +1,21 @@
 """SPDX 2: the shape that we rely on, and its mapping."""
 
 import re
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from kit.caching import text_cache
 from kit.formats.builder import RecordBuilder, consumed
 from kit.formats.parties import party, tool
+from kit.formats.spdx_names import file_names, source_in
+from kit.formats.spdx_relationships import GENERATED_FROM, OTHER, Meaning, Relationships
 from kit.formats.versions import Versions
 from kit.model import record as model
 from kit.model.licenses import NO_ASSERTION, checked
+from kit.parsing.jsonio import Members
 from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
@@ -19,6 +23,19 @@ VERSIONS = Versions(oldest=(2, 0), current=(2, 2), newest=(2, 3))
 DOCUMENT_ID = "SPDXRef-DOCUMENT"
 _LONGEST_NAME = 300
 """Some tools give a licence's whole text as its name. Its id stays then."""
+_MEANINGS = {
+    **dict.fromkeys(("DEPENDS_ON", "HAS_PREREQUISITE"), Meaning(None)),
+    **dict.fromkeys(("DEPENDENCY_OF", "PREREQUISITE_FOR"), Meaning(None, backward=True)),
+    "CONTAINS": Meaning("contains"),
+    **dict.fromkeys(
+        ("CONTAINED_BY", "PACKAGE_OF", "OPTIONAL_COMPONENT_OF", "EXPANDED_FROM_ARCHIVE"),
+        Meaning("contains", backward=True),
+    ),
+    "STATIC_LINK": Meaning("static_links"),
+    "DYNAMIC_LINK": Meaning("dynamic_links"),
+    "GENERATED_FROM": GENERATED_FROM,
+    "GENERATES": GENERATED_FROM._replace(backward=True),
+}
 
 
 class _Wire(Struct, rename="camel", gc=False):
@@ -35,14 +52,22 @@ class ExternalRef(_Wire):
     reference_locator: str
 
 
+class ExternalDocumentRef(_Wire):
+    external_document_id: str = ""
+    spdx_document: str = ""
+    checksum: Checksum | None = None
+
+
 class Package(_Wire):
-    name: str
+    name: str | None = None
     id: str | None = field(default=None, name="SPDXID")
     version_info: str | None = None
     supplier: str | None = None
     license_declared: str | None = None
     license_concluded: str | None = None
     primary_package_purpose: str | None = None
+    package_file_name: str | None = None
+    source_info: str | None = None
     checksums: tuple[Checksum, ...] = ()
     external_refs: tuple[ExternalRef, ...] = ()
 
@@ -73,6 +98,8 @@ class Sbom(_Wire):
     spdx_version: str | float
     id: str = field(default=DOCUMENT_ID, name="SPDXID")
     name: str | None = None
+    document_namespace: str | None = None
+    external_document_refs: tuple[ExternalDocumentRef, ...] = ()
     creation_info: CreationInfo | None = None
     document_describes: tuple[str, ...] = ()
     packages: Essential[list[Package] | None] = None
@@ -87,20 +114,48 @@ _hash_pair = attrgetter("algorithm", "checksum_value")
 
 
 def validate(out: RecordBuilder) -> Sbom:
-    VERSIONS.check_member(out.document.members.get("spdxVersion"), "/spdxVersion", out, prefix="SPDX-")
-    return out.decode(Sbom)
+    return validate_members(out.document.members, out)
+
+
+def validate_members(members: Members, out: RecordBuilder) -> Sbom:
+    """For the JSON form, however the document was written."""
+    VERSIONS.check_member(members.get("spdxVersion"), "/spdxVersion", out, prefix="SPDX-")
+    return out.decode(Sbom, members)
 
 
 def normalize(sbom: Sbom, out: RecordBuilder) -> None:
     _creation(sbom.creation_info or CreationInfo(), out)
+    out.serial = (sbom.document_namespace or "").strip() or None
     out.components += [_package(entry, f"/packages/{index}", out) for index, entry in consumed(sbom.packages)]
     _name_licenses(sbom.has_extracted_licensing_infos, out)
     packages = out.by_ref()
-    described = _relationships(sbom, packages, out) & packages.keys()
+    documents = _external_documents(sbom, out)
+    graph = Relationships(packages, out, partial(_external, documents))
+    described = _relationships(sbom, packages, graph, out) & packages.keys()
     if len(described) == 1 and (only := packages[described.pop()]).name:
         out.subject = only
     elif sbom.name:
         out.subject = model.Component(name=sbom.name, purl=None, ref=sbom.id, version=None)
+    graph.finish(list(documents.values()), {sbom.id, DOCUMENT_ID})
+
+
+def _external_documents(sbom: Sbom, out: RecordBuilder) -> dict[str, model.Link]:
+    documents = {}
+    for index, entry in enumerate(sbom.external_document_refs):
+        at, name = f"/externalDocumentRefs/{index}", entry.external_document_id.strip()
+        checksums = out.hashes([_hash_pair(entry.checksum)], at, "/checksum") if entry.checksum else ()
+        if serial := entry.spdx_document.strip() or name:
+            link = model.Link(serial=serial, checksum=checksums[0] if checksums else None)
+            documents[f"{name} {index}" if name in documents else name] = link  # A repeated id must hide no document.
+    return documents
+
+
+def _external(documents: dict[str, model.Link], ref: str) -> model.Link | None:
+    name, colon, target = ref.partition(":")
+    if not (colon and name in documents) and not name.startswith("DocumentRef-"):
+        return None
+    link = documents.get(name) or model.Link(serial=name)  # It is not declared, so no document can answer to it.
+    return link if target in ("", DOCUMENT_ID) else replace(link, target=target)
 
 
 def _creation(info: CreationInfo, out: RecordBuilder) -> None:
@@ -113,26 +168,28 @@ def _creation(info: CreationInfo, out: RecordBuilder) -> None:
 
 
 def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
-    purl, cpes = None, []
+    if entry.name is None:
+        out.unmapped(f"{at}/name", "name_missing", "")
+    name, purls, cpes = entry.name or "", [], []
     version = entry.version_info or out.number_at(at, "/versionInfo")
     version = None if version in NO_ASSERTION else version
     for reference in entry.external_refs:
         kind = _reference_kind(reference.reference_type) or reference.reference_locator[:4]
         if kind == "pkg:":
-            stated = out.purl(reference.reference_locator, at, "/externalRefs")
-            if purl and stated and stated != purl:  # One package under several names: each must be found.
-                out.count_repeated(len(f"{entry.name}{version}"))
-                out.extra_components.append(model.Component(name=entry.name, purl=stated, version=version))
-            purl = purl or stated
+            if stated := out.purl(reference.reference_locator, at, "/externalRefs"):
+                purls.append(stated)
         elif kind == "cpe:":
             cpes.append(reference.reference_locator)
     return model.Component(
         cpes=tuple(sorted(set(cpes))) if cpes else (),
         hashes=out.hashes(map(_hash_pair, entry.checksums), at, "/checksums") if entry.checksums else (),
         licenses=_licenses(entry, at, out),
-        name=entry.name,
-        purl=purl,
+        name=name,
+        other_names=file_names(entry.package_file_name, name) if entry.package_file_name else (),
+        other_purls=tuple(sorted(set(purls) - {purls[0]})) if len(purls) > 1 else (),
+        purl=purls[0] if purls else None,
         ref=entry.id,
+        source=source_in(entry.source_info) if entry.source_info else None,
         supplier=party(entry.supplier),
         type=entry.primary_package_purpose and entry.primary_package_purpose.lower().replace("_", "-"),
         version=version,
@@ -165,13 +222,15 @@ def _name_licenses(extracted: tuple[ExtractedLicense, ...], out: RecordBuilder) 
 
 
 @text_cache(256)
-def _meaning(relationship_type: str) -> str:
+def _kind(relationship_type: str) -> tuple[str, Meaning]:
     kind = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", relationship_type.strip()).upper()
-    return "DEPENDENCY_OF" if kind.endswith("DEPENDENCY_OF") else kind
+    return kind, _MEANINGS.get("DEPENDENCY_OF" if kind.endswith("DEPENDENCY_OF") else kind, OTHER)
 
 
-def _relationships(sbom: Sbom, packages: dict[str, model.Component], out: RecordBuilder) -> set[str]:
-    """Map the dependencies, and return what the document says that it describes."""
+def _relationships(
+    sbom: Sbom, packages: dict[str, model.Component], graph: Relationships, out: RecordBuilder
+) -> set[str]:
+    """Map the graph, and return what the document says that it describes."""
     described = {ref: f"/documentDescribes/{index}" for index, ref in enumerate(sbom.document_describes)}
     others = {sbom.id, "NONE", "NOASSERTION", *(element.id for element in (*sbom.files, *sbom.snippets))}
 
@@ -180,21 +239,27 @@ def _relationships(sbom: Sbom, packages: dict[str, model.Component], out: Record
             out.unmapped(at, "ref_dangling", ref)
 
     for index, entry in enumerate(sbom.relationships or ()):
-        start, end, kind = entry.spdx_element_id, entry.related_spdx_element, _meaning(entry.relationship_type)
-        if kind in ("DEPENDS_ON", "DEPENDENCY_OF"):
-            if end not in NO_ASSERTION and start not in NO_ASSERTION:
-                out.depends(*((start, (end,)) if kind == "DEPENDS_ON" else (end, (start,))))
-            elif kind == "DEPENDS_ON" and end == "NONE":
-                out.depends(start, ())
-            if start not in packages or end not in packages:
-                check(start, f"/relationships/{index}/spdxElementId")
-                check(end, f"/relationships/{index}/relatedSpdxElement")
+        start, end = entry.spdx_element_id, entry.related_spdx_element
+        kind, (relation, backward) = _kind(entry.relationship_type)
+        whole, part = (end, start) if backward else (start, end)
+        if relation is None and start in packages and end in packages:  # By far the commonest.
+            out.depends(whole, (part,))
         elif kind == "DESCRIBES" and start in (sbom.id, DOCUMENT_ID):
             described[end] = f"/relationships/{index}/relatedSpdxElement"
         elif kind == "DESCRIBED_BY" and end in (sbom.id, DOCUMENT_ID):
             described[start] = f"/relationships/{index}/spdxElementId"
         elif not kind:
             out.unmapped(f"/relationships/{index}/relationshipType", "malformed", "")
+        else:
+            if end not in NO_ASSERTION and start not in NO_ASSERTION:
+                graph.add(whole, relation, part)
+            elif kind == "DEPENDS_ON" and end == "NONE":
+                out.depends(start, ())
+            if relation is None:
+                check(start, f"/relationships/{index}/spdxElementId")
+                check(end, f"/relationships/{index}/relatedSpdxElement")
     for ref, at in described.items():
         check(ref, at)
+        if ref not in packages:
+            graph.add(sbom.id, "other", ref)
     return set(described)

@@ -9,6 +9,8 @@ from kit.formats import findings
 from kit.formats.builder import RecordBuilder
 from kit.formats.parties import party, tool
 from kit.formats.spdx3_graph import Element, Graph, Links, Serialization, is_nothing, last_part
+from kit.formats.spdx_names import file_names, source_in
+from kit.formats.spdx_relationships import GENERATED_FROM, Meaning, Relationships
 from kit.formats.versions import Versions
 from kit.model import record as model
 from kit.model.licenses import NO_ASSERTION, all_terms
@@ -24,6 +26,14 @@ _OPERATORS = {"expandedlicensing_ConjunctiveLicenseSet": " AND ", "expandedlicen
 _LISTED_LICENSE = re.compile(r"https?://spdx\.org/licenses/([\w.+-]+?)(\.html|\.json)?")
 _LONGEST_EXPRESSION = 4096
 _DEEPEST_EXPRESSION = 32
+_MEANINGS = {
+    **dict.fromkeys(("dependson", "hasoptionaldependency", "hasprovideddependency", "hasprerequisite"), Meaning(None)),
+    **dict.fromkeys(("contains", "hasoptionalcomponent", "expandsto"), Meaning("contains")),
+    "packagedby": Meaning("contains", backward=True),
+    "hasstaticlink": Meaning("static_links"),
+    "hasdynamiclink": Meaning("dynamic_links"),
+    "generates": GENERATED_FROM._replace(backward=True),
+}
 _STATUSES: dict[str, model.VexStatus] = {
     "affects": "affected",
     "doesnotaffect": "not_affected",
@@ -59,14 +69,56 @@ def normalize(graph: Graph, out: RecordBuilder) -> None:
         (out.components if counted else out.extra_components).append(_package(element, licenses, graph, out))
     packages = out.by_ref()
     out.subject = _subject(graph, packages)
-    for entry in graph.relationships["dependson"]:
-        start, ends = graph.one(entry.start), list(graph.each(entry.to))
-        if start.spdx_id:
-            out.count_repeated(sum(len(end.spdx_id) for end in ends))
-            out.depends(start.spdx_id, [end.spdx_id for end in ends if not is_nothing(end)])
-        for element in start, *ends:
-            graph.check_known(element, entry)
+    out.serial = next((document.spdx_id for document in graph.of_type("SpdxDocument") if document.spdx_id), None)
+    _relationships(graph, packages, out)
     _findings(graph, packages, out)
+
+
+def _relationships(graph: Graph, packages: dict[str, model.Component], out: RecordBuilder) -> None:
+    imports = _imports(graph, out)
+    relationships = Relationships(packages, out, imports.get)
+    for kind, (relation, backward) in _MEANINGS.items():
+        for entry in graph.relationships[kind]:
+            start, ends = graph.one(entry.start), list(graph.each(entry.to))
+            if relation is None:
+                for element in start, *ends:
+                    graph.check_known(element, entry)
+                if start.spdx_id and start.spdx_id not in imports:
+                    out.depends(start.spdx_id, ())
+            for end in ends if start.spdx_id else ():
+                if not is_nothing(end):
+                    whole, part = (end, start) if backward else (start, end)
+                    out.count_repeated(len(part.spdx_id))
+                    relationships.add(whole.spdx_id, relation, part.spdx_id)
+    relationships.finish(list(imports.values()), {collection.spdx_id for collection in graph.of_type(*_COLLECTIONS)})
+    for entry in graph.relationships["hasdistributionartifact"]:
+        if package := packages.get(graph.one(entry.start).spdx_id):
+            names = file_names(graph.one(next(graph.each(entry.to), None)).name or "", package.name)
+            out.count_repeated(sum(map(len, (*package.other_names, *names))))
+            package.other_names = tuple(sorted({*package.other_names, *names}))
+
+
+def _imports(graph: Graph, out: RecordBuilder) -> dict[str, model.Link]:
+    """By id, the elements of other documents. One that serves as a licence or a party brings in no package."""
+    if not graph.imported:
+        return {}
+    no_packages = [
+        *(entry.to for kind in ("hasdeclaredlicense", "hasconcludedlicense") for entry in graph.relationships[kind]),
+        *(links for info in graph.of_type("CreationInfo") for links in (info.created_by, info.created_using)),
+        *(package.supplied_by or () for package in graph.of_type(_PACKAGE)),
+    ]
+    passed_over = {element.spdx_id for links in no_packages for element in graph.each(links)}
+    found = {}
+    for name, entry in graph.imported.items():
+        if name not in passed_over and not graph.one(name).type:
+            checksums = out.hashes(_hashes(entry, graph), graph.at(entry), "/import")
+            found[name] = model.Link(serial=name, target=name, checksum=checksums[-1] if checksums else None)
+    return found
+
+
+def _hashes(element: Element, graph: Graph) -> list[tuple[str, str]]:
+    stated = (e for e in graph.each(element.verified_using) if "Hash" in (e.type, e.ld_type))
+    return list(dict.fromkeys((e.algorithm, e.hash_value) for e in stated))
 
 
 def _identifiers(element: Element, graph: Graph, start: str, *kinds: str) -> list[str]:
@@ -86,21 +138,20 @@ def _package(element: Element, licenses: "_Licenses", graph: Graph, out: RecordB
         out.purl(text, at, "/externalIdentifier") for text in _identifiers(element, graph, "pkg:", "packageurl", "purl")
     ]
     purls = list(dict.fromkeys(filter(None, [out.purl(element.purl, at, "/software_packageUrl"), *others])))
-    hashes = [(e.algorithm, e.hash_value) for e in graph.each(element.verified_using) if "Hash" in (e.type, e.ld_type)]
     package = model.Component(
         cpes=tuple(sorted(set(_identifiers(element, graph, "cpe:", "cpe22", "cpe23")))),
-        hashes=out.hashes(dict.fromkeys(hashes), at, "/verifiedUsing"),
+        hashes=out.hashes(_hashes(element, graph), at, "/verifiedUsing"),
         licenses=licenses.of(element),
         name=element.name or element.spdx_id,
+        other_purls=tuple(sorted(purls[1:])),
         purl=purls[0] if purls else None,
         ref=element.spdx_id or None,
+        source=source_in(element.source_info) if element.source_info else None,
         supplier=party(graph.one(element.supplied_by).name),
         type=element.purpose and re.sub("(?<=[a-z])(?=[A-Z])|_", "-", element.purpose).lower(),
         version=None if version in NO_ASSERTION else version,
     )
-    out.count_repeated(len(jsonio.encode(package)) + len(purls) * len(f"{package.name}{package.version}"))
-    # One package under several names: each must be found.
-    out.extra_components += [model.Component(name=package.name, purl=p, version=package.version) for p in purls[1:]]
+    out.count_repeated(len(jsonio.encode(package)))
     return package
 
 

@@ -34,6 +34,7 @@ class Element(Struct, rename="camel", gc=False):
     version: str | None = field(default=None, name="software_packageVersion")
     purl: str | None = field(default=None, name="software_packageUrl")
     purpose: str | None = field(default=None, name="software_primaryPurpose")
+    source_info: str | None = field(default=None, name="software_sourceInfo")
     supplied_by: "Link | None" = None
     external_identifier: "Links" = ()
     external_identifier_type: str = ""
@@ -102,7 +103,8 @@ class Graph:
         for position, element in enumerate(listed):
             self._add(element, position)
         documents = self.of_type("SpdxDocument")
-        self._imported = {entry.external_spdx_id for d in documents for entry in self.each(d.imports)}
+        self.imported = {e.external_spdx_id: e for d in documents for e in self.each(d.imports) if e.external_spdx_id}
+        """By an element's id, the entry that says that another document defines it."""
         stated = (self.one(element.creation_info) for element in (*documents, *listed[:1]))
         self.creation = next(
             (e for e in (*stated, *self.of_type("CreationInfo")) if e.spec_version or e.created), Element()
@@ -147,5 +149,5 @@ class Graph:
         return self._listed[self._positions[id(element)]] is element or not self.at(element)
 
     def check_known(self, element: Element, relationship: Element) -> None:
-        if not (element.type or element.spdx_id in self._imported or is_nothing(element)):
+        if not (element.type or element.spdx_id in self.imported or is_nothing(element)):
             self._out.unmapped(self.at(relationship), "ref_dangling", element.spdx_id)

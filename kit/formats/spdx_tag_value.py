@@ -25,6 +25,8 @@ _LINE = re.compile(
 _RELATIONSHIP_MEMBERS = "spdxElementId", "relationshipType", "relatedSpdxElement"
 _PACKAGE_FIELDS = {
     "packageversion": "versionInfo",
+    "packagefilename": "packageFileName",
+    "packagesourceinfo": "sourceInfo",
     "packagesupplier": "supplier",
     "packagelicensedeclared": "licenseDeclared",
     "packagelicenseconcluded": "licenseConcluded",
@@ -36,9 +38,7 @@ _CUT_SHORT = "The text ends too early: the file was cut short."
 
 def validate(out: RecordBuilder) -> spdx.Sbom:
     text = jsonio.to_utf8(bytes(out.document.data)).decode().replace("\r\n", "\n").replace("\r", "\n")
-    members = members_of(_Reader(out).read(text))
-    spdx.VERSIONS.check_member(members.get("spdxVersion"), "/spdxVersion", out, prefix="SPDX-")
-    return out.decode(spdx.Sbom, members)
+    return spdx.validate_members(members_of(_Reader(out).read(text)), out)
 
 
 def _fault(message: str, text: str, offset: int) -> KitError:
@@ -62,6 +62,16 @@ def _pairs(text: str, out: RecordBuilder) -> Iterator[tuple[str, str]]:
             raise _fault(_CUT_SHORT, text, len(text))
         else:
             out.unmapped("", "line_unread", stray.strip())
+
+
+def _checksum(value: str) -> Json:
+    algorithm, _, digest = value.partition(":")
+    return {"algorithm": algorithm, "checksumValue": digest or None}
+
+
+def _external_document(value: str) -> Json:
+    name, serial, checksum = [*value.split(None, 2), "", "", ""][:3]
+    return {"externalDocumentId": name, "spdxDocument": serial, "checksum": _checksum(checksum) if checksum else None}
 
 
 class _Reader:
@@ -93,10 +103,7 @@ class _Reader:
             elif tag == "relationship":
                 self.relationships.append(dict(zip(_RELATIONSHIP_MEMBERS, value.split(), strict=False)))
             elif tag == "packagechecksum":
-                algorithm, _, digest = value.partition(":")
-                self._package().setdefault("checksums", []).append(
-                    {"algorithm": algorithm, "checksumValue": digest or None}
-                )
+                self._package().setdefault("checksums", []).append(_checksum(value))
             else:
                 self._structure(tag, value)
         is_package = bool(self.packages) and self.element is self.packages[-1]
@@ -131,6 +138,10 @@ class _Reader:
                 self.creation["created"] = value
             case "spdxversion":
                 self.document.setdefault("spdxVersion", value)
+            case "documentnamespace":
+                self.document.setdefault("documentNamespace", value)
+            case "externaldocumentref":
+                self.document.setdefault("externalDocumentRefs", []).append(_external_document(value))
             case "documentname":
                 self.document.setdefault("name", value)
 
@@ -140,6 +151,5 @@ class _Reader:
 
     def _package(self) -> Json:
         if self.unnamed or not self.packages:
-            self.out.unmapped(f"/packages/{len(self.packages)}/name", "name_missing", "")
-            self._open({"name": ""} | (self.unnamed or {}), self.packages)
+            self._open(self.unnamed or {}, self.packages)
         return self.packages[-1]

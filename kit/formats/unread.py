@@ -8,7 +8,7 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.parsing.jsonio import Members, peek_at
 
-_XML_ROOTS = {"RDF": "SPDX RDF", "cvrfdoc": "CSAF CVRF", "SoftwareIdentity": "SWID", "Document": "SPDX XML"}
+_XML_ROOTS = {"RDF": "SPDX RDF", "cvrfdoc": "CSAF CVRF", "SoftwareIdentity": "SWID"}
 _INSTEAD = {
     "CycloneDX protobuf": "CycloneDX as JSON or XML",
     "CSAF": "OpenVEX or CycloneDX VEX",
@@ -22,7 +22,7 @@ def not_read(name: str) -> KitError:
     return KitError(
         Code.NOT_IMPLEMENTED,
         f"The file is {name}, which this kit recognises but does not read.",
-        remedy=f"Ask the producer for {_INSTEAD.get(name, 'SPDX as JSON, YAML or tag-value')}, or try a newer kit.",
+        remedy=f"Ask the producer for {_INSTEAD.get(name, 'SPDX as JSON')}, or try a newer kit.",
         format=name,
     )
 

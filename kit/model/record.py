@@ -3,6 +3,7 @@
 Fields stand in the order of their JSON names, so that the plain encoding is the canonical one (RFC 8785).
 """
 
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -58,6 +59,7 @@ class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=Fal
 
 Relation = Literal["contains", "dynamic_links", "static_links"]
 """The kinds of relationship besides depending on."""
+LinkRelation = Relation | Literal["generated_from", "other"]
 
 
 class Dependency(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=False):
@@ -68,6 +70,15 @@ class Dependency(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=Fa
     dynamic_links: tuple[str, ...] = ()
     ref: str
     static_links: tuple[str, ...] = ()
+
+    def by_relation(self) -> dict[Relation | None, Sequence[str]]:
+        """None stands for depending on."""
+        return {
+            None: self.depends_on,
+            "contains": self.contains,
+            "dynamic_links": self.dynamic_links,
+            "static_links": self.static_links,
+        }
 
     def children(self) -> list[str]:
         others = self.contains or self.dynamic_links or self.static_links
@@ -85,7 +96,7 @@ class Link(Struct, kw_only=True, frozen=True, omit_defaults=True, gc=False):
     """The other document's package brings in ours, and not the other way round."""
     ref: str | None = None
     """Our end. None stands for this document as a whole."""
-    relation: Relation | None = None
+    relation: LinkRelation | None = None
     """None for depending on."""
     revision: int | None = None
     serial: str

@@ -1,9 +1,9 @@
 """Reads XML piece by piece. It resolves no entity and fetches nothing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from xml.parsers import expat
 
@@ -12,6 +12,7 @@ from kit.parsing import jsonio
 from kit.parsing.limits import Limits, past_fixed_limit
 from kit.parsing.replacement import declared_encoding
 
+T = TypeVar("T")
 _CHUNK_BYTES = 1 << 18
 _LONGEST_NAMESPACE = 256
 _LONG_NAMESPACE = re.compile(
@@ -94,6 +95,35 @@ def _check_bulk(body: bytes, limits: Limits) -> None:
 
 def entries(data: bytes, limits: Limits) -> Iterator[tuple[str, list[Element]]]:
     """The tag of each of the root's children, with some of its children at a time. `root_tag` must have passed."""
+
+    def take(root: Element, finished: bool) -> Iterator[tuple[str, list[Element]]]:
+        for section in root:
+            if complete := _detached(section, 3, limits, is_open=not finished and section is root[-1]):
+                yield section.tag, complete
+        del root[:-1]
+
+    return _in_pieces(data, limits, take)
+
+
+def children(data: bytes, limits: Limits) -> Iterator[tuple[Element, list[Element]]]:
+    """The root, with some of its children at a time, each of them whole. `root_tag` must have passed."""
+
+    def take(root: Element, finished: bool) -> Iterator[tuple[Element, list[Element]]]:
+        if complete := _detached(root, 2, limits, is_open=not finished):
+            yield root, complete
+
+    return _in_pieces(data, limits, take)
+
+
+def _detached(parent: Element, depth: int, limits: Limits, *, is_open: bool) -> list[Element]:
+    """Remove and return the children that have been read to their end."""
+    complete = parent[:-1] if is_open else parent[:]
+    del parent[: len(complete)]
+    _check_depth(complete, depth, limits)
+    return complete
+
+
+def _in_pieces(data: bytes, limits: Limits, take: Callable[[Element, bool], Iterator[T]]) -> Iterator[T]:
     text, builder = _Text(data), TreeBuilder()
     holder = builder.start("", {})  # Gives access to the root while it is still being built.
     parser = XMLParser(target=builder, encoding=text.encoding)
@@ -106,14 +136,9 @@ def entries(data: bytes, limits: Limits) -> Iterator[tuple[str, list[Element]]]:
                 parser.close()
         _check_open_depth(holder, limits)
         for root in holder:
-            for section in root:
-                is_open = not finished and section is root[-1]
-                if complete := section[:-1] if is_open else section[:]:
-                    del section[: len(complete)]
-                    _check_depth(complete, 3, limits)
-                    found = True
-                    yield section.tag, complete
-            del root[:-1]
+            for piece in take(root, finished):
+                found = True
+                yield piece
         # The parser scans an unfinished token again with each chunk, so a huge one needs growing chunks.
         start, size = start + size, _CHUNK_BYTES if found else min(2 * size, 64 * _CHUNK_BYTES)
 

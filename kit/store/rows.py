@@ -35,7 +35,7 @@ def rows_of(record: Record) -> Rows:
     contents = _Contents(record)
     positions = [contents.position_of(finding.component or Target()) for finding in record.findings]
     present = contents.listed if record.is_vex else len(contents.packages)
-    parents = contents.parents(graph.parents(record)) if record.dependencies else b""
+    parents = contents.parents(graph.parents(record, contents.by_ref)) if record.dependencies else b""
     packages = contents.packages
     names = [
         (name, number)
@@ -61,15 +61,15 @@ class _Contents:
         self.listed = len(packages)
         # Where refs clash, the subject comes first and then the order of the list.
         refs = [package.ref for package in packages] if record.findings or record.dependencies else []
-        self._by_ref = dict(zip(reversed(refs), range(len(refs) - 1, -1, -1), strict=True))
+        self.by_ref = dict(zip(reversed(refs), range(len(refs) - 1, -1, -1), strict=True))
         if refs and record.subject and record.subject.ref and refs.count(record.subject.ref) > 1:
-            self._by_ref[record.subject.ref] = packages.index(record.subject)
-        self._by_ref.pop(None, None)
+            self.by_ref[record.subject.ref] = packages.index(record.subject)
+        self.by_ref.pop(None, None)
         self._by_identity: dict[tuple[str, str | None, str | None], int] = {}
 
     def position_of(self, target: Target) -> int:
         """Of the package that a finding is about. Its name is empty if the finding does not say."""
-        position = self._by_ref.get(target.ref)
+        position = self.by_ref.get(target.ref)
         if position is not None:
             listed = self.packages[position]
             if target.name in (None, listed.name) and target.version in (None, listed.version):
@@ -84,8 +84,8 @@ class _Contents:
         return position
 
     def parents(self, by_ref: dict[str, str | None]) -> bytes:
-        for ref in sorted({ref for ref in set(by_ref.values()).difference(self._by_ref) if ref}):
-            self._by_ref[ref] = len(self.packages)
+        for ref in sorted({ref for ref in set(by_ref.values()).difference(self.by_ref) if ref}):
+            self.by_ref[ref] = len(self.packages)
             self.packages.append(Component(name=ref, version=None, purl=None, ref=ref))
-        position, parent = self._by_ref.get, by_ref.get
+        position, parent = self.by_ref.get, by_ref.get
         return array("i", [position(parent(package.ref or ""), NO_PARENT) for package in self.packages]).tobytes()

@@ -55,6 +55,8 @@ def faults(format_name, content):
     if format_name == "spdx-json":
         refs = ["SPDXRef-DOCUMENT", "NOASSERTION", *(package["SPDXID"] for package in document["packages"])]
         used = {edge[end] for edge in document["relationships"] for end in ("spdxElementId", "relatedSpdxElement")}
+        refs += [entry["externalDocumentId"] for entry in document.get("externalDocumentRefs", [])]
+        used = {ref.partition(":")[0] for ref in used}
     else:
         subject = [document["metadata"]["component"]] if "component" in document["metadata"] else []
         parts = [part for product in subject for part in product.get("components", [])]

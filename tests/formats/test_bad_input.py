@@ -67,9 +67,8 @@ def test_unknown_formats(name, content):
 @pytest.mark.parametrize(
     ("content", "name"),
     [
-        (f'<rdf:RDF {RDF} xmlns:spdx="http://spdx.org/rdf/terms#"/>', "SPDX RDF"),
+        (f'<rdf:RDF {RDF} xmlns:core="https://spdx.org/rdf/3.0.1/terms/Core/"/>', "SPDX RDF"),
         ("@prefix spdx: <http://spdx.org/rdf/terms#> .\n", "SPDX RDF"),
-        ('<?xml version="1.0"?><Document><spdxVersion>SPDX-2.3</spdxVersion></Document>', "SPDX XML"),
         (b"\n\x031.6\x10\x01\x1a\x03urn", "CycloneDX protobuf"),
         ({"document": {"csaf_version": "2.0"}, "vulnerabilities": []}, "CSAF"),
         ({"version": "2.1.0", "runs": []}, "SARIF"),

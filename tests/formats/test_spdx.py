@@ -11,7 +11,7 @@ from tests.documents import LOG4J, MS, spdx, spdx_package, spdx_relationship
 from tests.formats.reading import accepted, edges, faults, named, rejected, sample, sample_json, unmapped
 
 
-def test_relationships_run_both_ways_and_contains_is_none():
+def test_relationships_run_both_ways_and_contains_is_no_dependency():
     document = spdx()
     document["relationships"] += [
         spdx_relationship("gateway", "CONTAINS", "log4j-core"),
@@ -48,12 +48,12 @@ def test_a_packages_fields():
     [mapped] = record["components"]
     assert mapped["licenses"] == ["Dock terms", "LicenseRef-2", "MIT", "MIT OR ISC"]
     assert (mapped["version"], mapped["supplier"], mapped["cpes"]) == (None, "Harbor", ["cpe:2.3:a:h:a"])
-    assert [mapped["purl"], record["extraComponents"][0]["purl"]] == [MS, LOG4J]
+    assert [mapped["purl"], *mapped["otherPurls"]] == [MS, LOG4J]
 
 
 def test_structural_faults():
-    assert faults(rejected(spdx(packages=[{"SPDXID": "SPDXRef-a"}], relationships={}))) == [
-        ("/packages/0/name", "required_missing"),
+    assert faults(rejected(spdx(packages=["SPDXRef-a"], relationships={}))) == [
+        ("/packages/0", "type_mismatch"),
         ("/relationships", "type_mismatch"),
     ]
 
@@ -93,7 +93,7 @@ def test_a_package_without_a_name_is_not_merged_into_the_one_before():
         ("part-0", "0.0.0"),
         ("part-2", "2.2.2"),
     ]
-    assert [reason for _, reason, _ in unmapped(record)] == ["line_unread", "name_missing", "line_unread"]
+    assert [reason for _, reason, _ in unmapped(record)] == ["line_unread", "line_unread", "name_missing"]
 
 
 def spdx3(*elements):
