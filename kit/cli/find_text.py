@@ -61,6 +61,8 @@ def _lines(match: Match) -> Iterator[str]:
         yield "    uncertain: " + match.uncertain
     if match.dependency_path:
         yield "    path: " + " > ".join(match.dependency_path)
+    if found := match.found_in:
+        yield f"    listed in the linked {found.input}  {signed_by(found.provenance)}"
     yield from statement_lines(match)
 
 
@@ -102,6 +104,9 @@ def _blind_spots(summary: Summary, about_findings: bool) -> Iterator[str]:
         ],
         "SBOMs that list no components": [file.input for file in gaps.empty],
         "Scans that failed in part": [file.input for file in gaps.partial],
+        "Links to documents that are absent or in doubt": [
+            f"{link.input}  {link.serial}  {link.reason}" for link in gaps.missing_links
+        ],
         "Reports that are no inventory": [file.input for file in gaps.not_inventory],
         "Outside the range only by their epoch (leave it out of the range to see them)": gaps.outside_by_epoch,
     }

@@ -129,7 +129,7 @@ def _metadata(record: Record, input_hash: str, subject: Json | None) -> Json:
 
 def _subject(product: Component, parts: list[Component], refs: Refs) -> Json:
     """The product, with the packages that are not counted as its parts."""
-    subject = _component(product, refs.add(product), is_subject=True)
+    subject = _component(product, refs.add_product(product), is_subject=True)
     return subject | stated({"components": [_component(part, refs.add(part)) for part in parts]})
 
 

@@ -47,6 +47,13 @@ class Refs:
                 self._by_identity.setdefault(identity, ref)
         return ref
 
+    def add_product(self, product: Component) -> str:
+        """The graph starts here, even if the product was added before as a listed package."""
+        ref = self.add(product)
+        if product.ref:
+            self._by_stated[product.ref] = ref
+        return ref
+
     def reserve(self, wanted: str) -> str:
         """A ref for something that is no package of the record."""
         return self._names.take(wanted)

@@ -168,9 +168,7 @@ def _creation(info: CreationInfo, out: RecordBuilder) -> None:
 
 
 def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
-    if entry.name is None:
-        out.unmapped(f"{at}/name", "name_missing", "")
-    name, purls, cpes = entry.name or "", [], []
+    purls, cpes = [], []
     version = entry.version_info or out.number_at(at, "/versionInfo")
     version = None if version in NO_ASSERTION else version
     for reference in entry.external_refs:
@@ -180,6 +178,8 @@ def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
                 purls.append(stated)
         elif kind == "cpe:":
             cpes.append(reference.reference_locator)
+    purl = purls[0] if purls else None
+    name = out.name_missing(purl, f"{at}/name") if entry.name is None else entry.name
     return model.Component(
         cpes=tuple(sorted(set(cpes))) if cpes else (),
         hashes=out.hashes(map(_hash_pair, entry.checksums), at, "/checksums") if entry.checksums else (),
@@ -187,7 +187,7 @@ def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
         name=name,
         other_names=file_names(entry.package_file_name, name) if entry.package_file_name else (),
         other_purls=tuple(sorted(set(purls) - {purls[0]})) if len(purls) > 1 else (),
-        purl=purls[0] if purls else None,
+        purl=purl,
         ref=entry.id,
         source=source_in(entry.source_info) if entry.source_info else None,
         supplier=party(entry.supplier),

@@ -14,6 +14,8 @@ from kit.parsing.dates import Instant
 TermKind = Literal["name", "purl", "cpe", "hash", "license", "vulnerability"]
 State = Literal["open", "overruled", "statement"]
 """Of a finding. `statement` is a line of a VEX document."""
+LinkDoubt = Literal["checksum_differs", "other_revision", "other_signer", "target_absent"]
+"""Why a document with the right serial may not be the one that a link means."""
 
 
 class Query(Struct, frozen=True):
@@ -69,6 +71,15 @@ class MatchedAs(Output):
     version: str | None
 
 
+class FoundIn(Output):
+    """The document that lists the component, where the match's own only links to it."""
+
+    input: str
+    input_hash: Hash
+    provenance: Provenance
+    doubt: LinkDoubt | None = None
+
+
 class Match(Output):
     input: str
     input_hash: Hash
@@ -83,6 +94,7 @@ class Match(Output):
     finding: Finding | None = None
     state: State | None = None
     vex: tuple[Statement, ...] = ()
+    found_in: FoundIn | None = None
     matched_as: MatchedAs | None = None
     """Absent if the term matched what the package itself is called."""
     uncertain: str | None = None
@@ -105,6 +117,14 @@ class Named(Output):
     input_hash: Hash
 
 
+class MissingLink(Output):
+    input: str
+    input_hash: Hash
+    serial: str
+    """What the file calls the document that it links to."""
+    reason: Literal["absent"] | LinkDoubt
+
+
 class BlindSpots(Struct, rename="camel"):
     """What the store cannot tell, whatever the question."""
 
@@ -114,6 +134,8 @@ class BlindSpots(Struct, rename="camel"):
     """SBOMs that list no components."""
     partial: list[Named]
     """Scans that failed in part."""
+    missing_links: list[MissingLink]
+    """Links to documents that are absent or rejected, or that only a doubtful one answers to."""
     not_inventory: list[Named]
     """Reports that list only vulnerable packages, and VEX."""
     without_findings: int

@@ -2,6 +2,7 @@
 
 from kit.inventory.answer import BlindSpots, Named, Rejected
 from kit.inventory.arrivals import best_by_name
+from kit.inventory.link_ends import missing_links
 from kit.store.arrivals import StoredArrival
 from kit.store.documents import Trait
 from kit.store.tables import Tables
@@ -19,6 +20,7 @@ def blind_spots(db: Tables) -> BlindSpots:
         rejected=[Rejected(one.input, one.trace_id, one.code) for one in missing.values() if one.code],
         empty=having("is_empty"),
         partial=having("is_partial"),
+        missing_links=missing_links(db),
         not_inventory=having("NOT is_inventory"),
         without_findings=db.documents.accepted_count() - db.documents.accepted_count("has_findings"),
         unfinished_run=latest_run is not None and not db.runs.is_finished(latest_run),

@@ -7,6 +7,7 @@ from msgspec.structs import astuple
 from kit.inventory.answer import Gaps, Match, Package, Query, Subject, Summary, TermKind
 from kit.inventory.blind_spots import blind_spots
 from kit.inventory.hits import Hit, Hits
+from kit.inventory.links import Links, Route
 from kit.inventory.state import States, is_statement
 from kit.inventory.view import AcceptedFile, View, label
 from kit.model.record import SEVERITIES
@@ -30,8 +31,8 @@ class Search:
         self._matches = self._needing_attention = self._outside_range = 0
 
     def matches(self) -> Iterator[Match]:
-        for file, hits in self._hits.by_file():
-            yield from self._matches_in(file, hits)
+        for file, hits, route in Links(self._view).spread(self._hits.by_file()):
+            yield from self._matches_in(file, hits, route)
         self._similar = self._hits.near_misses()
 
     def summary(self) -> Summary:
@@ -43,7 +44,7 @@ class Search:
         not_found = tuple(term.text for term in missed if terms[1:])
         return Summary(sorted(self._kinds | likeliest), *counts, self._similar, self._gaps, terms_not_found=not_found)
 
-    def _matches_in(self, file: AcceptedFile, hits: Iterable[Hit]) -> Iterator[Match]:
+    def _matches_in(self, file: AcceptedFile, hits: Iterable[Hit], route: Route | None) -> Iterator[Match]:
         arrival, subject = file.arrival, Subject.of(file.summary.subject)
         for position, package, fit, stored in hits:
             self._kinds |= fit.read_as
@@ -51,11 +52,11 @@ class Search:
             if place == "outside_by_epoch":
                 self._outside_by_epoch.add(label(package.name, package.version))
             if place not in ("inside", "unknown"):
-                self._outside_range += 1
+                self._outside_range += not route
                 continue
             if stored and not self._is_severe_enough(stored, file):
                 continue
-            if self._query.verified and not arrival.provenance.verified:
+            if self._query.verified and not (route.is_verified(file) if route else arrival.provenance.verified):
                 self._gaps.unverified += 1
                 continue
             shown = Package(package.name or None, package.version, package.purl, package.group, package.licenses)
@@ -67,11 +68,12 @@ class Search:
                 match.state, match.vex = self._states.of(file, stored, package)
                 if match.state == "statement":
                     match.subject = Subject.of(stored.finding.product) or subject
+            match = route.applied(match) if route else match
             self._matches += 1
             self._terms_found |= fit.terms
             self._needing_attention += match.needs_attention
             self._gaps.uncompared_versions += match.version_uncompared
-            self._documents.add(arrival.input_hash)
+            self._documents.add(match.input_hash)
             yield match
 
     def _is_severe_enough(self, stored: StoredFinding, file: AcceptedFile) -> bool:

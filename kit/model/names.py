@@ -161,3 +161,9 @@ def without_ref(text: str) -> str:
 def image_digests(package: Component | Target) -> list[str]:
     """An image states its digest as its version."""
     return _IMAGE_DIGEST.findall(f"{package.version} {package.purl}")
+
+
+def plain_serial(serial: str) -> str:
+    """One spelling of what a document calls itself. A fragment names a part of the document."""
+    name = serial.strip().partition("#")[0].rstrip("/")
+    return name.lower() if name[:9].lower() == "urn:uuid:" else name

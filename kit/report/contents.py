@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from kit.inventory.answer import Named, Rejected
+from kit.inventory.answer import MissingLink, Named, Rejected
 from kit.model.record import SEVERITIES
 from kit.report import charts, packages
 from kit.report.data import status_of
@@ -45,10 +45,11 @@ def all_charts(survey: Survey) -> Iterator[Child]:
 
 def blind_spots(survey: Survey) -> Iterator[Child]:
     spots = survey.blind_spots
-    named: dict[str, Sequence[Named | Rejected]] = {
+    named: dict[str, Sequence[MissingLink | Named | Rejected]] = {
         "Rejected, and never replaced": spots.rejected,
         "SBOMs that list nothing": spots.empty,
         "Scans that failed in part": spots.partial,
+        "Links to documents that are absent or in doubt": spots.missing_links,
         "Reports that are no inventory": spots.not_inventory,
     }
     rows: list[list[Child | int]] = [
@@ -69,9 +70,9 @@ def blind_spots(survey: Survey) -> Iterator[Child]:
     yield tag("div", table("Blind spots", ["Reason", "Files", "Which"], rows), class_="card")
 
 
-def _names(files: Sequence[Named | Rejected]) -> str:
+def _names(files: Sequence[MissingLink | Named | Rejected]) -> str:
     more = f" and {len(files) - _NAMES_SHOWN:,} more" if len(files) > _NAMES_SHOWN else ""
-    return ", ".join(file.input for file in files[:_NAMES_SHOWN]) + more
+    return ", ".join(dict.fromkeys(file.input for file in files[:_NAMES_SHOWN])) + more
 
 
 def files(survey: Survey) -> Iterator[Child]:

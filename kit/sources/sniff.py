@@ -16,9 +16,10 @@ _DOCUMENT_NAME = re.compile(
 _ARCHIVE_NAME = re.compile(rf"\.(zip|tgz|tbz2?|txz|tzst|tar({SUFFIX_PATTERN})?)$", re.IGNORECASE)
 _PROSE_NAME = re.compile(r"\.(md|rst|adoc|html?|svg|pdf)$", re.IGNORECASE)
 _PLATFORM = re.compile(r"(linux|windows|darwin|freebsd|wasip?\d?)(\([\w.+]+\))?(/[\w.]+){1,2}")
+_XML_ROOT = r"((bom|RDF)\b|(Spdx)?Document\b.*(?i:spdx))"
 _STARTS: list[tuple[Syntax, re.Pattern[str]]] = [
     ("json", re.compile(r'\A\s*(\{\s*("|\}|\Z)|\[\s*[{\]])')),
-    ("xml", re.compile(r"\A\s*+(<!--.*?-->\s*+)*+<(\?xml|(!DOCTYPE\s+)?(\w+:)?(bom|RDF)\b)", re.DOTALL)),
+    ("xml", re.compile(rf"\A\s*+(<!--.*?-->\s*+)*+<(\?xml|(!DOCTYPE\s+)?(\w+:)?{_XML_ROOT})", re.DOTALL)),
     ("tag-value", re.compile(r"(^|\r)[ \t]*SPDXVersion[ \t]*:", re.MULTILINE)),
     ("yaml", re.compile(r"^[\"']?(spdxVersion|SPDXID)[\"']?[ \t]*:", re.MULTILINE)),
 ]

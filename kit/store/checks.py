@@ -33,6 +33,7 @@ _ROWS_PER_READ = 20_000
 _VERDICTS_PER_READ = 1000
 _LOOKUPS = {
     "occurrences": ("block, package, document", "document"),
+    "serials": ("serial, document", "document"),
     "package_names": ("name, package", "package"),
     "finding_names": ("name, document, number", "document"),
     "statements": ("name, document, number", "document"),
@@ -217,6 +218,9 @@ class Check:
         self._expected["occurrences"] += sum(hash((document // BLOCK, package, document)) for package in present)
         for table, names in ("finding_names", rows.finding_names), ("statements", rows.statements):
             self._expected[table] += sum(hash((name, document, number)) for name, number in names)
+        self._expected["serials"] += sum(hash((serial, document)) for serial in rows.serials)
+        if self._all("SELECT position, body FROM links WHERE document = ? ORDER BY number", document) != rows.links:
+            return False
         done = 0
         for lines in rows.packages:
             bodies = lines.splitlines()

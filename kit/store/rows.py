@@ -11,7 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kit.model import graph
-from kit.model.record import Component, Record, Target
+from kit.model.names import plain_serial
+from kit.model.record import Component, Link, Record, Target
 from kit.parsing import jsonio
 
 NO_PARENT = -1
@@ -29,10 +30,14 @@ class Rows(Struct, frozen=True):
     """The position of each one's package, and its JSON."""
     finding_names: list[tuple[str, int]]
     statements: list[tuple[str, int]]
+    serials: list[str]
+    """By which a link may lead here."""
+    links: list[tuple[int | None, bytes]]
+    """The position of each one's own end, and its JSON."""
 
 
 def rows_of(record: Record) -> Rows:
-    contents = _Contents(record)
+    contents = _Contents(record, with_refs=bool(record.findings or record.dependencies or record.links))
     positions = [contents.position_of(finding.component or Target()) for finding in record.findings]
     present = contents.listed if record.is_vex else len(contents.packages)
     parents = contents.parents(graph.parents(record, contents.by_ref)) if record.dependencies else b""
@@ -52,15 +57,34 @@ def rows_of(record: Record) -> Rows:
         list(zip(positions, map(jsonio.encode, record.findings), strict=True)),
         names,
         [(name, number) for name, number in names if record.findings[number].status],
+        _serials(record),
+        [(contents.by_ref.get(link.ref), jsonio.encode(link)) for link in record.links if _leads_out(link, record)],
     )
 
 
+def ref_positions(record: Record) -> dict[str | None, int]:
+    """Of the listed packages."""
+    return _Contents(record, with_refs=True).by_ref
+
+
+def _serials(record: Record) -> list[str]:
+    """SPDX 3 imports a package by its own id, and does not say from which document."""
+    refs = [package.ref for package in record.packages()] if record.format == "spdx3-json" else []
+    return sorted({plain_serial(name) for name in (record.serial, *refs) if name} - {""})
+
+
+def _leads_out(link: Link, record: Record) -> bool:
+    """A BOM-Link can lead into its own document."""
+    is_own = record.serial and link.serial.lower() == record.serial.lower() and not link.checksum
+    return not (is_own and link.revision in (None, record.revision or 1))
+
+
 class _Contents:
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, *, with_refs: bool) -> None:
         self.packages = packages = record.packages()
         self.listed = len(packages)
         # Where refs clash, the subject comes first and then the order of the list.
-        refs = [package.ref for package in packages] if record.findings or record.dependencies else []
+        refs = [package.ref for package in packages] if with_refs else []
         self.by_ref = dict(zip(reversed(refs), range(len(refs) - 1, -1, -1), strict=True))
         if refs and record.subject and record.subject.ref and refs.count(record.subject.ref) > 1:
             self.by_ref[record.subject.ref] = packages.index(record.subject)

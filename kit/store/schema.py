@@ -106,6 +106,15 @@ DERIVED = {
         position INTEGER NOT NULL,
         body BLOB NOT NULL,
         PRIMARY KEY (document, number)) WITHOUT ROWID""",
+    # What a document answers to when a link names it, in the plain form.
+    "serials": "(serial TEXT NOT NULL, document INTEGER NOT NULL, PRIMARY KEY (serial, document)) WITHOUT ROWID",
+    # `position` is that of the link's own end in the document's contents, or null for the document as a whole.
+    "links": """(
+        document INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        position INTEGER,
+        body BLOB NOT NULL,
+        PRIMARY KEY (document, number)) WITHOUT ROWID""",
     # Each id and alias of a finding, in upper case. `statements` has the same for those with a VEX status.
     **dict.fromkeys(
         ("finding_names", "statements"),

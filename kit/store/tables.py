@@ -12,6 +12,7 @@ from kit.store.deliveries import Deliveries
 from kit.store.documents import Documents
 from kit.store.findings import Findings
 from kit.store.history import History
+from kit.store.links import Links
 from kit.store.packages import Packages
 from kit.store.pending import PendingRecord, PendingVerdict
 from kit.store.runs import Runs
@@ -29,6 +30,7 @@ class Tables(Table):
         self.documents = Documents(connection)
         self.findings = Findings(connection)
         self.history = History(connection)
+        self.links = Links(connection)
         self.packages = Packages(connection)
         self.runs = Runs(connection)
         self.settings = Settings(connection)
@@ -58,11 +60,12 @@ class Tables(Table):
         if document := self.documents.id_of(input_hash):
             if self.documents.refresh(document, record):
                 return
-            for table in self.findings, self.packages, self.documents:  # Another kit mapped it differently.
+            for table in self.findings, self.links, self.packages, self.documents:  # Another kit mapped it differently.
                 table.drop(document)
         document = self.documents.save(input_hash, record)
         self.packages.save(document, record.rows)
         self.findings.save(document, record.rows)
+        self.links.save(document, record.rows)
 
     def needs_migration(self) -> bool:
         return bool(self._row("PRAGMA user_version")[0] < schema.FORMAT_VERSION)

@@ -8,9 +8,10 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from kit.export import cyclonedx, spdx, table
-from kit.model.record import Component, Dependency, Finding, Record, Target, Tool
+from kit.model.record import Component, Dependency, Finding, Record, SourcePackage, Target, Tool
 from tests import documents
 from tests.export.checks import HASH, WRITERS, faults, identities, missed_by, require, stored_records
 
@@ -167,15 +168,13 @@ def test_a_statement_about_one_product_does_not_become_one_about_all():
     assert entry["analysis"]["justification"] == "code_not_reachable"
 
 
-def test_further_purls_of_an_spdx_package_stay_with_it(site):
-    source = record(package("ms"), extra_components=[Component(name="ms", purl="pkg:github/x/ms@1.0", version="1.0")])
+def test_further_names_of_an_spdx_package_stay_with_it(site):
+    names = {"other_purls": ("pkg:github/x/ms@1.0",), "other_names": ("ms-1.0.tgz",)}
+    source = record(package("ms", source=SourcePackage("node-ms", "1:1.0-2"), **names))
 
-    back = ingested_again(site, "spdx-json", source)
+    [back] = ingested_again(site, "spdx-json", source).components
 
-    assert (identities(back.components), back.extra_components) == (
-        identities(source.components),
-        source.extra_components,
-    )
+    assert replace(back, ref=None) == replace(source.components[0], ref=None)
 
 
 def test_csv_rows_hold_findings_and_no_formulas():

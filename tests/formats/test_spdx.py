@@ -89,8 +89,8 @@ def test_a_package_without_a_name_is_not_merged_into_the_one_before():
     record = accepted(sample("spdx-tag-value").replace("PackageName: part-1", "PackageName part-1") + "what is this\n")
 
     assert [(c["name"], c["version"]) for c in record["components"]] == [
-        ("", "1.1.1"),
         ("part-0", "0.0.0"),
+        ("part-1", "1.1.1"),
         ("part-2", "2.2.2"),
     ]
     assert [reason for _, reason, _ in unmapped(record)] == ["line_unread", "line_unread", "name_missing"]

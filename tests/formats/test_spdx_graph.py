@@ -56,7 +56,7 @@ def test_a_nameless_package_costs_only_itself():
     document = spdx()
     del document["packages"][1]["name"]
     record = accepted(document)
-    assert [package["name"] for package in record["components"]] == ["", "gateway", "ms"]
+    assert [package["name"] for package in record["components"]] == ["gateway", "log4j-core", "ms"]
     assert unmapped(record) == [("/packages/1/name", "name_missing", "")]
     assert "W3004" in warnings(document)
 

@@ -115,7 +115,7 @@ def test_licences_that_multiply_are_refused():
 def test_a_support_bundle_masks_the_names(site, name, text):
     site.write("a.xml", text.replace("gateway", "zebrafinch").replace("SPDX-2.3", "SPDX-9.0"))
     assert site.ingest().only["code"] == "E2009"
-    assert site.run("bundle", "--output", "help.zip").status == 0
+    assert site.run("bundle", "create", "--output", "help.zip").status == 0
     with zipfile.ZipFile(site.folder / "help.zip") as bundle:
         content = b"".join(map(bundle.read, bundle.namelist()))
     assert b"E2009" in content
