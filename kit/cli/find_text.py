@@ -86,6 +86,8 @@ def show_summary(console: Console, query: Query, summary: Summary, err: bool) ->
     )
     if summary.matches and summary.terms_not_found:
         console.say(f"No match for: {', '.join(summary.terms_not_found)}", err=err)
+    if summary.also_licenses:
+        console.say(f"Also a licence, which --kind license finds: {', '.join(summary.also_licenses)}", err=err)
     if similar := summary.similar_names:
         more = ", and more, which --json lists" if similar[_NAMES_SHOWN:] else ""
         console.say(f"Similar names: {', '.join(similar[:_NAMES_SHOWN])}{more}", err=err)

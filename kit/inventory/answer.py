@@ -171,6 +171,8 @@ class Summary(Output):
     blind_spots: Gaps
     terms_not_found: tuple[str, ...] = ()
     """Of several terms, those that gave no match."""
+    also_licenses: tuple[str, ...] = ()
+    """Terms in lower case that name both a package and a licence, and were taken only for the package."""
 
 
 class Answer(Output):

@@ -41,8 +41,10 @@ class Search:
         likeliest = {term.readings[0].selector.kind for term in missed if terms[1:] or not self._kinds}
         self._gaps.outside_by_epoch = sorted(self._outside_by_epoch)
         counts = self._matches, self._needing_attention, len(self._documents), self._searched, self._outside_range
-        not_found = tuple(term.text for term in missed if terms[1:])
-        return Summary(sorted(self._kinds | likeliest), *counts, self._similar, self._gaps, terms_not_found=not_found)
+        summary = Summary(sorted(self._kinds | likeliest), *counts, self._similar, self._gaps)
+        summary.terms_not_found = tuple(term.text for term in missed if terms[1:])
+        summary.also_licenses = tuple(self._hits.also_licenses)
+        return summary
 
     def _matches_in(self, file: AcceptedFile, hits: Iterable[Hit], route: Route | None) -> Iterator[Match]:
         arrival, subject = file.arrival, Subject.of(file.summary.subject)

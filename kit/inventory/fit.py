@@ -35,10 +35,12 @@ class VersionTest(NamedTuple):
             return "inside", None
         if _DIGEST.fullmatch(self.text) and any(map(_DIGEST.fullmatch, versions)):
             return "outside", None
+        versions = (
+            tuple(one for one in versions if not _DIGEST.fullmatch(one)) or versions
+        )  # An image's tag has an order.
         epoch = dict(naming.purl.qualifiers).get("epoch") if naming.purl else None
         first = self._place(ecosystem, versions[0] if versions else None, epoch)
-        # A version that is part of the first only says less, as `3.11` does in the name of python 3.11.4.
-        others = [self._place(ecosystem, other, epoch) for other in versions[1:] if other not in versions[0]]
+        others = [self._place(ecosystem, other, epoch) for other in versions[1:] if not _says_less(other, versions[0])]
         if first != "inside" and "inside" in others:
             return "inside", None if first == "unknown" else TWO_VERSIONS
         return first, (UNORDERED if versions else NO_VERSION) if first == "unknown" else None
@@ -49,6 +51,11 @@ class VersionTest(NamedTuple):
         if not version:
             return "unknown"
         return "inside" if fnmatchcase(plain(version).removeprefix("v"), self.text.removeprefix("v")) else "outside"
+
+
+def _says_less(version: str, fuller: str) -> bool:
+    """As the `3.11` in a name does, beside the version 3.11.4."""
+    return bool(re.search(rf"(?:\A|[:v]){re.escape(version)}(?!\d)", fuller))
 
 
 def of_range(text: str) -> VersionTest:

@@ -29,6 +29,8 @@ class Hits:
     def __init__(self, view: View, query: Query) -> None:
         self._view, self._only_findings = view, bool(query.severity)
         self.terms = terms.of_query(query)
+        self.also_licenses: list[str] = []
+        """The terms that were taken only for a package's name, though a licence has it too."""
         self._tests = [] if query.version is None else [of_range(query.version)]
         self._packages: dict[int, tuple[Component, Fit]] = {}
         """By id. Each distinct package is tested once, however many documents hold it."""
@@ -39,8 +41,11 @@ class Hits:
         """In the order of the files' names. What answers to several terms or readings comes once."""
         for term in self.terms:
             found = [number for reading in term.readings for number in self._look_up(term.text, reading)]
-            if term.last_resort and self._view.one_in_use(found) is None:
-                found = self._look_up(term.text, term.last_resort)
+            if term.last_resort and term.last_resort.is_stated(self._view):
+                if self._view.one_in_use(found) is None:
+                    found = self._look_up(term.text, Reading(term.last_resort))
+                else:
+                    self.also_licenses.append(term.text)
             if term.fault and not found:
                 raise term.fault
         if self._only_findings and self._packages:

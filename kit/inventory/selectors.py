@@ -195,6 +195,12 @@ class ByLicense(PackageSelector):
         self._tests = list(map(_test, spellings))
         self._fits = lru_cache(maxsize=1024)(self._mentions)
 
+    def is_stated(self, view: View) -> bool:
+        return any(map(self._fits, view.read(lambda db: db.packages.licenses_with(self._word))))
+
+    def candidates(self, view: View) -> Iterable[tuple[int, Component]]:
+        return super().candidates(view) if self.is_stated(view) else ()
+
     def match(self, package: Component) -> Matched:
         return self._itself(package, any(map(self._fits, package.licenses)))
 

@@ -43,7 +43,7 @@ class Term(NamedTuple):
     text: str
     readings: list[Reading]
     """All are searched. The likeliest comes first."""
-    last_resort: Reading | None = None
+    last_resort: ByLicense | None = None
     """Searched if no package answers to the others."""
     fault: KitError | None = None
     """What is wrong with the range in it, unless a package has that very name."""
@@ -85,9 +85,9 @@ def _term(text: str, query: Query) -> Term:
         return _of_name(text) if kind == "name" else Term(text, list(_readings(kind, text)))
     if _HASH.fullmatch(text) or _SHORTENED_HASH.fullmatch(text):
         return Term(text, [*_readings("hash", text), Reading(ByName(text))])
-    as_id, as_license = Reading(ByVulnerability(text)), Reading(ByLicense(text))
+    as_id, as_license = Reading(ByVulnerability(text)), ByLicense(text)
     if _ADVISORY.fullmatch(text):
-        return Term(text, [as_id, Reading(ByName(text))], as_license)
+        return Term(text, [as_id, Reading(ByName(text)), Reading(as_license)])
     term = _of_name(text)
     if not text.strip("*"):
         return term
@@ -97,7 +97,7 @@ def _term(text: str, query: Query) -> Term:
     # zlib and ruby are packages, and Zlib and Ruby also licences.
     if text.islower() and not is_glob(text):
         return term._replace(last_resort=as_license)
-    term.readings.append(as_license)
+    term.readings.append(Reading(as_license))
     return term
 
 

@@ -87,10 +87,12 @@ def namings(package: Component) -> Iterator[Naming]:
     for other in filter(
         None, map(purl.parse, (*package.other_purls, *(name for name in names if name.startswith("pkg:"))))
     ):
-        yield from _with_spellings(Naming("other_purl", other.name, None, other, _versions(other.version or version)))
+        versions = _versions(other.version or version, dict(other.qualifiers).get("tag"))
+        yield from _with_spellings(Naming("other_purl", other.name, None, other, versions))
     if source := source_of(package):
         built_from = stated and stated._replace(name=source.name, version=source.version or stated.version)
-        yield Naming("source", source.name, None, built_from, (source.version,) if source.version else own.versions)
+        versions = _versions(source.version) or own.versions
+        yield from _with_type_of_today(Naming("source", source.name, None, built_from, versions))
     for ancestor in package.ancestors:
         if forked := purl.parse(ancestor):
             yield from _with_spellings(Naming("ancestor", forked.name, None, forked, _versions(forked.version)))
@@ -103,9 +105,15 @@ def _versions(*stated: str | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, stated)))
 
 
+def _with_type_of_today(naming: Naming) -> Iterator[Naming]:
+    yield naming
+    if naming.purl and naming.purl.type == "alpine":
+        yield naming._replace(how=naming.how or "other_purl", purl=naming.purl._replace(type="apk", namespace="alpine"))
+
+
 def _with_spellings(naming: Naming) -> Iterator[Naming]:
     """The naming, and what follows from the way in which it is written."""
-    yield naming
+    yield from _with_type_of_today(naming)
     stated = naming.purl
     path = "/".join(filter(None, (stated.namespace, stated.name) if stated else (naming.group, naming.name)))
     if stated and ("%" in path or "/" in stated.name):  # Encoded twice, or together with its scope.

@@ -22,7 +22,7 @@ from kit.store.arrivals import VERDICT_COLUMNS, intact_verdict, key_of, verdict_
 from kit.store.database import Store
 from kit.store.documents import traits
 from kit.store.history import RecordedRun, fingerprint
-from kit.store.packages import BLOCK, name_rows
+from kit.store.packages import BLOCK, components, licenses_of, name_rows
 from kit.store.pending import ArrivalHashes
 from kit.store.rows import Rows, rows_of
 from kit.store.table import Table, as_list, decoded, unpacked
@@ -238,7 +238,10 @@ class Check:
             rows = self._all("SELECT id, crc, body FROM packages WHERE id BETWEEN ? AND ?", first, last)
             if any(crc != crc32(body) for _, crc, body in rows):
                 return False
-            names = name_rows([row[0] for row in rows], [row[2] for row in rows])
+            packages = components(row[2] for row in rows)
+            if not all(self._all("SELECT 1 FROM licenses WHERE text = ?", text) for text in licenses_of(packages)):
+                return False
+            names = name_rows([row[0] for row in rows], packages)
             self._expected["package_names"] += sum(map(hash, names))
         last_ids = {"document": last_document, "package": last_package}
         return all(

@@ -49,6 +49,10 @@ class Packages(Table):
         holds = " OR ".join(["instr(name, ?)"] * len(words))
         return self._db.execute(f"SELECT name, package FROM package_names WHERE {holds}", tuple(words)).fetchall()
 
+    def licenses_with(self, word: str) -> list[str]:
+        """Those that hold these ASCII letters and digits, in any case."""
+        return self._column("SELECT text FROM licenses WHERE text LIKE ?", f"%{word}%")
+
     def one_in_use(self, packages: Iterable[int]) -> int | None:
         """One of them that an accepted document holds."""
         query = """SELECT package FROM occurrences CROSS JOIN documents ON documents.id = document
@@ -115,7 +119,9 @@ class Packages(Table):
         numbers = range(first, first + len(bodies))
         rows = zip(numbers, map(crcs.__getitem__, bodies), bodies, strict=True)
         self._db.executemany("INSERT INTO packages VALUES (?, ?, ?)", rows)
-        self._db.executemany("INSERT INTO package_names VALUES (?, ?)", name_rows(numbers, bodies))
+        packages = components(bodies)
+        self._db.executemany("INSERT INTO package_names VALUES (?, ?)", name_rows(numbers, packages))
+        self._db.executemany("INSERT OR IGNORE INTO licenses VALUES (?)", zip(licenses_of(packages)))
         self._ids.update(zip(bodies, numbers, strict=True))
 
 
@@ -123,6 +129,9 @@ def components(bodies: Iterable[bytes]) -> list[Component]:
     return decoded(b"[%b]" % b",".join(bodies), list[Component])
 
 
-def name_rows(ids: Iterable[int], bodies: Iterable[bytes]) -> list[tuple[str, int]]:
-    packages = zip(ids, components(bodies), strict=True)
-    return [(name, number) for number, package in packages for name in indexed_names(package)]
+def name_rows(ids: Iterable[int], packages: Iterable[Component]) -> list[tuple[str, int]]:
+    return [(name, number) for number, package in zip(ids, packages, strict=True) for name in indexed_names(package)]
+
+
+def licenses_of(packages: Iterable[Component]) -> set[str]:
+    return {text for package in packages for text in package.licenses}

@@ -87,6 +87,8 @@ DERIVED = {
     # Each distinct package once: a component of a record without its ref, as JSON.
     "packages": "(id INTEGER PRIMARY KEY, crc INTEGER NOT NULL, body BLOB NOT NULL)",
     "package_names": "(name TEXT NOT NULL, package INTEGER NOT NULL, PRIMARY KEY (name, package)) WITHOUT ROWID",
+    # Each licence that any package states. Most terms are none, and this spares them a look at every package.
+    "licenses": "(text TEXT PRIMARY KEY) WITHOUT ROWID",
     # A block is a span of documents. With it in front, a commit writes to the table's end and not to every page.
     "occurrences": """(
         block INTEGER NOT NULL,

@@ -12,18 +12,18 @@ from tests.judging import rules
 from tests.site import as_bytes
 
 
-def add(store, documents):
+def add(store, documents, policy=None):
     """One run over documents by name."""
-    run = store.write(lambda db: batch.start_run(db, rules()))
-    verdicts = [pipeline.judge(Arrival(name, as_bytes(content)), rules()) for name, content in documents.items()]
+    run = store.write(lambda db: batch.start_run(db, rules(policy)))
+    verdicts = [pipeline.judge(Arrival(name, as_bytes(content)), rules(policy)) for name, content in documents.items()]
     store.write(lambda db: (db.save(run, verdicts), db.finish_run(run, Summary())))
     return verdicts
 
 
 @contextmanager
-def store_of(folder, documents):
+def store_of(folder, documents, policy=None):
     with Store(folder / "ingest-kit.db", create=True) as store:
-        add(store, documents)
+        add(store, documents, policy)
         yield store
 
 

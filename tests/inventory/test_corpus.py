@@ -109,8 +109,12 @@ def sample(values, pattern=".*"):
     return random.Random(7).sample(fitting, QUERIES)
 
 
+def by_own_name(store, term, **options):
+    return [match for match in ask(store, term, **options).matches if not match.matched_as]
+
+
 def found(store, term, **options):
-    return {(match.input, match.component.name) for match in ask(store, term, **options).matches}
+    return {(match.input, match.component.name) for match in by_own_name(store, term, **options)}
 
 
 def test_names(packages):
@@ -126,13 +130,15 @@ def test_globs(packages):
     names = list(stating["name"])
     for number, name in enumerate(sample(names, r"[a-z]{7,}")):
         glob = [f"{name[:5]}*", f"*{name[-6:]}", f"*{name[1:7]}*", f"{name[:2]}?{name[3:]}"][number % 4]
-        assert found(store, glob) == set().union(*map(stating["name"].get, fnmatch.filter(names, glob))), glob
+        assert found(store, glob, kind="name") == set().union(*map(stating["name"].get, fnmatch.filter(names, glob))), (
+            glob
+        )
 
 
 def test_purls(packages):
     store, stating = packages
     for purl in sample(stating["purl"], r"pkg:(npm/.*|(pypi|gem|cargo|nuget)/[^/.]*|(?!generic)\w+/.*/.*)"):
-        matches = ask(store, purl).matches
+        matches = by_own_name(store, purl)
         by_purl, by_name = (
             {(m.input, m.component.name) for m in matches if m.matched_by == k} for k in ("purl", "name")
         )
@@ -146,7 +152,7 @@ def test_ranges(packages):
         limit = max(version for _, version in stating["maven"][purl])
         pairs = stating["maven"][purl]
         below = {pair for pair in pairs if compare("maven", as_precise_as("maven", pair[1], limit), limit) == -1}
-        matches = [match for match in ask(store, purl, f"<{limit}").matches if match.matched_by == "purl"]
+        matches = [match for match in by_own_name(store, purl, version=f"<{limit}") if match.matched_by == "purl"]
         assert {(m.input, m.component.version) for m in matches} & stating["maven"][purl] == below, (purl, limit)
 
 

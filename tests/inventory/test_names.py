@@ -27,6 +27,8 @@ PACKAGES = [
     package("ms", "2.1.3"),
     package("ms@2.1.3", "2.1.3"),
     package("a=1=b", "1"),
+    package("musl", "1.2.2-r7", "pkg:alpine/musl@1.2.2-r7"),
+    package("registry.example/web:1.25", "sha256:" + "ab" * 32),
     package("gpl-check", "1"),
     licensed("bash", "GPL-3.0-only"),
 ]
@@ -76,6 +78,9 @@ def how(answer):
         (["@scope/twice", "pkg:npm/%40scope/twice"], {"twice": "other_purl"}),
         (["pkg:pypi/django@4.2.0", "django@4.2.0", "django-4.2.tar.gz", "pkg:pypi/django@4*"], {"django": None}),
         (["ms@2.1.3"], {"ms": None, "ms@2.1.3": None}),
+        (["pkg:apk/alpine/musl@1.2.2"], {"musl": "other_purl"}),
+        (["web < 2", "web@sha256:" + "ab" * 32], {"registry.example/web:1.25": "name_with_version"}),
+        (["web < 1", "web@sha256:" + "cd" * 32], {}),
         (["a=1=b"], {"a=1=b": None}),
         (["GPL-*", "gpl*"], {"gpl-check": None, "bash": None}),
         (["django,nginx", "django; nginx", "django@4.2, nginx"], {"django": None, "nginx": None}),

@@ -120,6 +120,10 @@ def test_the_kind_of_a_term_is_recognised(store, terms, kind, expected):
         assert (found(answer), answer.summary.read_as[0]) == (expected, kind), term
 
 
+def test_a_licence_that_was_passed_over_for_a_package_is_named(store):
+    assert [ask(store, term).summary.also_licenses for term in ("zlib", "Zlib", "mit")] == [("zlib",), (), ()]
+
+
 def test_the_kind_can_be_given(store):
     assert found(ask(store, "zlib", kind="license")) == {"minizip@1.0"}
     assert found(ask(store, "MIT", kind="name")) == set()

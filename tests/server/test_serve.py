@@ -137,6 +137,9 @@ def test_find_answers_as_the_command_does(home, server):
     found = server.ask("GET", "/v1/find?term=log4j-core&version=%3C2.17", token=READER)
     assert (found.status, found.body) == (200, home.json("find", "log4j-core", "--version", "<2.17").stdout)
     assert "found" in [line["match"]["subject"]["name"] for line in found.lines[:-1]]
+    several = server.ask("GET", "/v1/find?term=log4j-core&term=absent", token=READER)
+    assert several.body == home.json("find", "log4j-core", "absent").stdout
+    assert several.lines[-1]["summary"]["termsNotFound"] == ["absent"]
 
 
 def test_health_needs_no_token(server):

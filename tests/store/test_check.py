@@ -65,6 +65,7 @@ def test_an_intact_store_is_not_written_to(stored):
         ("arrivals", "input", "arrival"),
         ("packages", "body", "index"),
         ("package_names", "name", "index"),
+        ("licenses", "text", "index"),
         ("occurrences", "package", "index"),
         ("contents", "packages", "index"),
         ("contents", "parents", "index"),
