@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from copy import copy
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self
@@ -75,6 +74,8 @@ class SiteBase:
 
     def cancellable(self, cancelled: Callable[[], bool]) -> Self:
         """The same site, whose questions raise `CANCELLED` soon after `cancelled` first gives true."""
+        from copy import copy
+
         site = copy(self)
         site._cancelled = cancelled
         return site

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from kit.api.base import SiteBase
 from kit.api.calls import check_fields, public
+from kit.errors.exception import printable_name
 from kit.model.record import Severity
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Questions(SiteBase):
         """The products that contain any of these packages or vulnerabilities, and what the answer could not see."""
         from kit.inventory.answer import Answer, Query
 
+        terms = tuple(map(printable_name, terms))
         with self.search(Query(terms, version, severity, verified, trust_unsigned_vex, kind)) as search:
             return Answer(list(search.matches()), search.summary())
 

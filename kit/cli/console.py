@@ -13,7 +13,6 @@ import click
 from kit.api.site import Site
 from kit.cli.progress import progress
 from kit.errors.exception import KitError, file_errors
-from kit.model.facts import facts_of
 from kit.model.verdict import ErrorLine
 from kit.parsing import jsonio
 from kit.text import visible
@@ -79,6 +78,8 @@ class Console:
         return partial(self.write, err=True) if str(path) == "-" else path
 
     def fail(self, error: KitError) -> None:
+        from kit.model.facts import facts_of
+
         described = self.site.describe(error)
         with suppress(KitError):  # Standard output may be what failed.
             if self.json:

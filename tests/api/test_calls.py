@@ -68,6 +68,10 @@ def test_an_unknown_argument_is_named(opened):
     assert "serverity" in refusal(opened.find, "ms", serverity="high").details["problem"]
 
 
+def test_a_term_that_is_not_unicode_is_searched_for_like_any_other(opened):
+    assert opened.find("caf\udce9").matches == []
+
+
 def test_a_generator_raises_only_kit_errors(opened, monkeypatch):
     monkeypatch.setattr("kit.sources.walk.discover", lambda *_: 1 / 0)
     assert refusal(list, opened.iter_ingest("drop")).code == "E4999"
