@@ -95,10 +95,10 @@ def test_a_word_that_the_kit_knows_is_masked_where_it_is_a_mere_value():
 
 @pytest.mark.parametrize("key", ["falcon", "48213377"])
 def test_a_key_that_the_author_chose_is_masked_in_a_pointer(key):
-    [verdict], files = collect([("a.json", changed(JSON["clair"], ("packages", key), {"version": "1"}))])
+    [verdict], files = collect([("a.json", changed(JSON["clair"], ("vulnerabilities", key), {"name": []}))])
 
-    assert verdict.error.errors[0].path == f"/packages/{key}/name"
-    assert json.loads(files["cases.jsonl"])["errors"][0]["path"] == "/packages/x/name"
+    assert verdict.error.errors[0].path == f"/vulnerabilities/{key}/name"
+    assert json.loads(files["cases.jsonl"])["errors"][0]["path"] == "/vulnerabilities/x/name"
 
 
 def test_a_long_position_in_a_list_is_kept():
