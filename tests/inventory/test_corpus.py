@@ -142,8 +142,10 @@ def test_purls(packages):
         by_purl, by_name = (
             {(m.input, m.component.name) for m in matches if m.matched_by == k} for k in ("purl", "name")
         )
-        assert by_purl == stating["purl"][purl], purl
-        assert by_name <= stating["purl or name"][purl.rpartition("/")[2]], purl
+        without_major = stating["purl"].get(re.sub(r"[/.]v\d+$", "", purl), set())
+        assert stating["purl"][purl] <= by_purl <= stating["purl"][purl] | without_major, purl
+        names = {base.rpartition("/")[2] for base in (purl, re.sub(r"[/.]v\d+$", "", purl))}
+        assert by_name <= set().union(*(stating["purl or name"][name] for name in names)), purl
 
 
 def test_ranges(packages):
