@@ -22,6 +22,8 @@ _LINE = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 """A tag with a text block or a value, or a line that is neither a tag nor a comment."""
+_RELATIONSHIP_WITHOUT_COLON = re.compile(r"Relationship ++(SPDXRef-\S++ ++[A-Z_]++ ++\S++)\s*")
+"""As spdx-sbom-generator writes it."""
 _RELATIONSHIP_MEMBERS = "spdxElementId", "relationshipType", "relatedSpdxElement"
 _PACKAGE_FIELDS = {
     "packageversion": "versionInfo",
@@ -56,6 +58,8 @@ def _pairs(text: str, out: RecordBuilder) -> Iterator[tuple[str, str]]:
                 raise _fault("This <text> is never closed: the file may have been cut short.", text, line.start())
             tag = name.lower()
             yield tag, (block if value is None else value).strip()
+        elif relationship := _RELATIONSHIP_WITHOUT_COLON.fullmatch(stray):
+            yield (tag := "relationship"), relationship[1]
         elif tag.endswith(_PROSE_ENDINGS):
             continue  # Some tools write prose over several lines without <text>.
         elif line.end() == len(text) and stray.isalpha():

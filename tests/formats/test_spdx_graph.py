@@ -3,7 +3,7 @@
 import pytest
 
 from tests.documents import spdx, spdx_package, spdx_relationship
-from tests.formats.reading import accepted, named, sample_json, unmapped, warnings
+from tests.formats.reading import accepted, named, sample, sample_json, unmapped, warnings
 
 
 def graph(*edges, **changes):
@@ -83,6 +83,12 @@ def test_source_packages():
 def test_a_file_name_is_a_further_name_and_a_place_is_none(stated, names):
     record = accepted(spdx(packages=[spdx_package("a", "1", packageFileName=stated)], relationships=[]))
     assert named(record, "a").get("otherNames", []) == names
+
+
+def test_a_tag_value_relationship_without_its_colon():
+    text = sample("spdx-tag-value")
+    assert "Relationship:" in text
+    assert accepted(text.replace("Relationship:", "Relationship")) == accepted(text)
 
 
 def test_tag_value_links():
