@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 import kit
-from kit.errors.catalogue import ERRORS, EXIT_FOUND, EXIT_STATUS, WARNINGS, exit_status
+from kit.errors.catalogue import ERRORS, EXIT_FOUND, EXIT_INCOMPLETE, EXIT_STATUS, WARNINGS, exit_status
 from kit.parsing import jsonio
 from kit.support.vocabulary import ALLOWLIST
 from tools.allowlist import allowlist
@@ -63,7 +63,7 @@ def errors_page() -> bytes:
         "",
         "The kind alone decides the status. A batch goes on past a rejection, and exits with the first status in this",
         f"table that one of its failures has, or 0. With `--exit-code`, `find` and `diff` exit {EXIT_FOUND} for",
-        '"found" and "differs".',
+        f'"found" and "differs", and `find` exits {EXIT_INCOMPLETE} for "not found, but the search has gaps".',
         "",
         "| Kind | Exit |",
         "| --- | --- |",

@@ -11,12 +11,16 @@ from kit.api.calls import AnyPath, invalid, public
 from kit.api.log import Log, log_file, logging_to
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
+from kit.hashing import whole_hash
+from kit.model.decisions import stated_text
+from kit.model.history import RunKind
 from kit.model.verdict import Summary, Verdict
 from kit.store.database import Store
 from kit.store.pending import PendingVerdict
 from kit.store.tables import Tables
 
 if TYPE_CHECKING:
+    from kit.ingest.batch import RunRequest
     from kit.ingest.recheck import Rechecked
     from kit.ingest.rules import Rules
     from kit.sources.source import Source
@@ -30,6 +34,7 @@ class Intake(SiteBase):
         self,
         *paths: AnyPath,
         exclude: Sequence[str] = (),
+        label: str | None = None,
         dry_run: bool = False,
         log: Log | None = None,
         bundle: AnyPath | None = None,
@@ -42,6 +47,7 @@ class Intake(SiteBase):
             self.iter_ingest(
                 *paths,
                 exclude=exclude,
+                label=label,
                 dry_run=dry_run,
                 log=log,
                 bundle=bundle,
@@ -56,6 +62,7 @@ class Intake(SiteBase):
         self,
         *paths: AnyPath,
         exclude: Sequence[str] = (),
+        label: str | None = None,
         dry_run: bool = False,
         log: Log | None = None,
         bundle: AnyPath | None = None,
@@ -63,14 +70,16 @@ class Intake(SiteBase):
         include_names: bool = False,
         include_inputs: bool = False,
         on_bundle: "Callable[[WrittenBundle | KitError], None] | None" = None,
+        on_entry: Callable[[int], None] = lambda number: None,
     ) -> Generator[Verdict, None, None]:
         """`ingest`, giving each verdict as soon as it is on the disk.
 
         The bundle is written however the run ends. If it cannot be after a complete run, that error is raised, or
-        given to `on_bundle`, which otherwise gets what was written.
+        given to `on_bundle`, which otherwise gets what was written. `on_entry` hears the run's number in the history.
         """
         if not paths:
             raise invalid("paths", "at least one file or folder")
+        request = _request("ingest", label, on_entry)
         outputs, bundling = {"--log": log_file(log), "--bundle": bundle}, None
         self.guard_outputs(outputs, paths)
         if bundle:
@@ -85,7 +94,7 @@ class Intake(SiteBase):
                 sources = self._discover(paths, exclude, filter(None, outputs.values()), rules)
                 with (
                     nullcontext() if dry_run else self.opened("create") as store,
-                    closing(self._judge(sources, rules, store)) as judged,
+                    closing(self._judge(sources, rules, store, request)) as judged,
                 ):
                     for pending in judged:
                         summary.count(pending.verdict)
@@ -120,12 +129,14 @@ class Intake(SiteBase):
         return sources
 
     @public
-    def store_merge(self, other: AnyPath) -> list[Verdict]:
+    def store_merge(self, other: AnyPath, *, label: str | None = None) -> list[Verdict]:
         """Take in what another store holds, judged by this trust root and policy. The other is only read."""
-        return list(self.iter_store_merge(other))
+        return list(self.iter_store_merge(other, label=label))
 
     @public
-    def iter_store_merge(self, other: AnyPath) -> Generator[Verdict, None, None]:
+    def iter_store_merge(
+        self, other: AnyPath, *, label: str | None = None, on_entry: Callable[[int], None] = lambda number: None
+    ) -> Generator[Verdict, None, None]:
         from kit.ingest.admission import forgotten_root, trusts_nobody
         from kit.ingest.recheck import all_of
 
@@ -141,7 +152,9 @@ class Intake(SiteBase):
                 raise forgotten_root()
             sources = all_of(source)
         with self.opened("create") as store:
-            yield from (pending.verdict for pending in self._judge(sources, rules, store))
+            yield from (
+                pending.verdict for pending in self._judge(sources, rules, store, _request("merge", label, on_entry))
+            )
 
     @public
     def recheck(self) -> "Rechecked":
@@ -153,12 +166,20 @@ class Intake(SiteBase):
             return recheck(store, rules, self.jobs, self._progress, flags)
 
     @public
-    def store_check(self, *, dry_run: bool = False) -> "Checked":
+    def store_check(self, *, dry_run: bool = False, expect_history_hash: str | None = None) -> "Checked":
         """Count what is intact. Damage raises E4005 with a list of it in `damage`, after repairing what can be."""
         from kit.ingest.check import check
 
+        if expect_history_hash is not None and not whole_hash(expect_history_hash):
+            raise invalid("expect_history_hash", "b3: and 64 hex digits")
         with self.opened("untouched" if dry_run else "read") as store:
-            return check(store, self.jobs, self._progress, dry_run=dry_run or store.is_detached)
+            return check(
+                store,
+                self.jobs,
+                self._progress,
+                dry_run=dry_run or store.is_detached,
+                expected_entry=whole_hash(expect_history_hash or ""),
+            )
 
     @public
     def trust_reset(self) -> None:
@@ -179,7 +200,7 @@ class Intake(SiteBase):
                 self._notify(f"Stored earlier and no longer verified: {change.input}")
 
     def _judge(
-        self, sources: Sequence["Source"], rules: "Rules", store: Store | None
+        self, sources: Sequence["Source"], rules: "Rules", store: Store | None, request: "RunRequest"
     ) -> Generator[PendingVerdict, None, None]:
         from kit.ingest import batch
 
@@ -187,9 +208,15 @@ class Intake(SiteBase):
             self.apply_revocations(store, rules)
         with (
             self._progress("Ingesting", len(sources)) as advance,
-            closing(batch.run(sources, rules, store, self.jobs, advance)) as judged,
+            closing(batch.run(sources, rules, store, self.jobs, advance, request)) as judged,
         ):
             yield from judged
+
+
+def _request(kind: RunKind, label: str | None, on_entry: Callable[[int], None]) -> "RunRequest":
+    from kit.ingest.batch import RunRequest
+
+    return RunRequest(kind, None if label is None else stated_text(label, "--label"), on_entry)
 
 
 def _nothing_found(**details: int) -> KitError:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Struct
 
-from kit.api.base import SiteBase, require_pinned
+from kit.api.base import require_pinned
 from kit.api.calls import AnyPath, public
+from kit.api.questions import Questions
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during
 from kit.hashing import b3
@@ -32,7 +33,7 @@ class Report(Struct):
     summary: Summary
 
 
-class Outputs(SiteBase):
+class Outputs(Questions):
     @public
     def export(self, ref: str, *, format: ExportFormat = "cyclonedx-json", output: AnyPath | None = None) -> "Exported":
         """A document in another format, or as it was received. Without `output`, each file has its `content`."""
@@ -40,7 +41,13 @@ class Outputs(SiteBase):
 
         self.guard_outputs({"--output": output})
         with self.opened() as store:
-            return export(store, ref, format, os.fspath(output) if output else None, self._notify)
+            return export(
+                store,
+                self._one_document(ref).arrival.input_hash,
+                format,
+                os.fspath(output) if output else None,
+                self._notify,
+            )
 
     @public
     def report(self, *, output: AnyPath | None = None) -> Report:

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from kit.inventory.answer import Answer, Query, TermKind
     from kit.inventory.documents import Comparison, Document
     from kit.inventory.find import Search
+    from kit.inventory.gaps import Gap
     from kit.inventory.listing import Accepted, Refused
+    from kit.inventory.products import ProductFile
     from kit.inventory.view import View
 
 
@@ -34,12 +36,17 @@ class Questions(SiteBase):
         verified: bool = False,
         trust_unsigned_vex: bool = False,
         kind: "TermKind | None" = None,
+        products: Sequence[str] = (),
+        latest: bool = False,
+        all: bool = False,
     ) -> "Answer":
         """The products that contain any of these packages or vulnerabilities, and what the answer could not see."""
         from kit.inventory.answer import Answer, Query
 
         terms = tuple(map(printable_name, terms))
-        with self.search(Query(terms, version, severity, verified, trust_unsigned_vex, kind)) as search:
+        with self.search(
+            Query(terms, version, severity, verified, trust_unsigned_vex, kind, tuple(products), latest, all)
+        ) as search:
             return Answer(list(search.matches()), search.summary())
 
     @contextmanager
@@ -56,15 +63,38 @@ class Questions(SiteBase):
         """An accepted document: its `record`, and its `arrivals`."""
         from kit.inventory.documents import document
 
+        named = self._one_document(ref)
         with self.opened() as store:
-            return store.read(lambda db: document(db, ref))
+            return store.read(lambda db: document(db, named.arrival.input_hash))
 
     @public
-    def diff(self, before: str, after: str) -> "Comparison":
-        """What changed between two documents, which may be in different formats."""
+    def diff(self, before: str, after: str | None = None) -> "Comparison":
+        """What changed between two documents, in any formats, or between a product's two newest releases."""
+        from kit.inventory import refs
         from kit.inventory.documents import compare
+        from kit.inventory.products import Products
 
+        if after is None:
+            with self.view() as view:
+                files = refs.two_newest(refs.accepted_files(view, Products(view), before))
+            before, after = (file.arrival.input_hash for file in files)
         return compare(self.show(before), self.show(after))
+
+    def _one_document(self, ref: str) -> "ProductFile":
+        from kit.inventory import refs
+        from kit.inventory.products import Products
+
+        with self.view() as view:
+            return refs.one_document(refs.accepted_files(view, Products(view), ref))
+
+    @public
+    def list_gaps(self) -> Sequence["Gap"]:
+        """What answers cannot see into, each with the command that dismisses it."""
+        from kit.inventory.decisions import Decisions
+        from kit.inventory.gaps import open_gaps
+
+        with self.view() as view:
+            return view.read(lambda db: open_gaps(db, Decisions(db)))
 
     @public
     def list_rejected(self) -> Sequence["Refused"]:

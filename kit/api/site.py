@@ -1,13 +1,13 @@
 """A site: one store, with the trust root and the policy that it is filled under."""
 
+from kit.api.deciding import Deciding
 from kit.api.intake import Intake
 from kit.api.outputs import Outputs
-from kit.api.questions import Questions
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 
 __all__ = ["Code", "KitError", "Site"]
 
 
-class Site(Intake, Questions, Outputs):
+class Site(Intake, Deciding, Outputs):
     """What `kit.open` gives. Methods are named like the commands, print nothing, and raise `KitError`."""

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import click
 
+from kit.cli import gap_text
 from kit.cli.console import Console, Styled
 from kit.cli.options import command, store_option
 from kit.cli.summary import Tally
 from kit.cli.tables import csv_option, print_csv, short_id, signed_by, signers, titled, wants_csv
 from kit.export.csv_text import Cell
-from kit.inventory.listing import Accepted, Refused
+from kit.inventory.gaps import Gap
+from kit.inventory.listing import Accepted, GapLine, Refused
 from kit.model.record import Component, Finding, Record
 from kit.model.verdict import Verdict
 from kit.store.arrivals import StoredArrival
@@ -26,12 +28,15 @@ _VALUE_SHOWN = 200
 
 @command("list")
 @click.option("--rejected", is_flag=True, help="List the rejected files, and why.")
+@click.option("--gaps", is_flag=True, help="List what answers cannot see into, and how to dismiss each.")
 @csv_option
 @store_option
-def list_documents(console: Console, rejected: bool, csv: bool, store: Path | None) -> None:
+def list_documents(console: Console, rejected: bool, gaps: bool, csv: bool, store: Path | None) -> None:
     """List the stored documents."""
     as_csv = wants_csv(console, csv)
     site = console.open(store)
+    if gaps:
+        return _show_gaps(console, site.list_gaps(), as_csv)
     accepted, refused = [] if rejected else site.list(), site.list_rejected()
     if console.json:
         for line in refused if rejected else accepted:
@@ -44,6 +49,21 @@ def list_documents(console: Console, rejected: bool, csv: bool, store: Path | No
         _show_rejected(console, refused)
     else:
         _show_accepted(console, accepted, len(refused))
+    return None
+
+
+def _show_gaps(console: Console, gaps: Sequence[Gap], as_csv: bool) -> None:
+    rows = [[gap.input, gap_text.cause(gap), gap.dismiss] for gap in gaps]
+    if console.json:
+        for gap in gaps:
+            console.line(GapLine(gap))
+    elif as_csv:
+        print_csv(console, ["input", "cause", "dismiss"], rows)
+    else:
+        if gaps:
+            console.table(["FILE", "GAP", "TO ACCEPT IT"], rows)
+            console.say()
+        console.say(f"{counted(len(gaps), 'open gap')}.")
 
 
 def _accepted_row(file: Accepted) -> list[Cell]:
@@ -62,6 +82,14 @@ def _rejected_row(file: Refused) -> list[Cell]:
     return [file.input, file.input_hash, error.diagnostics.trace_id, *cause, str(file.replaced).lower()]
 
 
+def _product(file: Accepted) -> str | None:
+    named = file.release.product != file.input
+    stated = titled(file.subject.name, file.subject.version) if file.subject else None
+    return titled(
+        titled(file.release.product, file.release.version) if named else stated, file.standing and f"({file.standing})"
+    )
+
+
 def _warnings(file: Accepted) -> str:
     return " ".join(warning.code for warning in file.result.warnings)
 
@@ -72,7 +100,7 @@ def _show_accepted(console: Console, files: Sequence[Accepted], rejected: int) -
             *(
                 short_id(file.input_hash),
                 file.input,
-                titled(file.subject.name, file.subject.version) if file.subject else None,
+                _product(file),
             ),
             *(output.format, f"{output.component_count:,}", f"{file.open_vulnerabilities:,}"),
             *(signers(output.provenance) or "unverified", _warnings(file)),
@@ -96,12 +124,12 @@ def _show_rejected(console: Console, files: Sequence[Refused]) -> None:
 
 
 @command("show")
-@click.argument("identifier", metavar="ID")
+@click.argument("identifier", metavar="REF")
 @store_option
 def show(console: Console, identifier: str, store: Path | None) -> None:
     """Show a document's normalized record.
 
-    ID is an input hash or a trace ID, or the start of one.
+    REF is a product as NAME or NAME@VERSION, a file's name, or the start of an input hash or a trace ID.
     """
     document = console.open(store).show(identifier)
     if console.json:

@@ -35,14 +35,14 @@ _CAVEATS: dict[Caveat, str] = {
 
 
 @command("diff")
-@click.argument("before", metavar="ID")
-@click.argument("after", metavar="ID")
+@click.argument("before", metavar="REF")
+@click.argument("after", metavar="[REF]", required=False)
 @click.option("--exit-code", is_flag=True, help=f"Exit with {EXIT_FOUND} if the documents differ.")
 @store_option
-def diff_documents(console: Console, before: str, after: str, exit_code: bool, store: Path | None) -> int:
+def diff_documents(console: Console, before: str, after: str | None, exit_code: bool, store: Path | None) -> int:
     """Compare the packages, licences and findings of two documents.
 
-    The first ID is the earlier one. The formats may differ.
+    The first REF is the earlier one, and the formats may differ. A product alone compares its two newest releases.
     """
     changes, summary = console.open(store).diff(before, after)
     if console.json:
@@ -62,7 +62,7 @@ def _show(console: Console, changes: list[Change], summary: DiffSummary) -> None
         console.say()
         console.say(Styled(f"{_TITLES[kind]} ({summary.counts[kind]:,})", bold=True))
         for change in group:
-            console.say("  ", _described(change))
+            console.say("  ", described_change(change))
     if not changes or summary.caveats:
         console.say()
     if not changes:
@@ -71,7 +71,7 @@ def _show(console: Console, changes: list[Change], summary: DiffSummary) -> None
         console.say(Styled("Note: ", "yellow", True), _CAVEATS[caveat])
 
 
-def _described(change: Change) -> str:
+def described_change(change: Change) -> str:
     if finding := change.finding_after or change.finding_before:
         states = " -> ".join(_state(side) for side in (change.finding_before, change.finding_after) if side)
         package = titled(change.name, finding.component.version if finding.component else None)

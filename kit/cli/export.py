@@ -35,7 +35,7 @@ SCHEMAS = {"export-output": (ExportLine, CycloneDxLine, SpdxLine)}
 
 
 @command("export")
-@click.argument("identifier", metavar="ID")
+@click.argument("identifier", metavar="REF")
 @click.option(
     "--format",
     "format_name",

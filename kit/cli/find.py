@@ -7,9 +7,9 @@ import click
 
 from kit.cli import find_text, vex_text
 from kit.cli.console import Console
-from kit.cli.options import command, store_option
+from kit.cli.options import command, selection_options, store_option
 from kit.cli.tables import csv_option, print_csv, signers, wants_csv
-from kit.errors.catalogue import EXIT_FOUND
+from kit.errors.catalogue import EXIT_FOUND, EXIT_INCOMPLETE
 from kit.errors.exception import printable_name
 from kit.export.csv_text import Cell
 from kit.inventory.answer import Match, MatchLine, Query, SummaryLine, TermKind
@@ -19,7 +19,7 @@ _CSV_HEADER = [
     *("product", "product_version", "name", "version", "purl", "licenses", "matched_by", "version_uncompared"),
     *("dependency_path", "input", "input_hash", "verified", "signers"),
     *("vulnerability", "aliases", "severity", "fixed_version", "state", "vex"),
-    *("matched_as", "uncertain"),
+    *("matched_as", "uncertain", "newer_release", "standing"),
 ]
 
 
@@ -35,7 +35,13 @@ _CSV_HEADER = [
 @click.option("--verified", is_flag=True, help="Only documents with a trusted signature.")
 @click.option("--trust-unsigned-vex", is_flag=True, help="Let an unsigned VEX statement overrule a finding.")
 @click.option("--kind", type=click.Choice(get_args(TermKind)), help="Read TERM as this, whatever it looks like.")
-@click.option("--exit-code", is_flag=True, help=f"Exit with {EXIT_FOUND} if something was found.")
+@click.option("--product", "products", multiple=True, metavar="REF", help="Only this product. May be repeated.")
+@selection_options
+@click.option(
+    "--exit-code",
+    is_flag=True,
+    help=f"Exit {EXIT_FOUND} if something is found, else {EXIT_INCOMPLETE} if the search has gaps.",
+)
 @csv_option
 @store_option
 def find(
@@ -71,7 +77,7 @@ def find(
         console.line(SummaryLine(summary))
     else:
         find_text.show_summary(console, query, summary, err=as_csv)
-    return EXIT_FOUND if exit_code and summary.needing_attention else 0
+    return summary.exit_status if exit_code else 0
 
 
 def _csv_row(match: Match) -> list[Cell]:
@@ -83,5 +89,10 @@ def _csv_row(match: Match) -> list[Cell]:
         *(match.input, match.input_hash, str(match.provenance.verified).lower(), signers(match.provenance)),
         *((finding.id, " ".join(finding.aliases), finding.severity, finding.fixed_version) if finding else [None] * 4),
         *(match.state, "; ".join(map(vex_text.described, match.vex))),
-        *(find_text.how_matched(match.matched_as) if match.matched_as else None, match.uncertain),
+        *(
+            find_text.how_matched(match.matched_as) if match.matched_as else None,
+            match.uncertain,
+            match.newer_release,
+            match.standing,
+        ),
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from kit.cli import gap_text
 from kit.cli.console import Console, Styled
 from kit.cli.tables import signed_by, titled
 from kit.cli.vex_text import statement_lines
@@ -34,13 +35,27 @@ def show_matches(console: Console, matches: Sequence[Match]) -> None:
     heading = None
     for match in matches:
         if heading != (heading := (match.input, match.input_hash, match.subject)):
-            product = titled(match.subject.name, match.subject.version) if match.subject else ""
             origin = Styled(signed_by(match.provenance), "green" if match.provenance.verified else "yellow")
-            console.say(Styled(product or "(no product named)", bold=True), f"  {match.input}  ", origin)
+            marks = [
+                f"a newer release is {match.newer_release}" if match.newer_release else None,
+                (match.standing or "").upper(),
+            ]
+            console.say(
+                Styled(_product(match), bold=True),
+                f"  {match.input}  ",
+                origin,
+                *(f"  {mark}" for mark in marks if mark),
+            )
         for line in _lines(match):
             console.say(line)
     if matches:
         console.say()
+
+
+def _product(match: Match) -> str:
+    if match.release and match.state != "statement" and match.release.product != match.input:
+        return titled(match.release.product, match.release.version)
+    return (titled(match.subject.name, match.subject.version) if match.subject else "") or "(no product named)"
 
 
 def _lines(match: Match) -> Iterator[str]:
@@ -84,6 +99,15 @@ def show_summary(console: Console, query: Query, summary: Summary, err: bool) ->
     console.say(
         Styled(result + ".", bold=True), f" The term{'s were' if query.terms[1:] else ' was'} read as {kinds}.", err=err
     )
+    left_out = {
+        "in retired releases (--all shows them)": summary.retired,
+        "in superseded documents (--all shows them)": summary.superseded,
+        "in older releases": summary.older,
+    }
+    if any(left_out.values()):
+        console.say(
+            "Left out: ", "; ".join(f"{number:,} {where}" for where, number in left_out.items() if number), ".", err=err
+        )
     if summary.matches and summary.terms_not_found:
         console.say(f"No match for: {', '.join(summary.terms_not_found)}", err=err)
     if summary.also_licenses:
@@ -99,32 +123,21 @@ def show_summary(console: Console, query: Query, summary: Summary, err: bool) ->
 
 
 def _blind_spots(summary: Summary, about_findings: bool) -> Iterator[str]:
-    gaps = summary.blind_spots
+    spots = summary.blind_spots
+    yield from gap_text.summary_lines(spots.gaps)
     lists = {
-        "Rejected and never replaced (see `ingest-kit list --rejected`)": [
-            f"{file.input}  {file.code} {file.code.category}" for file in gaps.rejected
+        "Links to documents that are absent or in doubt (--json lists them)": [
+            link.input for link in spots.missing_links
         ],
-        "SBOMs that list no components": [file.input for file in gaps.empty],
-        "Scans that failed in part": [file.input for file in gaps.partial],
-        "Links to documents that are absent or in doubt": [
-            f"{link.input}  {link.serial}  {link.reason}" for link in gaps.missing_links
-        ],
-        "Reports that are no inventory": [file.input for file in gaps.not_inventory],
-        "Outside the range only by their epoch (leave it out of the range to see them)": gaps.outside_by_epoch,
+        "Reports that are no inventory": [file.input for file in spots.not_inventory],
+        "Outside the range only by their epoch (leave it out of the range to see them)": spots.outside_by_epoch,
     }
-    for title, names in lists.items():
-        if names:
-            yield f"{title}: {len(names):,}"
-            yield from (f"  {name}" for name in names[:_NAMES_SHOWN])
-        if len(names) > _NAMES_SHOWN:
-            yield f"  and {len(names) - _NAMES_SHOWN:,} more, which --json lists"
+    yield from (gap_text.one_line(title, names) for title, names in lists.items() if names)
     counts = {
         "Documents that state no vulnerabilities, and may not have been scanned": about_findings
-        * gaps.without_findings,
-        "Versions that could not be compared, shown as matches": gaps.uncompared_versions,
-        "Matches left out by --verified": gaps.unverified,
-        "Findings without a severity, left out by --severity": gaps.unrated,
+        * spots.without_findings,
+        "Versions that could not be compared, shown as matches": spots.uncompared_versions,
+        "Matches left out by --verified": spots.unverified,
+        "Findings without a severity, left out by --severity": spots.unrated,
     }
     yield from (f"{title}: {number:,}" for title, number in counts.items() if number)
-    if gaps.unfinished_run:
-        yield "The latest ingest has not finished, so some of its files may be missing."

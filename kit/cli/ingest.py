@@ -7,7 +7,7 @@ import click
 
 from kit.cli.bundle_options import announce, contents_options
 from kit.cli.console import Console
-from kit.cli.options import PATH, command, jobs_option, rules_options, store_label, store_option
+from kit.cli.options import PATH, command, jobs_option, label_option, rules_options, store_label, store_option
 from kit.cli.summary import conclude, report_run
 from kit.errors.catalogue import exit_status
 from kit.errors.exception import KitError
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @store_option
 @rules_options
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Skip matching files and folders. May be repeated.")
+@label_option
 @jobs_option
 @click.option("--dry-run", is_flag=True, help="Give the verdicts, and store nothing.")
 @click.option("--log", type=PATH, metavar="FILE", help="Write a JSON log without file names. - is standard error.")
@@ -31,6 +32,7 @@ def ingest(
     paths: tuple[str, ...],
     store: Path | None,
     exclude: tuple[str, ...],
+    label: str | None,
     dry_run: bool,
     log: Path | None,
     bundle: Path | None,
@@ -41,9 +43,11 @@ def ingest(
 ) -> int:
     """Validate, verify, normalize and store the SBOMs and scan reports in each PATH."""
     bundles: list[WrittenBundle | KitError] = []
+    entries: list[int] = []
     run = console.open(store, **options).iter_ingest(
         *paths,
         exclude=exclude,
+        label=label,
         dry_run=dry_run,
         log=console.log(log),
         bundle=bundle,
@@ -51,6 +55,7 @@ def ingest(
         include_names=include_names,
         include_inputs=include_inputs,
         on_bundle=bundles.append,
+        on_entry=entries.append,
     )
     try:
         tally = report_run(console, run)
@@ -58,7 +63,7 @@ def ingest(
         for written in bundles:
             announce(console, written, err=True)
         raise
-    conclude(console, tally, "Dry run: nothing was stored." if dry_run else f"Stored in {store_label(store)}.")
+    conclude(console, tally, "Dry run: nothing was stored." if dry_run else f"Stored in {store_label(store)}.", entries)
     for written in bundles:
         announce(console, written)
     return exit_status([*tally.codes(), *(error.code for error in bundles if isinstance(error, KitError))])

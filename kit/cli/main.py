@@ -19,6 +19,8 @@ _COMMANDS = {  # A command's module is imported when it is run.
     "list": "browse",
     "show": "browse",
     "diff": "diff",
+    "product": "product",
+    "history": "history",
     "export": "export",
     "report": "report",
     "verify": "verify",

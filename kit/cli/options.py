@@ -16,7 +16,7 @@ from kit.parsing.dates import parse_instant
 
 VARIABLES = (
     *("--store", "--trust-root", "--policy", "--root-key", "--token-file", "--ca-file", "--tls-cert", "--tls-key"),
-    *("--log", "--bundle", "--output", "--expect-kit-hash", "--expect-trust-root-hash"),
+    *("--log", "--bundle", "--output", "--expect-kit-hash", "--expect-trust-root-hash", "--expect-history-hash"),
     *("--jobs", "--host", "--port", "--rate-limit", "--max-requests", "--timeout", "--wait"),
     *("--require-signature", "--strict", "--deny-word", "--json"),
 )
@@ -129,3 +129,14 @@ rules_options = together(
     click.option("--strict", is_flag=True, help="Also hold each document to its official schema."),
 )
 """Their values are keyword arguments of `Console.open`."""
+label_option = click.option("--label", metavar="TEXT", help="What the history calls this delivery, such as its ticket.")
+decision_options = together(
+    click.option(
+        "--as-of", type=DATE_OR_TODAY, help="The decision's date, or `today`. Default: that of the last entry."
+    ),
+    store_option,
+)
+selection_options = together(
+    click.option("--latest", is_flag=True, help="Only each product's newest releases."),
+    click.option("--all", is_flag=True, help="Retired releases and superseded documents too."),
+)

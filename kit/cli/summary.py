@@ -1,7 +1,7 @@
 """A run's summary for people: failures grouped by cause, each with its file, trace ID and next step."""
 
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 
 from kit.cli.console import Console, Styled
 from kit.errors.catalogue import WARNINGS, Code
@@ -43,7 +43,7 @@ class Tally:
     def codes(self) -> set[Code]:
         return {code for code, _ in self.failures}
 
-    def show(self, console: Console) -> None:
+    def show_causes(self, console: Console) -> None:
         self.show_failures(console)
         for code, number in sorted(self._warnings.items()):
             console.say(Styled(f"{code} {code.category}", "yellow", True), f": {WARNINGS[code].message}")
@@ -57,6 +57,8 @@ class Tally:
                 console.say(f"  {line}")
             _more(console, self.summary.skipped - len(self._skipped))
             console.say()
+
+    def show_totals(self, console: Console) -> None:
         totals = self.summary
         console.say(
             Styled(f"{totals.accepted + totals.accepted_with_warnings:,} accepted", "green", True),
@@ -69,12 +71,18 @@ class Tally:
     def show_failures(self, console: Console) -> None:
         for (code, message), examples in sorted(self._examples.items()):
             console.say(Styled(f"{code} {code.category}", "red", True), f": {message}")
-            for name, error in examples:
+            facts = [list(facts_of(error)) for _, error in examples]
+            shared = [fact for fact in facts[0] if examples[1:] and all(fact in own for own in facts)]
+            for (name, error), own in zip(examples, facts, strict=True):
                 console.say(f"  {name}  {error.diagnostics.trace_id}")
-                for fact in facts_of(error):
-                    console.say(f"    {fact}")
+                for fact in own:
+                    if fact not in shared:
+                        console.say(f"    {fact}")
             _more(console, self.failures[code, message] - len(examples))
-            console.say(f"  Next: {examples[0][1].remedy}")
+            for fact in shared:
+                console.say(f"  For each that is named, {fact}")
+            for remedy in dict.fromkeys(error.remedy for _, error in examples):
+                console.say(f"  Next: {remedy}")
             console.say()
 
 
@@ -97,9 +105,16 @@ def report_run(console: Console, verdicts: Generator[Verdict, None, None]) -> Ta
     return tally
 
 
-def conclude(console: Console, tally: Tally, where: str) -> None:
+def conclude(console: Console, tally: Tally, where: str, entries: Sequence[int] = ()) -> None:
+    """`entries` has the run's number in the history, if it changed something."""
     if console.json:
         console.line(SummaryLine(tally.summary))
-    else:
-        tally.show(console)
-        console.say(f"{where} Judged as of {console.site.basis.as_of}.")
+        return
+    tally.show_causes(console)
+    for number in entries:
+        from kit.cli.changes_text import FEW, show_short
+
+        if changes := console.site.history_entry(number, most_compared=FEW)[1]:
+            show_short(console, number, changes)
+    tally.show_totals(console)
+    console.say(f"{where} Judged as of {console.site.basis.as_of}.")

@@ -36,6 +36,8 @@ EXIT_STATUS = {  # In the order in which a batch chooses among its failures.
 }
 EXIT_FOUND = 20
 """With `--exit-code`: `find` found something, or `diff` saw a difference."""
+EXIT_INCOMPLETE = 21
+"""With `--exit-code`: nothing was found, but the search could not see everything."""
 
 Backoff = Literal["exponential", "linear", "fixed"]
 

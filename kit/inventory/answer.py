@@ -4,8 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from kit.errors.catalogue import Code
+from kit.errors.catalogue import EXIT_FOUND, EXIT_INCOMPLETE, Code
 from kit.hashing import Hash, TraceId
+from kit.inventory.gaps import Gap
+from kit.inventory.products import Standing
+from kit.model.decisions import Release
 from kit.model.names import How
 from kit.model.record import CLEARING, Component, Finding, Severity, Target, VexStatus
 from kit.model.verdict import Output, Provenance
@@ -30,6 +33,12 @@ class Query(Struct, frozen=True):
     trust_unsigned_vex: bool = False
     kind: TermKind | None = None
     """How to read the term, where its form and the store's content should not decide."""
+    products: tuple[str, ...] = ()
+    """Only these, each a REF."""
+    latest: bool = False
+    """Only each product's newest releases."""
+    all: bool = False
+    """Retired releases and superseded documents too."""
 
 
 class Subject(Output):
@@ -99,6 +108,12 @@ class Match(Output):
     """Absent if the term matched what the package itself is called."""
     uncertain: str | None = None
     """Why the match may not hold."""
+    release: Release | None = None
+    """The product and version that the document counts under, as a REF spells them."""
+    newer_release: str | None = None
+    """The product's newest version, if this is not it."""
+    standing: Standing | None = None
+    """Why only `--all` shows it."""
 
     @property
     def needs_attention(self) -> bool:
@@ -141,10 +156,12 @@ class BlindSpots(Struct, rename="camel"):
     without_findings: int
     """Documents that state no vulnerabilities at all, and may never have been scanned."""
     unfinished_run: bool
-    """The latest ingest is still running, or was stopped."""
+    """An ingest is still running, or was stopped."""
+    gaps: list[Gap]
+    """Every open gap, with the command that dismisses it."""
 
 
-class Gaps(BlindSpots):
+class SearchBlindSpots(BlindSpots):
     """The store's blind spots, and those of one question."""
 
     uncompared_versions: int
@@ -168,9 +185,26 @@ class Summary(Output):
     """Packages and findings that fit the term, at other versions."""
     similar_names: list[str]
     """Of packages that did not match but may be meant, the nearest first."""
-    blind_spots: Gaps
+    blind_spots: SearchBlindSpots
     terms_not_found: tuple[str, ...] = ()
     """Of several terms, those that gave no match."""
+    retired: int = 0
+    superseded: int = 0
+    older: int = 0
+    """Matches that were left out: in retired releases, in superseded documents, and by `--latest`."""
+
+    @property
+    def exit_status(self) -> int:
+        """For `--exit-code`."""
+        spots = self.blind_spots
+        return (
+            EXIT_FOUND
+            if self.needing_attention
+            else EXIT_INCOMPLETE
+            if spots.gaps or spots.unverified or spots.unrated
+            else 0
+        )
+
     also_licenses: tuple[str, ...] = ()
     """Terms in lower case that name both a package and a licence, and were taken only for the package."""
 

@@ -10,17 +10,17 @@ from kit.inventory import refs
 from kit.inventory.gaps import gap_of, open_gaps
 from kit.inventory.products import UNSIGNED, ProductFile, Products, is_real
 from kit.inventory.view import View
-from kit.model.decisions import Dismiss, DismissedGap, NamedDocument, Release, Rename, Restore, Retire, RetiredRelease
-
-_LONGEST_TEXT = 4000
-
-
-def stated_text(text: str, option: str) -> str:
-    """A reason, a label or a name."""
-    if not text.strip() or len(text) > _LONGEST_TEXT:
-        message = "The text is empty, or longer than 4,000 characters."
-        raise KitError(Code.USAGE_INVALID, message, remedy="Say it in a sentence or two.", option=option)
-    return text.strip().encode(errors="backslashreplace").decode()
+from kit.model.decisions import (
+    Dismiss,
+    DismissedGap,
+    NamedDocument,
+    Release,
+    Rename,
+    Restore,
+    Retire,
+    RetiredRelease,
+    stated_text,
+)
 
 
 def retire(view: View, named: Sequence[str], *, older: bool) -> Retire:

@@ -10,8 +10,7 @@ from kit.hashing import Hash
 from kit.inventory.decisions import Moment
 from kit.inventory.diff import Change, ChangeKind, diff
 from kit.inventory.gaps import Gap, open_gaps
-from kit.inventory.product_list import newest_first
-from kit.inventory.products import ProductFile, Products, is_newer
+from kit.inventory.products import ProductFile, Products, is_newer, newest_first
 from kit.inventory.view import View
 from kit.model.history import HistoryEntry
 from kit.model.record import Record

@@ -1,13 +1,19 @@
 """What the store holds, file by file."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from kit.hashing import Hash
 from kit.inventory.answer import Subject
-from kit.inventory.blind_spots import is_replaced
+from kit.inventory.gaps import Gap, is_replaced
+from kit.inventory.products import Products, Standing
 from kit.inventory.state import States
 from kit.inventory.view import AcceptedFile, View
+from kit.model.decisions import Release
+from kit.model.record import Component
 from kit.model.verdict import Failure, Output, Result
+from kit.store.findings import StoredFinding
 from kit.store.table import damaged
 from kit.store.tables import Tables
 
@@ -19,27 +25,43 @@ class Accepted(Output):
     result: Result
     open_vulnerabilities: int
     """Distinct ids among its findings whose state is `open`."""
+    release: Release
+    standing: Standing | None = None
+    """Why answers leave it out."""
 
 
 class Refused(Output):
     input: str
     input_hash: Hash | None
     replaced: bool
-    """The same bytes, or a later file of this name, were accepted."""
+    """The same bytes, or a later document about the same under this name, were accepted."""
     error: Failure
 
 
-SCHEMAS = {"list-output": (Accepted, Refused)}
+class GapLine(Output):
+    gap: Gap
+
+
+SCHEMAS = {"list-output": (Accepted, Refused, GapLine)}
 
 
 def accepted(view: View) -> list[Accepted]:
     states, listed = States(view), []
-    for file in view.files():
-        assessed = ((stored, states.of(file, stored, package)) for stored, package in view.findings(file))
-        still_open = {stored.finding.id for stored, assessment in assessed if assessment.state == "open"}
+    for file, placed in Products(view).placed(view.files()):
+        still_open = {stored.finding.id for stored, _ in open_findings(view, states, file)}
         origin = file.arrival.input, file.arrival.input_hash, Subject.of(file.summary.subject)
-        listed.append(Accepted(*origin, view.read(lambda db: result_of(db, file)), len(still_open)))  # noqa: B023
+        listed.append(
+            Accepted(
+                *origin, view.read(partial(result_of, file=file)), len(still_open), placed.release, placed.standing
+            )
+        )
     return listed
+
+
+def open_findings(view: View, states: States, file: AcceptedFile) -> list[tuple[StoredFinding, Component]]:
+    return [
+        (stored, package) for stored, package in view.findings(file) if states.of(file, stored, package).state == "open"
+    ]
 
 
 def result_of(db: Tables, file: AcceptedFile) -> Result:

@@ -1,12 +1,13 @@
 """`product list`: each product with its releases, signers, documents and open findings."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from functools import cmp_to_key
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kit.hashing import Hash
-from kit.inventory.products import ProductFile, Products, is_newer
+from kit.inventory.listing import open_findings
+from kit.inventory.products import ProductFile, Products, newest_first
+from kit.inventory.state import States
+from kit.inventory.view import View
 from kit.model.verdict import Output
 
 
@@ -49,13 +50,18 @@ class ProductTotalsLine(Output):
     summary: ProductTotals
 
 
+class ProductList(NamedTuple):
+    products: list[ListedProduct]
+    summary: ProductTotals
+
+
 SCHEMAS = {"product-list-output": (ProductLine, ProductTotalsLine)}
-OpenFindings = Callable[[ProductFile], set[tuple[object, ...]]]
+OpenFindings = dict[int, set[tuple[object, ...]]]
+"""By the id of a file's arrival."""
 
 
-def list_products(
-    products: Products, open_findings: OpenFindings, *, everything: bool
-) -> tuple[list[ListedProduct], ProductTotals]:
+def list_products(view: View, *, everything: bool) -> ProductList:
+    products, still_open = Products(view), _open_findings(view)
     listed, totals = [], ProductTotals(0, 0, 0, 0)
     for name, files in products.all().items():
         by_release: defaultdict[tuple[str | None, bool], list[ProductFile]] = defaultdict(list)
@@ -65,25 +71,25 @@ def list_products(
         totals.retired += sum(retired for _, retired in by_release)
         totals.superseded += sum(file.superseded_by is not None for file in files)
         shown = [some for (_, retired), some in by_release.items() if everything or not retired]
-        if releases := [_release(some, open_findings, everything) for some in shown]:
+        if releases := [_release(some, still_open, everything) for some in shown]:
             listed.append(ListedProduct(name, releases))
             totals.releases += len(releases)
     totals.products = len(listed)
-    return listed, totals
+    return ProductList(listed, totals)
 
 
-def newest_first(files: list[ProductFile]) -> list[ProductFile]:
-    """By version and, where that says nothing, by when they were first seen."""
+def _open_findings(view: View) -> OpenFindings:
+    states = States(view)
+    return {
+        file.arrival.id: {
+            (min(stored.finding.names), package.name, package.version)
+            for stored, package in open_findings(view, states, file)
+        }
+        for file in view.files(view.read(lambda db: db.documents.having("has_findings")))
+    }
 
-    def order(one: ProductFile, other: ProductFile) -> int:
-        ecosystem, versions = one.ecosystem or other.ecosystem, (one.release.version, other.release.version)
-        by_version = is_newer(ecosystem, *reversed(versions)) - is_newer(ecosystem, *versions)
-        return by_version or other.first_seen - one.first_seen
 
-    return sorted(files, key=cmp_to_key(order))
-
-
-def _release(files: list[ProductFile], open_findings: OpenFindings, everything: bool) -> ListedRelease:
+def _release(files: list[ProductFile], still_open: OpenFindings, everything: bool) -> ListedRelease:
     standing = [file for file in files if not file.superseded_by]
     # A release is older only if that holds for each of its signers.
     newer = files[0].newer_release if all(file.newer_release for file in standing or files) else None
@@ -101,5 +107,5 @@ def _release(files: list[ProductFile], open_findings: OpenFindings, everything: 
             )
             for file in (files if everything else standing)
         ],
-        len(set().union(*map(open_findings, standing))),
+        len(set().union(*(still_open.get(file.arrival.id, ()) for file in standing))),
     )

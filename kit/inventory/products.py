@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cmp_to_key, partial
 from itertools import islice
+from typing import Literal, TypeVar
 
 from kit.inventory.arrivals import best_by_name
 from kit.inventory.decisions import NOW, Decisions, Moment
@@ -18,6 +19,8 @@ from kit.model.versions import compare, is_version, plain
 from kit.store.arrivals import StoredArrival
 from kit.store.tables import Tables
 
+T = TypeVar("T")
+Standing = Literal["retired", "superseded"]
 UNSIGNED: Party = ()
 _FILES_PER_READ = 256
 _SCANNERS = ("trivy", "grype", "clair", "osv", "in-toto")
@@ -41,6 +44,10 @@ class ProductFile:
     def is_current(self) -> bool:
         """Whether answers show it without `--all`."""
         return not (self.retired or self.superseded_by)
+
+    @property
+    def standing(self) -> Standing | None:
+        return "retired" if self.retired else "superseded" if self.superseded_by else None
 
     @property
     def kind(self) -> str:
@@ -84,10 +91,16 @@ class Products:
         return Release(self.decisions.current_name(stated.product) if stated else arrival.input, version)
 
     def placed(self, files: Iterable[AcceptedFile]) -> Iterator[tuple[AcceptedFile, ProductFile]]:
-        stream = iter(files)
+        return ((file, placed) for (file, _), placed in self.placed_with((file, None) for file in files))
+
+    def placed_with(
+        self, pairs: Iterable[tuple[AcceptedFile, T]]
+    ) -> Iterator[tuple[tuple[AcceptedFile, T], ProductFile]]:
+        """Reads ahead, so that one read serves many files."""
+        stream = iter(pairs)
         while some := list(islice(stream, _FILES_PER_READ)):
-            self.load({self.release_of(file.arrival, file.summary).product for file in some})
-            yield from ((file, self.of(file.arrival, file.summary)) for file in some)
+            self.load({self.release_of(file.arrival, file.summary).product for file, _ in some})
+            yield from ((pair, self.of(pair[0].arrival, pair[0].summary)) for pair in some)
 
     def of(self, arrival: StoredArrival, summary: RecordSummary) -> ProductFile:
         release = self.release_of(arrival, summary)
@@ -211,3 +224,14 @@ def _mark_older(files: list[ProductFile]) -> None:
 
 def is_newer(ecosystem: str | None, version: str | None, than: str | None) -> bool:
     return bool(version and than and (compare(ecosystem, version, than) or 0) > 0)
+
+
+def newest_first(files: list[ProductFile]) -> list[ProductFile]:
+    """By version and, where that says nothing, by when they were first seen."""
+
+    def order(one: ProductFile, other: ProductFile) -> int:
+        ecosystem, versions = one.ecosystem or other.ecosystem, (one.release.version, other.release.version)
+        by_version = is_newer(ecosystem, *reversed(versions)) - is_newer(ecosystem, *versions)
+        return by_version or other.first_seen - one.first_seen
+
+    return sorted(files, key=cmp_to_key(order))

@@ -7,7 +7,7 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, printable_name
 from kit.hashing import digits_of
 from kit.inventory.arrivals import best
-from kit.inventory.products import ProductFile, Products
+from kit.inventory.products import ProductFile, Products, newest_first
 from kit.inventory.view import View
 from kit.model.names import plain
 from kit.store.arrivals import StoredArrival
@@ -89,3 +89,20 @@ def _of_product(view: View, products: Products, name: str, version: str | None) 
         names = sorted({*map(products.decisions.current_name, stated), *given})
         files = [file for other in names for file in products.files(other)]
     return [file for file in files if version in (None, file.release.version)]
+
+
+def two_newest(files: list[ProductFile]) -> tuple[ProductFile, ProductFile]:
+    """Of a product's two newest releases, the older first: an SBOM of each, or else two reports of one kind."""
+    if len(names := {file.release.product for file in files}) > 1:
+        raise several(names, "Several products fit.")
+    ordered = newest_first([file for file in files if not file.superseded_by and file.kind != "vex"])
+    versions = list(dict.fromkeys(file.release.version for file in ordered))[:2]
+    if len(versions) < 2:
+        remedy = "Name two documents. `ingest-kit product list --all` shows them."
+        raise KitError(Code.USAGE_INVALID, "There are no two releases to compare.", remedy=remedy)
+    sides = [[file for file in ordered if file.release.version == version] for version in reversed(versions)]
+    shared = sorted(
+        {file.kind for file in sides[0]} & {file.kind for file in sides[1]}, key=lambda kind: (kind != "sbom", kind)
+    )
+    older, newer = (one_document([file for file in side if not shared or file.kind == shared[0]]) for side in sides)
+    return older, newer

@@ -3,15 +3,21 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError
 from kit.hashing import Hash, TraceId
 from kit.model.verdict import Party
 
+_LONGEST_TEXT = 4000
 GapKind = Literal["rejected", "unread", "empty", "partial", "unfinished", "unchecked"]
 
 
 class _Decision(Struct, frozen=True, rename="camel", omit_defaults=True, tag_field="action", tag=str.lower):
-    pass
+    def counts(self) -> dict[str, int]:
+        """How many things of each kind it names."""
+        return {name: len(value) for name, value in asdict(self).items() if isinstance(value, tuple) and value}
 
 
 class Release(Struct, frozen=True, omit_defaults=True):
@@ -69,3 +75,11 @@ class Dismiss(_Decision, frozen=True):
 Decision = Retire | Restore | Rename | Dismiss
 DecisionKind = Literal["retire", "restore", "rename", "dismiss"]
 KINDS: dict[type[Decision], DecisionKind] = {Retire: "retire", Restore: "restore", Rename: "rename", Dismiss: "dismiss"}
+
+
+def stated_text(text: str, option: str) -> str:
+    """A reason, a label or a name."""
+    if not text.strip() or len(text) > _LONGEST_TEXT:
+        message = "The text is empty, or longer than 4,000 characters."
+        raise KitError(Code.USAGE_INVALID, message, remedy="Say it in a sentence or two.", option=option)
+    return text.strip().encode(errors="backslashreplace").decode()

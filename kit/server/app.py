@@ -128,7 +128,10 @@ class Service:
 
     async def _find(self, request: Request, slot: Slot) -> Response:
         try:
-            given = {**request.query_params, "term": request.query_params.getlist("term")}
+            given = {
+                **request.query_params,
+                **{name: request.query_params.getlist(name) for name in ("term", "product")},
+            }
             query = msgspec.convert(given, FindParameters, strict=False).query()
         except msgspec.ValidationError as error:
             raise KitError(

@@ -39,6 +39,11 @@ class FindParameters(Struct, rename="camel", forbid_unknown_fields=True):
     verified: Annotated[bool, Meta(description="Only documents with a trusted signature.")] = False
     trust_unsigned_vex: Annotated[bool, Meta(description="Let unsigned VEX overrule a finding.")] = False
     kind: Annotated[TermKind, Meta(description="Read the term as this.")] | None = None
+    products: Annotated[tuple[str, ...], Meta(description="Only this product, file or ID. Repeat it for more.")] = (
+        msgspec.field(name="product", default=())
+    )
+    latest: Annotated[bool, Meta(description="Only each product's newest releases.")] = False
+    all: Annotated[bool, Meta(description="Retired releases and superseded documents too.")] = False
 
     def query(self) -> Query:
         return Query(**msgspec.structs.asdict(self))

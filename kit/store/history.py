@@ -33,7 +33,7 @@ class History(Table):
         return [self.entry(number) for number in self._column("SELECT number FROM history ORDER BY number")]
 
     def entry(self, number: int) -> HistoryEntry:
-        if not (row := self._row("SELECT hash, link, kind FROM history WHERE number = ?", number)):
+        if not (row := abs(number) < 1 << 62 and self._row("SELECT hash, link FROM history WHERE number = ?", number)):
             remedy = "`ingest-kit history` lists the entries."
             raise KitError(Code.NOT_FOUND, "The history has no such entry.", remedy=remedy, entry=number)
         if not isinstance(row[1], bytes) or b3(row[1]) != row[0]:
@@ -56,9 +56,11 @@ class History(Table):
         entries = map(self.entry, self._column(query, as_list(get_args(DecisionKind))))
         return [(entry.number, entry.decision) for entry in entries if entry.decision]
 
-    def decide(self, decision: Decision, as_of: str | None, counts: dict[str, int]) -> HistoryEntry:
+    def decide(self, decision: Decision, as_of: str | None) -> HistoryEntry:
+        """Without a date it takes that of the entry before, since nothing written holds a clock reading."""
         self.chain_unfinished()
-        stated = {"kind": KINDS[type(decision)], "as_of": as_of, "label": None, "counts": counts}
+        as_of = as_of or (self.entry(latest).as_of if (latest := self.latest()) else None)
+        stated = {"kind": KINDS[type(decision)], "as_of": as_of, "label": None, "counts": decision.counts()}
         return self.entry(self.append(jsonio.encode(decision), **stated))
 
     def chain_unfinished(self) -> None:

@@ -1,0 +1,88 @@
+"""Products, the site's decisions about them, and the history that records both."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from kit.api.calls import invalid, public
+from kit.api.questions import Questions
+from kit.model.decisions import Decision
+from kit.model.history import HistoryEntry
+from kit.parsing.dates import rfc3339
+
+if TYPE_CHECKING:
+    from kit.inventory.deliveries import RunChanges
+    from kit.inventory.product_list import ProductList
+    from kit.inventory.view import View
+
+
+class Deciding(Questions):
+    @public
+    def product_list(self, *, all: bool = False) -> "ProductList":
+        """Each product with its releases. With `all`, retired releases and superseded documents too."""
+        from kit.inventory.product_list import list_products
+
+        with self.view() as view:
+            return list_products(view, everything=all)
+
+    @public
+    def product_retire(self, *refs: str, older: bool = False) -> HistoryEntry:
+        """Take releases out of the answers. With `older`, only those that have a newer one."""
+        from kit.inventory.deciding import retire
+
+        return self._decide(lambda view: retire(view, _some(refs), older=older))
+
+    @public
+    def product_restore(self, *refs: str) -> HistoryEntry:
+        from kit.inventory.deciding import restore
+
+        return self._decide(lambda view: restore(view, _some(refs)))
+
+    @public
+    def product_rename(self, ref: str, name: str) -> HistoryEntry:
+        """Give a product, a release or a document the `NAME` or `NAME@VERSION` that the site knows it by."""
+        from kit.inventory.deciding import rename
+
+        return self._decide(lambda view: rename(view, ref, name))
+
+    @public
+    def store_dismiss(self, *refs: str, reason: str) -> HistoryEntry:
+        """Close gaps. Nothing is erased."""
+        from kit.inventory.deciding import dismiss
+
+        return self._decide(lambda view: dismiss(view, _some(refs), reason))
+
+    @public
+    def history(self) -> Sequence[HistoryEntry]:
+        """Oldest first."""
+        with self.view() as view:
+            return view.read(lambda db: db.history.entries())
+
+    @public
+    def history_entry(
+        self, number: int, *, most_compared: int | None = None
+    ) -> "tuple[HistoryEntry, RunChanges | None]":
+        """An entry and, for a run, what it changed. Past `most_compared` pairs, no packages are compared."""
+        from kit.inventory.deliveries import changes_of
+
+        with self.view() as view:
+            entry = view.read(lambda db: db.history.entry(number))
+            return entry, changes_of(view, entry, most_compared)
+
+    def _decide(self, make: "Callable[[View], Decision]") -> HistoryEntry:
+        from kit.inventory.view import View
+
+        stated = self._stated_date()
+        with self.opened("write") as store:
+            decision = make(View(store))
+            return store.write(
+                lambda db: db.history.decide(decision, rfc3339(stated) if stated else None),
+                landed=lambda db, entry: (
+                    db.history.latest() >= entry.number and db.history.entry(entry.number) == entry
+                ),
+            )
+
+
+def _some(refs: Sequence[str]) -> Sequence[str]:
+    if not refs:
+        raise invalid("refs", "at least one ID, file name or product")
+    return refs

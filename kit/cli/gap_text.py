@@ -1,0 +1,46 @@
+"""Gaps, for people."""
+
+from collections.abc import Iterator, Sequence
+
+from kit.inventory.gaps import Gap
+from kit.model.decisions import GapKind
+from kit.text import counted
+
+_NAMED = 3
+_TITLES: dict[GapKind, str] = {
+    "rejected": "Rejected and never replaced",
+    "unread": "Not read, and may list components",
+    "empty": "SBOMs that list no components",
+    "partial": "Scans that failed in part",
+    "unfinished": "Ingests that did not finish",
+    "unchecked": "SBOMs that no feed can check",
+}
+
+
+def cause(gap: Gap) -> str:
+    if gap.kind == "unfinished":
+        return (
+            f"an ingest did not finish: {counted(gap.files, 'file')} left" if gap.files else "an ingest did not finish"
+        )
+    causes = {
+        "unread": "not read, and may list components",
+        "empty": "lists no components",
+        "partial": "the scan failed in part",
+    }
+    return f"rejected, {gap.code} {gap.code.category}" if gap.code else causes.get(gap.kind, "no feed can check it")
+
+
+def one_line(title: str, names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if names[_NAMED:] else ""
+    return f"{title}: {len(names):,}" + (f" ({', '.join(names[:_NAMED])}{more})" if any(names) else "")
+
+
+def summary_lines(gaps: Sequence[Gap]) -> Iterator[str]:
+    """One for each kind, and how to close them."""
+    for kind, title in _TITLES.items():
+        if names := [gap.input for gap in gaps if gap.kind == kind]:
+            yield one_line(title, names)
+    if len(gaps) == 1:
+        yield f"To accept this gap: {gaps[0].dismiss}"
+    elif gaps:
+        yield "`ingest-kit list --gaps` lists these, each with the `store dismiss` command that closes it."
