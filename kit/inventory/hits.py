@@ -58,14 +58,10 @@ class Hits:
 
     def near_misses(self) -> list[str]:
         """After `by_file`."""
-        readings = (reading for term in self.terms for reading in term.readings)
-        wanted = [
-            reading.selector.name
-            for reading in readings
-            if isinstance(reading.selector, PackageSelector) and reading.selector.name
-        ]
-        is_about_names = any(term.readings[0].selector.kind in ("name", "purl") for term in self.terms)
-        return near_misses(self._view, wanted, self._packages.keys()) if is_about_names else []
+        about_names = (term for term in self.terms if term.readings[0].selector.kind in ("name", "purl"))
+        selectors = (reading.selector for term in about_names for reading in term.readings)
+        wanted = [selector.name for selector in selectors if isinstance(selector, PackageSelector) and selector.name]
+        return near_misses(self._view, wanted, self._packages.keys())
 
     def _look_up(self, term: str, reading: Reading) -> list[int]:
         """Notes what answers to the reading, and gives the packages among it."""

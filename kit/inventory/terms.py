@@ -17,12 +17,19 @@ _SHORTENED_HASH = re.compile(r"(sha|md|blake)[\db_-]+:[0-9a-f]{4,31}", re.IGNORE
 _CPE = re.compile(r"cpe:(2\.3:|/)[aho*]?(:.*)?", re.IGNORECASE | re.DOTALL)
 _ADVISORY = re.compile(r"(?i:CVE|GHSA)-.*|[A-Z]{2,}-\d{3,}[-:][\w*-]+")
 _WITH_RANGE = re.compile(r"(?P<name>[^<>=!~^≤≥]+?)\s*+(?:@\s*+|\s)?(?P<range>(?:[<>=!~^≤≥]|(?<=[@\s])[\[(]?,?v?\d).*)")
-_WITH_TAG = re.compile(r"(?P<name>.+)@(?P<version>[^@/]+)")
-_SEPARATOR = re.compile(r"[;\n\r\t]|,(?!\s*+(?:[<>=!~^≤≥)\]]|v?\d++(?:[.,)\]]|\Z)))")
+_WITH_TAG = re.compile(r"(?P<name>.+)@(?P<version>[^@/]+|vers:.+)")
+_SEPARATOR = re.compile(r"[;\n\r\t]|[,|](?!\s*+(?:[<>=!~^≤≥|)\]]|v?\d++(?:[.,)\]]|\Z)))")
+"""Not one inside a range."""
 _PASTED_ID = re.compile(
-    r"(?<![^\s,;|\"'(\[])(?:(?i:pkg|cpe):(?:(?![,;|](?i:pkg:|cpe:|CVE-|GHSA-))[^\s\"'])*(?<![,;|])"
-    r"|(?:[a-z][\w-]*:)?[0-9a-fA-F]{32,}\b|[A-Z]{2,}-\d{3,}[-:][\w*-]+)|\b(?i:CVE|GHSA)-[\w*-]+"
+    r"(?<![^\s,;|\"'(\[])(?:"
+    r"(?i:pkg|cpe):(?:\\.|[^\s,;|\"?])++(?:\?(?:(?![,;|](?i:pkg:|cpe:|CVE-|GHSA-))[^\s\"])*(?<![,;|]))?"
+    r"|(?:[a-z][\w-]*:)?[0-9a-fA-F]{32,}(?![^\s,;|\"')\]])"
+    r"|[A-Z]{2,}-\d{3,}[-:][\w*?-]+"
+    r")|(?<![\w*?.:\]-])(?i:CVE|GHSA)-(?:[\w*?-]|\[[\w!-]+\])+"
 )
+_FILLER = re.compile(r"\W*(?i:and|or)?\W*")
+_DASHED_ID = re.compile(r"(?i:CVE|GHSA)(?:[\u2010-\u2015\u2212-]\w+)+")
+"""As it is copied from a PDF, with a typesetter's hyphens."""
 _SELECTORS: dict[TermKind, Callable[[str], PackageSelector]] = {
     "cpe": ByCpe,
     "hash": ByHash,
@@ -62,18 +69,20 @@ def _pasted(text: str, query: Query) -> list[Term]:
     """The terms in one argument, which may be a list from an advisory or a spreadsheet."""
     if query.kind in ("name", "license"):
         return [_term(text, query)]
-    ids = _PASTED_ID.findall(text)
-    if len(ids) < 2 and _states_its_kind(text):
-        return [_term("".join(ids) if text.strip(",;") in ids else text, query)]
-    others = [part.strip() for part in _SEPARATOR.split(text) if not _PASTED_ID.search(part)]
-    parts = [_term(part, query) for part in (*ids, *others) if part and part != text]
-    if ids and parts and not _states_its_kind(text) and not query.kind:
-        parts[0].readings.append(Reading(ByName(text)))
-    if ids and parts:
-        return parts
-    whole = _term(text, query)  # A comma may as well be part of one name.
-    whole.readings.extend(reading for part in parts for reading in part.readings)
-    return [whole]
+    cleaned = _DASHED_ID.sub(lambda found: re.sub(r"\W", "-", found[0]), text)
+    ids, rest = _PASTED_ID.findall(cleaned), _PASTED_ID.sub("\n", cleaned)
+    is_divided = _SEPARATOR.search(_PASTED_ID.sub("", cleaned))
+    if ids == [text] or not (is_divided or ids[1:] or any(map(_ADVISORY.fullmatch, ids))):
+        return [_term(text, query)]
+    others = [part.strip(" \"'()" if ids else " ") for part in _SEPARATOR.split(rest) if not _FILLER.fullmatch(part)]
+    parts = [_term(part, query) for part in (*ids, *others)]
+    if not ids:  # A comma may as well be part of one name.
+        whole = _term(text, query)
+        whole.readings.extend(reading for part in parts for reading in part.readings)
+        return [whole]
+    if not (query.kind or _states_its_kind(text)):
+        parts[0].readings.extend([Reading(ByName(text)), Reading(ByVulnerability(text))])
+    return parts
 
 
 def _states_its_kind(text: str) -> bool:

@@ -40,6 +40,7 @@ def store(tmp_path_factory):
         vulnerability("CVE-2099-1", "django@4.2", aliases=["DSA-100-1", "GHSA-aaaa"]),
         vulnerability("CVE-2099-2", "nginx@latest", aliases=["DSA-100-1"]),
         vulnerability("GHSA-aaaa", "ms@2.1.3"),
+        vulnerability("UBUNTU-CVE-2099-3", "flask@None"),
     ]
     with store_of(tmp_path_factory.mktemp("names"), {"a.json": bom(*PACKAGES, vulnerabilities=findings)}) as opened:
         yield opened
@@ -86,6 +87,10 @@ def how(answer):
         (["django,nginx", "django; nginx", "django@4.2, nginx"], {"django": None, "nginx": None}),
         (["pkg:pypi/django,pkg:pypi/flask", "pkg:pypi/django pkg:pypi/flask"], {"django": None, "flask": None}),
         (["CVE-2099-1", "GHSA-aaaa", "CVE-2099-1,", "CVE-2099-1 (Something)"], {"django": None, "ms": None}),
+        (["CVE\u20112099\u20112", "CVE-2099-[2-4]", "CVE-209?-2", "*CVE-2099-2"], {"nginx": None}),
+        (["UBUNTU-CVE-2099-3"], {"flask": None}),
+        (["pkg:pypi/django,nginx", "django|nginx", "CVE-2099-2 django"], {"django": None, "nginx": None}),
+        (["django@vers:pypi/>=4|<5", "django@4.1 || 4.2"], {"django": None}),
         (["DSA-100-1"], {"django": None, "nginx": None}),
         (
             ["CVE-2099-1,CVE-2099-2", "cve-2099-1 and cve-2099-2", "CVE-2099-1/CVE-2099-2", "GHSA-aaaa\nCVE-2099-2"],
