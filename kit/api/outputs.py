@@ -35,7 +35,14 @@ class Report(Struct):
 
 class Outputs(Questions):
     @public
-    def export(self, ref: str, *, format: ExportFormat = "cyclonedx-json", output: AnyPath | None = None) -> "Exported":
+    def export(
+        self,
+        ref: str,
+        *,
+        format: ExportFormat = "cyclonedx-json",
+        output: AnyPath | None = None,
+        trust_unsigned_vex: bool = False,
+    ) -> "Exported":
         """A document in another format, or as it was received. Without `output`, each file has its `content`."""
         from kit.export.exporting import export
 
@@ -43,10 +50,11 @@ class Outputs(Questions):
         with self.opened() as store:
             return export(
                 store,
-                self._one_document(ref).arrival.input_hash,
+                self._one_document(ref).arrival,
                 format,
                 os.fspath(output) if output else None,
                 self._notify,
+                trust_unsigned_vex,
             )
 
     @public

@@ -68,17 +68,17 @@ class Questions(SiteBase):
             return store.read(lambda db: document(db, named.arrival.input_hash))
 
     @public
-    def diff(self, before: str, after: str | None = None) -> "Comparison":
+    def diff(self, before: str, after: str | None = None, *, trust_unsigned_vex: bool = False) -> "Comparison":
         """What changed between two documents, in any formats, or between a product's two newest releases."""
         from kit.inventory import refs
-        from kit.inventory.documents import compare
+        from kit.inventory.documents import assessed, compare
         from kit.inventory.products import Products
 
-        if after is None:
-            with self.view() as view:
-                files = refs.two_newest(refs.accepted_files(view, Products(view), before))
-            before, after = (file.arrival.input_hash for file in files)
-        return compare(self.show(before), self.show(after))
+        with self.view() as view:
+            products = Products(view)
+            named = [refs.accepted_files(view, products, ref) for ref in (before, after) if ref is not None]
+            files = refs.two_newest(*named) if after is None else map(refs.one_document, named)
+            return compare(*(assessed(view, file.arrival, trust_unsigned_vex) for file in files))
 
     def _one_document(self, ref: str) -> "ProductFile":
         from kit.inventory import refs

@@ -9,7 +9,7 @@ from kit.cli.console import Console, Styled
 from kit.cli.options import command, store_option
 from kit.cli.tables import signed_by, titled
 from kit.errors.catalogue import EXIT_FOUND
-from kit.inventory.answer import Package
+from kit.inventory.answer import Package, State
 from kit.inventory.diff import Caveat, Change, ChangeKind
 from kit.inventory.documents import ChangeLine, DiffSummary, DiffSummaryLine
 from kit.model.record import Finding
@@ -38,13 +38,16 @@ _CAVEATS: dict[Caveat, str] = {
 @click.argument("before", metavar="REF")
 @click.argument("after", metavar="[REF]", required=False)
 @click.option("--exit-code", is_flag=True, help=f"Exit with {EXIT_FOUND} if the documents differ.")
+@click.option("--trust-unsigned-vex", is_flag=True, help="Let unsigned VEX statements overrule findings.")
 @store_option
-def diff_documents(console: Console, before: str, after: str | None, exit_code: bool, store: Path | None) -> int:
+def diff_documents(
+    console: Console, before: str, after: str | None, exit_code: bool, trust_unsigned_vex: bool, store: Path | None
+) -> int:
     """Compare the packages, licences and findings of two documents.
 
     The first REF is the earlier one, and the formats may differ. A product alone compares its two newest releases.
     """
-    changes, summary = console.open(store).diff(before, after)
+    changes, summary = console.open(store).diff(before, after, trust_unsigned_vex=trust_unsigned_vex)
     if console.json:
         for change in changes:
             console.line(ChangeLine(change))
@@ -73,7 +76,8 @@ def _show(console: Console, changes: list[Change], summary: DiffSummary) -> None
 
 def described_change(change: Change) -> str:
     if finding := change.finding_after or change.finding_before:
-        states = " -> ".join(_state(side) for side in (change.finding_before, change.finding_after) if side)
+        both = (change.finding_before, change.state_before), (change.finding_after, change.state_after)
+        states = " -> ".join(_state(side, state) for side, state in both if side)
         package = titled(change.name, finding.component.version if finding.component else None)
         return "  ".join(filter(None, [finding.id, package, states]))
     sides = [side for side in (change.before, change.after) if side]
@@ -87,5 +91,7 @@ def _name(package: Package) -> str:
     return "/".join(filter(None, [package.group, package.name]))
 
 
-def _state(finding: Finding) -> str:
-    return ", ".join(filter(None, [finding.severity, finding.status, "suppressed" if finding.suppressed else None]))
+def _state(finding: Finding, state: State | None) -> str:
+    said = finding.status if state == "statement" else finding.status and f"says {finding.status}"
+    standing = {"open": "open", "overruled": "OVERRULED"}.get(state or "")
+    return ", ".join(filter(None, [finding.severity, said, "suppressed" if finding.suppressed else None, standing]))

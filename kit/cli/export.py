@@ -52,12 +52,23 @@ SCHEMAS = {"export-output": (ExportLine, CycloneDxLine, SpdxLine)}
     metavar="FILE",
     help="Where to write. With `original`, a FOLDER/ keeps the received names. Default: standard output.",
 )
+@click.option("--trust-unsigned-vex", is_flag=True, help="Let unsigned VEX statements overrule findings.")
 @store_option
 def export(
-    console: Console, identifier: str, format_name: ExportFormat, destination: str | None, store: Path | None
+    console: Console,
+    identifier: str,
+    format_name: ExportFormat,
+    destination: str | None,
+    trust_unsigned_vex: bool,
+    store: Path | None,
 ) -> None:
     """Write a document as CycloneDX, SPDX or CSV, or as it was received."""
-    _tell(console, console.open(store).export(identifier, format=format_name, output=file_named(destination)))
+    _tell(
+        console,
+        console.open(store).export(
+            identifier, format=format_name, output=file_named(destination), trust_unsigned_vex=trust_unsigned_vex
+        ),
+    )
 
 
 def _tell(console: Console, exported: Exported) -> None:

@@ -1,8 +1,9 @@
 """A record as CycloneDX 1.6 JSON. What the schema has no field for goes in `ingest-kit:` properties."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import zip_longest
 from urllib.parse import quote
 
 from kit import __version__
@@ -10,6 +11,7 @@ from kit.export import os_packages
 from kit.export.fields import HASH_NAMES, Json, stated
 from kit.export.identity import Refs, document_uuid
 from kit.export.license_list import all_of, is_official_expression, listed_ids
+from kit.inventory.answer import State
 from kit.model import purl
 from kit.model.record import Component, Finding, Link, Record, Target
 from kit.parsing import jsonio
@@ -43,7 +45,7 @@ _JUSTIFICATIONS = {
 }
 
 
-def render(record: Record, input_hash: str) -> bytes:
+def render(record: Record, input_hash: str, states: Sequence[State] = ()) -> bytes:
     refs = Refs(record, lambda package: package.ref or package.purl or package.name or "component")
     listed, parts = list(record.components), list[Component]()
     for extra in record.extra_components:  # A report that is no inventory has all its packages here.
@@ -74,7 +76,7 @@ def render(record: Record, input_hash: str) -> bytes:
                 "dependencies": [{"ref": ref, "dependsOn": needed} for ref, needed in graph.items()],
                 "externalReferences": document_links,
                 "compositions": [{"aggregate": "incomplete"}] if incomplete else None,
-                "vulnerabilities": _vulnerabilities(record.findings, refs),
+                "vulnerabilities": _vulnerabilities(record.findings, states, refs),
             }
         )
         | {"components": components}
@@ -203,21 +205,22 @@ def _licenses(texts: tuple[str, ...]) -> list[Json]:
     return [{"license": {"id" if text in listed_ids() else "name": text}} for text in texts]
 
 
-def _vulnerabilities(findings: list[Finding], refs: Refs) -> list[Json]:
+def _vulnerabilities(findings: list[Finding], states: Sequence[State], refs: Refs) -> list[Json]:
     """Findings that differ only in their package share an entry."""
-    entries: dict[bytes, tuple[Json, dict[tuple[str, str | None], None]]] = {}
-    for finding in findings:
-        entry = _vulnerability(finding)
+    entries: dict[bytes, tuple[Json, dict[tuple[str, str | None, str | None], None]]] = {}
+    for finding, state in zip_longest(findings, states):
+        entry = _vulnerability(finding, state)
         # "Not affected inside this product" must not be read as "not affected anywhere".
         about = finding.product or finding.component
         ref = refs.of(about) or _label(about) if about else None
         _, affected = entries.setdefault(jsonio.encode([entry, bool(ref)]), (entry, {}))
         if ref:
-            affected[ref, _version(finding.fixed_version)] = None
-    return [
-        entry | stated({"affects": [_affected(ref, fixed) for ref, fixed in affected]})
-        for entry, affected in entries.values()
-    ]
+            # Without its own version, a statement would stand for every one, or for the fixed one alone.
+            own = (
+                about.version if about and finding.status and (finding.fixed_version or state == "statement") else None
+            )
+            affected[ref, _version(own), _version(finding.fixed_version)] = None
+    return [entry | stated({"affects": [_affected(*one) for one in affected]}) for entry, affected in entries.values()]
 
 
 def _label(target: Target) -> str | None:
@@ -225,17 +228,19 @@ def _label(target: Target) -> str | None:
     return target.purl or target.ref or "@".join(filter(None, [target.name, target.version]))
 
 
-def _affected(ref: str, fixed_version: str | None) -> Json:
-    return stated({"ref": ref, "versions": fixed_version and [{"version": fixed_version, "status": "unaffected"}]})
+def _affected(ref: str, own: str | None, fixed: str | None) -> Json:
+    versions = [{"range" if own.startswith("vers:") else "version": own}] if own else []
+    versions += [{"version": fixed, "status": "unaffected"}] if fixed else []
+    return stated({"ref": ref, "versions": versions})
 
 
-def _vulnerability(finding: Finding) -> Json:
+def _vulnerability(finding: Finding, state: State | None) -> Json:
     severity = "info" if finding.severity == "negligible" else finding.severity
     justification = _JUSTIFICATIONS.get(finding.justification or "")
     analysis = {
         "state": _STATES.get(finding.status or ""),
         "justification": justification,
-        "detail": finding.justification if justification != finding.justification else None,
+        "detail": finding.detail or (finding.justification if justification != finding.justification else None),
         "lastUpdated": finding.timestamp,
     }
     return stated(
@@ -246,6 +251,8 @@ def _vulnerability(finding: Finding) -> Json:
             "analysis": stated(analysis),
             "properties": _properties(
                 [
+                    ("state", state),
+                    ("action", finding.action),
                     ("suppressed", "true" if finding.suppressed else None),
                     ("subcomponent", _label(finding.component) if finding.product and finding.component else None),
                 ]

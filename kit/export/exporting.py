@@ -8,11 +8,13 @@ from pathlib import Path
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors, shown_path
 from kit.export import original, output
+from kit.export.states import as_it_stands
 from kit.hashing import Hash, b3
 from kit.inventory import documents
+from kit.inventory.view import View
 from kit.model.arrival import Arrival
-from kit.model.record import Record
 from kit.model.verdict import Output
+from kit.store.arrivals import StoredArrival
 from kit.store.database import Store
 
 _WRITERS = {"cyclonedx-json": "cyclonedx", "spdx-json": "spdx", "csv": "table"}
@@ -34,18 +36,24 @@ class Exported(Output):
 
 
 def export(
-    store: Store, ref: str, format_name: str, destination: str | None, notify: Callable[[str], None]
+    store: Store,
+    arrival: StoredArrival,
+    format_name: str,
+    destination: str | None,
+    notify: Callable[[str], None],
+    trust_unsigned_vex: bool,
 ) -> Exported:
     target, names_folder = Path(destination) if destination else None, str(destination).endswith(("/", os.sep))
     if target and names_folder and format_name != "original":
         raise KitError(Code.USAGE_INVALID, "A folder was named where a file is needed.", file=shown_path(target))
-    input_hash = store.read(lambda db: db.arrivals.resolve(ref))
+    input_hash = arrival.input_hash
     if format_name == "original":
         files = _original_files(store.read(lambda db: documents.original(db, input_hash)), target, names_folder)
     else:
-        record = store.read(lambda db: db.documents.record(input_hash))
-        render: Callable[[Record, str], bytes] = import_module(f"kit.export.{_WRITERS[format_name]}").render
-        files = {target or Path("-"): render(record, input_hash)}
+        record, states = as_it_stands(View(store), arrival, trust_unsigned_vex)
+        render: Callable[..., bytes] = import_module(f"kit.export.{_WRITERS[format_name]}").render
+        content = render(record, input_hash) if format_name == "spdx-json" else render(record, input_hash, states)
+        files = {target or Path("-"): content}
         if format_name == "spdx-json" and record.findings:
             notify("SPDX 2.3 cannot hold findings. The other formats keep them.")
     if target:

@@ -1,9 +1,12 @@
 """A record as CSV: a row for each package, with the findings about it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from itertools import zip_longest
 
 from kit.export.csv_text import csv_bytes
 from kit.export.identity import Refs
+from kit.inventory.answer import State
 from kit.model.record import Component, Finding, Record, Target
 
 HEADER = (
@@ -12,21 +15,21 @@ HEADER = (
 )
 
 
-def render(record: Record, input_hash: str) -> bytes:
+def render(record: Record, input_hash: str, states: Sequence[State] = ()) -> bytes:
     refs = Refs(record, lambda package: package.name)
     subject = record.subject
     rows = {refs.add(package): (package, "component") for package in record.components}
     rows |= {refs.add(package): (package, "extra") for package in record.extra_components}
     findings: defaultdict[str, dict[str, None]] = defaultdict(dict)
     unlisted: dict[Target, str] = {}
-    for finding in record.findings:
+    for finding, state in zip_longest(record.findings, states):
         target = finding.component or finding.product or Target()
         ref = refs.of(target) or unlisted.get(target)
         if not ref:  # A VEX statement, or a finding about the product, has no package to stand beside.
             package = Component(name=target.name or target.ref or "", purl=target.purl, version=target.version)
             ref = unlisted[target] = refs.reserve(package.name)
             rows[ref] = package, "mentioned"
-        findings[ref][_described(finding)] = None
+        findings[ref][_described(finding, state)] = None
     product = (subject.name, subject.version) if subject else (None, None)
     return csv_bytes(
         HEADER,
@@ -48,12 +51,13 @@ def _cells(package: Component) -> tuple[str | None, ...]:
     )
 
 
-def _described(finding: Finding) -> str:
+def _described(finding: Finding, state: State | None) -> str:
     facts = [
         finding.severity if finding.severity != "unknown" else None,
         finding.status,
         finding.fixed_version and f"fixed in {finding.fixed_version}",
         finding.suppressed and "suppressed",
+        state,
     ]
     stated = ", ".join(fact for fact in facts if isinstance(fact, str))
     return f"{finding.id} ({stated})" if stated else finding.id

@@ -1,32 +1,25 @@
 """CycloneDX: the shape that we rely on, and its mapping."""
 
+import re
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import Annotated
-from urllib.parse import unquote
 
-from msgspec import Meta, Struct, field
-from msgspec.structs import replace
+from msgspec import Meta, Raw, Struct, field
 
 from kit.caching import text_cache
+from kit.formats import cyclonedx_names as names
 from kit.formats import findings
 from kit.formats.builder import RecordBuilder, consumed
+from kit.formats.cyclonedx_findings import Mapper, Patches, Vulnerability
 from kit.formats.versions import Versions
-from kit.model import licenses
+from kit.model import bom_link, licenses
 from kit.model import record as model
-from kit.parsing import jsonio
 from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(1, 0), current=(1, 4), newest=(1, 7))
-_STATUSES: dict[str, model.VexStatus] = {
-    "exploitable": "affected",
-    "false_positive": "not_affected",
-    "in_triage": "under_investigation",
-    "not_affected": "not_affected",
-    "resolved": "fixed",
-    "resolved_with_pedigree": "fixed",
-}
+_BOM_LINK = re.compile(rb"urn:cdx:")
 
 
 class _Wire(Struct, rename="camel", gc=False):
@@ -53,8 +46,23 @@ class Hash(_Wire):
     content: str
 
 
+class Evidence(_Wire):
+    identity: tuple[names.Identity, ...] | names.Identity = ()
+    licenses: tuple[LicenseChoice, ...] = ()
+
+
+class ExternalReference(_Wire):
+    type: str | None = None
+    url: str | None = None
+    hashes: tuple[Hash, ...] = ()
+
+
+class _References(_Wire):
+    external_references: tuple[ExternalReference, ...] = ()
+
+
 class Component(_Wire):
-    name: str
+    name: str | None = None
     type: str | None = None
     ref: str | None = field(default=None, name="bom-ref")
     group: str | None = None
@@ -66,13 +74,16 @@ class Component(_Wire):
     publisher: str | None = None
     licenses: tuple[LicenseChoice, ...] = ()
     hashes: tuple[Hash, ...] = ()
+    evidence: Evidence | None = None
+    pedigree: names.Pedigree | None = None
+    properties: Raw = field(default_factory=Raw)
+    external_references: Raw = field(default_factory=Raw)
     components: Essential["list[Component] | None"] = None
 
 
 class Subject(Component):
-    """Its parts are worth keeping even if it has no name, or if one of them is broken."""
+    """Its parts are worth keeping even if one of them is broken."""
 
-    name: str = ""
     components: list[Component] | None = None
 
 
@@ -101,49 +112,15 @@ class Dependency(_Wire):
     depends_on: tuple[str, ...] = ()
 
 
-class Reference(_Wire):
-    id: str | None = None
-
-
-class Rating(_Wire):
-    severity: str | None = None
-    score: findings.Score = None
-    method: str | None = None
-
-
-class Analysis(_Wire):
-    state: str | None = None
-    justification: str | None = None
-    first_issued: str | None = None
-    last_updated: str | None = None
-
-
-class AffectedVersion(_Wire):
-    version: str | None = None
-    range: str | None = None
-    status: str | None = None
-
-
-class Affected(_Wire):
-    ref: str
-    versions: tuple[AffectedVersion, ...] = ()
-
-
-class Vulnerability(_Wire):
-    id: str | None = None
-    references: tuple[Reference, ...] = ()
-    ratings: tuple[Rating, ...] = ()
-    analysis: Analysis | None = None
-    affects: tuple[Affected, ...] = ()
-
-
 class Bom(_Wire):
     """The parts of a CycloneDX document that we read."""
 
     bom_format: Annotated[str, Meta(pattern=r"^\s*[Cc][Yy][Cc][Ll][Oo][Nn][Ee][Dd][Xx]\s*$")]
     spec_version: str | float
     serial_number: str | None = None
+    version: int | str | None = None
     metadata: Metadata | None = None
+    external_references: Raw = field(default_factory=Raw)
     components: Essential[list[Component] | None] = None
     services: tuple[Service, ...] = ()
     dependencies: Essential[list[Dependency] | None] = None
@@ -160,52 +137,84 @@ def validate(out: RecordBuilder) -> Bom:
 
 
 def normalize(bom: Bom, out: RecordBuilder) -> None:
-    _metadata(bom.metadata or Metadata(), out)
-    _components(bom.components or [], "/components", out.components, out)
-    if not (bom.dependencies or bom.vulnerabilities):
-        return
-    packages = out.by_ref()
-    _dependencies(bom.dependencies or [], {*packages, *_service_refs(bom.services)}, out)
-    own_link = f"urn:cdx:{(bom.serial_number or '').removeprefix('urn:uuid:')}/"
-    for index, vulnerability in enumerate(bom.vulnerabilities or ()):
-        for affected in vulnerability.affects:
-            if affected.ref.startswith(own_link) and (local := unquote(affected.ref.partition("#")[2])) in packages:
-                affected.ref = local
-        _vulnerability(vulnerability, f"/vulnerabilities/{index}", packages, out)
-    if bom.vulnerabilities:
-        out.inventory = out.lists_unaffected_packages()
+    out.serial = bom_link.serial(bom.serial_number) if bom.serial_number else None
+    out.revision = findings.revision(bom.version)
+    patches: Patches = []
+    _metadata(bom.metadata or Metadata(), patches, out)
+    _components(bom.components or [], "/components", None, out.components, patches, out)
+    _links(bom.external_references, "", None, out)
+    if bom.dependencies:
+        _dependencies(bom.dependencies, {*out.by_ref(), *_service_refs(bom.services)}, out)
+    if bom.vulnerabilities or patches:
+        mapper = Mapper(out, patches)
+        for index, vulnerability in enumerate(bom.vulnerabilities or ()):
+            mapper.add(vulnerability, f"/vulnerabilities/{index}")
+        if bom.vulnerabilities:
+            out.inventory = out.lists_unaffected_packages()
+        mapper.add_patches()
 
 
-def _metadata(metadata: Metadata, out: RecordBuilder) -> None:
+def _metadata(metadata: Metadata, patches: Patches, out: RecordBuilder) -> None:
     out.created = out.instant(metadata.timestamp, "/metadata/timestamp")
     tools = metadata.tools.components + metadata.tools.services if isinstance(metadata.tools, Tools) else metadata.tools
     out.tool = next((model.Tool(tool.name, tool.version or None) for tool in tools if tool.name), None)
     parties = *metadata.authors, metadata.manufacturer, metadata.supplier, metadata.manufacture
     out.author = next((party.name for party in parties if party and party.name), None)
     if subject := metadata.component:
+        at = "/metadata/component"
         if subject.name or subject.purl or subject.ref:
-            out.subject = _component(subject, "/metadata/component", out)
+            out.subject = _component(subject, at, patches, out)
             out.subject.name = subject.name or subject.purl or subject.ref or ""
-        if not subject.name:
-            out.unmapped("/metadata/component/name", "name_missing", "")
-        _components(subject.components or [], "/metadata/component/components", out.extra_components, out)
+        if subject.name == "" or not out.subject:
+            out.unmapped(f"{at}/name", "name_missing", "")
+        _components(subject.components or [], f"{at}/components", out.subject, out.extra_components, patches, out)
 
 
-def _components(entries: list[Component], path: str, mapped: list[model.Component], out: RecordBuilder) -> None:
+def _components(
+    entries: list[Component],
+    path: str,
+    parent: model.Component | None,
+    mapped: list[model.Component],
+    patches: Patches,
+    out: RecordBuilder,
+) -> None:
     for index, entry in consumed(entries):
         at = f"{path}/{index}"
-        mapped.append(_component(entry, at, out))
+        mapped.append(package := _component(entry, at, patches, out))
+        if parent:
+            out.relates(_ref(parent, None, out), "contains", [_ref(package, parent, out)])
         if entry.components:
-            _components(entry.components, f"{at}/components", mapped, out)
+            _components(entry.components, f"{at}/components", package, mapped, patches, out)
 
 
-def _component(entry: Component, at: str, out: RecordBuilder) -> model.Component:
-    return model.Component(
+def _ref(package: model.Component, parent: model.Component | None, out: RecordBuilder) -> str:
+    """A relationship needs one. It is made from what the package is, so that the order of a list changes nothing."""
+    if not package.ref:
+        label = package.purl or "@".join(filter(None, [package.group, package.name, package.version]))
+        package.ref = f"{parent.ref if parent else 'nested'}>{label}"
+        out.count_repeated(len(package.ref))
+    return package.ref
+
+
+def _links(raw: Raw, at: str, package: model.Component | None, out: RecordBuilder) -> None:
+    if not _BOM_LINK.search(raw):
+        return
+    for entry in out.decode(_References, {"externalReferences": raw}, at).external_references:
+        if entry.type == "bom" and (link := bom_link.parse(entry.url or "")):
+            checksum = findings.best_digest(out.hashes(map(_hash_pair, entry.hashes), at, "/externalReferences"))
+            ref = _ref(package, None, out) if package else None
+            out.link(
+                model.Link(checksum=checksum, ref=ref, revision=link.revision, serial=link.serial, target=link.ref)
+            )
+
+
+def _component(entry: Component, at: str, patches: Patches, out: RecordBuilder) -> model.Component:
+    package = model.Component(
         cpes=(entry.cpe,) if entry.cpe else (),
         group=entry.group or None,
         hashes=out.hashes(map(_hash_pair, entry.hashes), at, "/hashes") if entry.hashes else (),
         licenses=_licenses(entry.licenses, at, out) if entry.licenses else (),
-        name=entry.name,
+        name=entry.name or "",
         purl=out.purl(entry.purl, at, "/purl"),
         ref=entry.ref,
         supplier=(entry.supplier and entry.supplier.name)
@@ -215,6 +224,32 @@ def _component(entry: Component, at: str, out: RecordBuilder) -> model.Component
         type=entry.type,
         version=entry.version or out.number_at(at, "/version"),
     )
+    if entry.name is None:
+        out.unmapped(f"{at}/name", "name_missing", "")
+    ref = entry.ref
+    if (
+        ref
+        and ref != entry.purl
+        and ref.startswith("pkg:")
+        and ref.partition("?")[0] != (entry.purl or "").partition("?")[0]
+    ):
+        names.add_purls(package, [ref])
+    if entry.properties:
+        names.add_properties(package, entry.properties, at, out)
+    if entry.external_references:
+        _links(entry.external_references, at, package, out)
+    if evidence := entry.evidence:
+        if evidence.identity:
+            names.add_identities(package, evidence.identity)
+        if evidence.licenses:
+            package.licenses = licenses.all_terms(
+                (*package.licenses, *_licenses(evidence.licenses, f"{at}/evidence", out))
+            )
+    if pedigree := entry.pedigree:
+        package.ancestors = tuple(dict.fromkeys(names.ancestors(pedigree, at, out)))
+        resolved = (issue for patch in pedigree.patches for issue in patch.resolves)
+        patches += [(package, issue.id) for issue in resolved if issue.id and issue.type == "security"]
+    return package
 
 
 def _licenses(choices: tuple[LicenseChoice, ...], at: str, out: RecordBuilder) -> tuple[str, ...]:
@@ -248,58 +283,3 @@ def _dependencies(entries: list[Dependency], known: set[str], out: RecordBuilder
             for position, ref in enumerate(entry.depends_on):
                 if ref not in known:
                     out.unmapped(f"/dependencies/{index}/dependsOn/{position}", "ref_dangling", ref)
-
-
-def _vulnerability(entry: Vulnerability, at: str, packages: dict[str, model.Component], out: RecordBuilder) -> None:
-    ids = [name for name in (entry.id, *(reference.id for reference in entry.references)) if name]
-    if not ids:
-        out.unmapped(at, "id_missing", jsonio.encode(entry).decode())
-        return
-    analysis = entry.analysis or Analysis()
-    stated_on = out.instant(analysis.last_updated or analysis.first_issued, f"{at}/analysis")
-    scores = [(rating.method, findings.number(rating.score, f"{at}/ratings", out)) for rating in entry.ratings]
-    finding = findings.rated(
-        ids,
-        [findings.severity(rating.severity, f"{at}/ratings", out) for rating in entry.ratings],
-        findings.newest_highest((method == "CVSSv2", score) for method, score in scores),
-    )
-    status = findings.status(analysis.state, f"{at}/analysis/state", out, _STATUSES)
-    product = findings.target(out.subject) if out.subject else None
-    for index, affected in enumerate(entry.affects or [Affected("")]):
-        component = _target(affected.ref, f"{at}/affects/{index}/ref", packages, out)
-        fixed = (
-            v.version or v.range for v in affected.versions if v.status == "unaffected" and status != "not_affected"
-        )
-        located = replace(finding, fixed_version=findings.joined(fixed), justification=analysis.justification)
-        for version, its_status in _by_version(component, affected.versions, status):
-            vex = {"product": None if component == product else product, "timestamp": stated_on or out.created}
-            out.add_finding(replace(located, component=version, status=its_status, **(vex if its_status else {})))
-
-
-def _by_version(
-    component: model.Target | None, versions: Sequence[AffectedVersion], status: model.VexStatus | None
-) -> list[tuple[model.Target | None, model.VexStatus | None]]:
-    """A statement about some versions of a product must not stand for all of them."""
-    listed = [entry for entry in versions if entry.version or entry.range]
-    if not component or component.version or not listed:
-        return [(component, status)]
-    return [
-        (
-            replace(component, version=entry.version or entry.range),
-            "not_affected" if entry.status == "unaffected" and status != "fixed" else status,
-        )
-        for entry in listed
-    ]
-
-
-def _target(ref: str, at: str, packages: dict[str, model.Component], out: RecordBuilder) -> model.Target | None:
-    if not ref:
-        return None
-    if ref in packages:
-        return findings.target(packages[ref])
-    is_link = ref.startswith("urn:cdx:")  # To a component of another document.
-    local = ref.partition("#")[2] if is_link else ref
-    named = findings.purl_target(local, ref) or findings.purl_target(unquote(local), ref)
-    if not named and not is_link:
-        out.unmapped(at, "ref_dangling", ref)
-    return named or model.Target(ref=ref)

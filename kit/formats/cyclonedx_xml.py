@@ -1,6 +1,6 @@
 """CycloneDX XML, rewritten as its JSON form, whose validation and mapping it shares. Pointers name that form."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -25,6 +25,8 @@ def validate(out: RecordBuilder) -> cyclonedx.Bom:
     if version := namespace.partition("/schema/bom/")[2].strip("/}"):
         cyclonedx.VERSIONS.check(version, "/specVersion", out)
         stated["specVersion"] = version
+    attributes = xmlio.root_attributes(bytes(out.document.data))
+    stated |= {name: attributes.get(name) for name in ("serialNumber", "version")}
     reader = _Reader(namespace, out)
     for section, entries in xmlio.entries(bytes(out.document.data), out.limits):
         reader.add(section, entries)
@@ -70,6 +72,10 @@ class _Reader:
             "manufacturer": _texts,
             "hashes": _hashes,
             "licenses": _licenses,
+            "evidence": _evidence,
+            "pedigree": _pedigree,
+            "properties": lambda element: [{"name": child.get("name"), "value": _text(child)} for child in element],
+            "externalReferences": _references,
             "components": lambda element: [self._component(child) for child in _items(element, "component")],
         }
         self._nested_fields = {namespace + name: (name, read) for name, read in nested.items()}
@@ -90,6 +96,8 @@ class _Reader:
                 self._extend("components", [self._component(entry) for entry in named("component")])
             case "services":
                 self._extend("services", [_service(entry) for entry in named("service")])
+            case "externalReferences":
+                self._extend("externalReferences", _references(entries))
             case "dependencies":
                 self._extend("dependencies", [edge for entry in named("dependency") for edge in _dependencies(entry)])
             case "vulnerabilities":
@@ -146,6 +154,34 @@ def _licenses(element: Element) -> list[Json]:
     ]
 
 
+def _evidence(element: Element) -> Json:
+    identities = [
+        _texts(identity) | {"methods": list(map(_texts, _items(identity, "methods", "method")))}
+        for identity in _items(element, "identity")
+    ]
+    return {"identity": identities, "licenses": next(map(_licenses, _items(element, "licenses")), None)}
+
+
+def _pedigree(element: Element) -> Json:
+    ancestors = [
+        _texts(ancestor) | {"pedigree": next(map(_pedigree, _items(ancestor, "pedigree")), None)}
+        for ancestor in _items(element, "ancestors", "component")
+    ]
+    issues = _items(element, "patches", "patch", "resolves", "issue")
+    return {
+        "ancestors": ancestors,
+        "patches": [{"resolves": [_texts(one) | {"type": one.get("type")} for one in issues]}],
+    }
+
+
+def _references(references: Iterable[Element]) -> list[Json]:
+    return [
+        {"type": "bom", "url": _texts(one).get("url"), "hashes": next(map(_hashes, _items(one, "hashes")), None)}
+        for one in references
+        if one.get("type") == "bom"
+    ]
+
+
 def _service(element: Element) -> Json:
     return {"bom-ref": element.get("bom-ref"), "services": list(map(_service, _items(element, "services", "service")))}
 
@@ -168,9 +204,13 @@ def _vulnerability(element: Element) -> Json:
         "id": next(map(_text, _items(element, "id")), None),
         "references": list(map(_texts, _items(element, "references", "reference"))),
         "ratings": list(map(_rating, _items(element, "ratings", "rating"))),
-        "analysis": next(map(_texts, _items(element, "analysis")), None),
+        "analysis": next(map(_analysis, _items(element, "analysis")), None),
         "affects": affects or ([{"ref": ref}] if (ref := element.get("ref")) else []),
     }
+
+
+def _analysis(element: Element) -> Json:
+    return _texts(element) | {"response": list(map(_text, _items(element, "responses", "response")))}
 
 
 def _rating(element: Element) -> Json:

@@ -101,7 +101,13 @@ def joined(versions: Iterable[str | None]) -> str | None:
 
 
 def target(component: Component) -> Target:
-    return Target(name=component.name, purl=component.purl, ref=component.ref, version=component.version)
+    group = None if component.purl else component.group
+    return Target(group=group, name=component.name, purl=component.purl, ref=component.ref, version=component.version)
+
+
+def revision(stated: int | str | None) -> int | None:
+    digits = str(stated).strip()
+    return int(digits) if digits.isdecimal() and len(digits) < 16 else None
 
 
 @text_cache(4096)

@@ -51,7 +51,10 @@ def _has(*choices: str) -> Test:
 
 
 def _context(document: Document) -> bytes:
-    return bytes(document.members.get("@context", b"")).replace(b"\\/", b"/").lower()
+    members = document.members
+    if "@context" not in members and "statements" in members:  # Canonical's OpenVEX has its header here.
+        members = peek(members.get("metadata"), Members) or {}
+    return bytes(members.get("@context", b"")).replace(b"\\/", b"/").lower()
 
 
 def _first_members(document: Document, member: str) -> Members:

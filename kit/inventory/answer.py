@@ -19,6 +19,9 @@ State = Literal["open", "overruled", "statement"]
 """Of a finding. `statement` is a line of a VEX document."""
 LinkDoubt = Literal["checksum_differs", "other_revision", "other_signer", "target_absent"]
 """Why a document with the right serial may not be the one that a link means."""
+Ignored = Literal[
+    "unsigned", "not_authorized", "outdated", "contradicted", "other_cves", "no_alias", "future", "unreadable"
+]
 
 
 class Query(Struct, frozen=True):
@@ -69,7 +72,14 @@ class Statement(Output):
     input_hash: Hash
     provenance: Provenance
     decides: bool
-    """It is the latest of the statements that may overrule the finding."""
+    """It counts, and the finding's state agrees with it."""
+    vulnerability: str | None = None
+    """The id that it names."""
+    detail: str | None = None
+    """Its reason, in its own words."""
+    action: str | None = None
+    ignored: Ignored | None = None
+    """Why it does not decide."""
 
 
 class MatchedAs(Output):

@@ -1,78 +1,195 @@
 """Whether what a VEX statement names takes in a product or a package."""
 
-from kit.errors.exception import KitError
-from kit.inventory.selectors import parse_purl
-from kit.model.ranges import Range
+import re
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from urllib.parse import unquote
+
+from kit.inventory.images import IMAGE_PURLS, Image, image_of
+from kit.model import purl
+from kit.model.names import pypi_spelling
+from kit.model.purl import Purl
 from kit.model.record import Component, Target
-from kit.model.versions import plain
+from kit.model.stated_versions import is_range, takes_in
+from kit.model.versions import plain, with_epoch, without_epoch
 
-Thing = Component | Target
-Key = tuple[str, str | None]
-"""A name or digest, and a version if one is needed."""
-LINK = "urn:cdx:"
-"""Starts a link into an SBOM: its serial number, then `#` and a component's ref."""
+Key = tuple[object, ...]
+"""What statements are looked up by."""
+_DIGEST = re.compile(r"(?:^|@)((?:sha|blake|md)[0-9a-z-]+:[0-9a-f]{8,})\Z")
+_NUMBER = re.compile(r"[1-9][0-9]*")
+_CPE_FIELD = re.compile(r"(?<!\\):")
+_SELECTING = "classifier", "type", "tag"
+_ANY = "", "*"
 
 
-def keys_naming(named: Thing) -> set[Key]:
-    """Whatever `named` covers has one of these among its `keys_of`."""
-    is_exact = named.version and not named.version.startswith("vers:")
-    names = _names(named) | (
-        {named.ref.partition("#")[2].lower()} if named.ref and named.ref.startswith(LINK) else set()
+class Thing:
+    """A package or a product with all that it is called, as a document lists it or as a statement names it."""
+
+    def __init__(self, stated: Component | Target) -> None:
+        further = stated.other_purls if isinstance(stated, Component) else ()
+        self.purl = purl.parse(stated.purl) if stated.purl else None
+        self.purls = [one for one in (self.purl, *map(purl.parse, further)) if one]
+        self.name = (stated.name or stated.ref or "").lower()
+        self.group = (stated.group or "").lower()
+        self.cpes = [fields for fields in map(_cpe_fields, stated.cpes) if fields]
+        versions = [text for text in (stated.version, self.purl and self.purl.version) if text]
+        pinned = (_DIGEST.search(text.lower()) for text in (*versions, self.name, stated.ref or ""))
+        self.digests = {*stated.hashes, *(found[1] for found in pinned if found)}
+        epoch = dict(self.purl.qualifiers).get("epoch") if self.purl else None
+        self.versions = [
+            text if is_range(text) else with_epoch(text, epoch)
+            for text in dict.fromkeys(versions)
+            if not _DIGEST.search(text.lower())
+        ]
+        self.image = image_of(stated, self.purls, self.versions)
+        self.is_target = isinstance(stated, Target)
+
+    @property
+    def is_definite(self) -> bool:
+        """It is one release or one build."""
+        return bool(self.versions or self.digests)
+
+    def keys_naming(self) -> set[Key]:
+        """Whatever it covers has one of these among its `keys`."""
+        exact: list[Key | None] = [_coarse(version) for version in self.versions if not is_range(version)]
+        names: list[Key] = [("name", self.name)]
+        if self.purl:
+            names = [_package(self.purl), ("without purl", self.purl.name.lower())]
+        keys: set[Key] = {(digest,) for digest in self.digests}
+        if (image := self._as_image()) and not self.digests:
+            keys |= {("image", name, tag) for name in image.names for tag in image.tags or [None]}
+        if exact or not self.digests:
+            keys |= {(name, version) for name in names for version in exact or [None]}
+        for fields in self.cpes:
+            versions = exact or [None if fields[3] in _ANY else _coarse(fields[3])]
+            keys |= {(("cpe", *fields[:3]), version) for version in versions}
+        return keys
+
+    def keys(self) -> set[Key]:
+        names: list[Key] = [("name", self.name), *map(_package, self.purls), *(("cpe", *f[:3]) for f in self.cpes)]
+        if not self.purl:
+            names += [("without purl", self.name), ("without purl", re.split("[/:]", self.name)[-1])]
+        stated = [*self.versions, *(fields[3] for fields in self.cpes)]
+        versions = {None, *(_coarse(text) for version in stated for text in (version, version.rpartition("-")[0]))}
+        keys: set[Key] = {(name, version) for name in names for version in versions}
+        if self.image:
+            keys |= {("image", name, tag) for name in self.image.names for tag in (None, *self.image.tags)}
+        return keys | {(digest,) for digest in self.digests}
+
+    def covers(self, thing: "Thing", *, by_name: bool, in_doubt: bool) -> bool:
+        """Without a version or a digest it names every version.
+
+        `by_name` lets a bare name stand for a package that has a purl. `in_doubt` is the answer where a version
+        cannot be placed in a range.
+        """
+        image = self._as_image() if thing.image else None
+        if self.digests & thing.digests:
+            return True
+        if self.digests and (image or not self.versions or _algorithms(self.digests) & _algorithms(thing.digests)):
+            return False
+        if image and thing.image:
+            if not image.takes_in(thing.image) or (self.purl and thing.purl and _contradicts(self.purl, thing.purl)):
+                return False
+            return all(self._has(v, None, thing.image.tags, in_doubt) for v in self.versions if is_range(v))
+        if not self._is(thing, by_name):
+            return False
+        return not self.versions or self.has_version_of(thing, in_doubt)
+
+    def has_version_of(self, thing: "Thing", in_doubt: bool) -> bool:
+        ecosystem = next((one.type for one in (*thing.purls, *self.purls)), None)
+        return any(self._has(version, ecosystem, thing.versions, in_doubt) for version in self.versions)
+
+    @staticmethod
+    def _has(stated: str, ecosystem: str | None, versions: Iterable[str], in_doubt: bool) -> bool:
+        answers = {takes_in(stated, ecosystem, version) for version in versions or [""]}
+        return True in answers or (in_doubt and None in answers)
+
+    def _as_image(self) -> Image | None:
+        """A statement may give an image's reference as plain text."""
+        if self.image or self.purl or not self.is_target or self.cpes or "://" in self.name:
+            return self.image
+        return Image.named([self.name], self.versions) if "/" in self.name or ":" in self.name else None
+
+    def _is(self, thing: "Thing", by_name: bool) -> bool:
+        if self.purl and thing.purl:
+            return any(_same_artifact(self.purl, one) for one in thing.purls)
+        if self.purl and any(_same_artifact(self.purl, one) for one in thing.purls):
+            return True
+        if self.cpes and thing.cpes:
+            return any(_same_cpe(wanted, stated, thing.versions) for wanted in self.cpes for stated in thing.cpes)
+        if self.purl:
+            return _spells(self.purl, thing)
+        group = thing.group or ((thing.purl and thing.purl.namespace) or "").lower()
+        is_namesake = (self.group and group and self.group != group) or (
+            not by_name and (thing.purl or self.group != group)
+        )
+        return bool(self.name) and self.name == thing.name and not is_namesake
+
+
+def _coarse(version: str) -> tuple[str, ...]:
+    """The same for all spellings of one version."""
+    return tuple(_NUMBER.findall(without_epoch(plain(version))))
+
+
+def _algorithms(digests: set[str]) -> set[str]:
+    return {digest.partition(":")[0] for digest in digests}
+
+
+def _package(stated: Purl) -> Key:
+    namespace, name = stated.namespace or "", pypi_spelling(stated.name) if stated.type == "pypi" else stated.name
+    ignores_case = stated.type in ("nuget", "golang")
+    return (stated.type, namespace.lower(), name.lower()) if ignores_case else (stated.type, namespace, name)
+
+
+def _same_artifact(wanted: Purl, stated: Purl) -> bool:
+    if _package(wanted) != _package(stated) or wanted.subpath not in (None, stated.subpath):
+        return False
+    qualifiers = ({"type": "jar"} if stated.type == "maven" else {}) | dict(stated.qualifiers)
+    selected = all(qualifiers.get(key) == value for key, value in wanted.qualifiers if key in _SELECTING)
+    return selected and not _contradicts(wanted, stated)
+
+
+def _contradicts(wanted: Purl, stated: Purl) -> bool:
+    qualifiers = dict(stated.qualifiers)
+    return any(not _agrees(key, value, qualifiers[key]) for key, value in _describing(wanted) if key in qualifiers)
+
+
+def _describing(stated: Purl) -> Iterator[tuple[str, str]]:
+    elsewhere = ("tag", "repository_url") if stated.type in IMAGE_PURLS else ()
+    return ((key, value) for key, value in stated.qualifiers if key not in ("package-id", *elsewhere))
+
+
+def _agrees(key: str, wanted: str, stated: str) -> bool:
+    if key == "distro":  # debian-12 and debian-12.5.
+        return f"{wanted}.".startswith(f"{stated}.") or stated.startswith(f"{wanted}.")
+    return wanted == stated or (key == "arch" and wanted in ("source", "src"))
+
+
+def _spells(wanted: Purl, thing: Thing) -> bool:
+    """Of a package without a purl. Its name alone does not say that it is of this ecosystem."""
+    if wanted.subpath or any(key in _SELECTING for key, _ in wanted.qualifiers):
+        return False
+    namespace, name = (wanted.namespace or "").lower(), wanted.name.lower()
+    if not namespace:
+        return wanted.type == "generic" and name == thing.name
+    return (namespace, name) == (thing.group, thing.name) or thing.name in (
+        f"{namespace}/{name}",
+        f"{namespace}:{name}",
     )
-    versions: list[str | None] = [*_versions(named)] if is_exact else [None]
-    return {(name, version) for name in names for version in versions} | {(digest, None) for digest in _digests(named)}
 
 
-def keys_of(thing: Thing | None) -> set[Key]:
-    if not thing:
-        return set()
-    names = _names(thing) | _digests(thing) | ({thing.ref.lower()} if thing.ref else set())
-    return {(name, version) for name in names for version in (None, *_versions(thing))}
-
-
-def is_definite(product: Thing) -> bool:
-    return bool(product.version or _digests(product))
-
-
-def _names(thing: Thing) -> set[str]:
-    stated = parse_purl(thing.purl) if thing.purl else None
-    others = thing.cpes if isinstance(thing, Component) else [thing.ref]
-    return {name.lower() for name in (thing.name, stated and stated.name, *others) if name}
-
-
-def _versions(thing: Thing) -> list[str]:
-    stated = parse_purl(thing.purl) if thing.purl else None
-    return [plain(version) for version in (thing.version, stated and stated.version) if version]
-
-
-def _digests(thing: Thing) -> set[str]:
-    """An image is named by its digest."""
-    stated = [*_versions(thing), thing.ref or "", *(thing.hashes if isinstance(thing, Component) else ())]
-    return {text for text in stated if text.startswith("sha256:")}
-
-
-def covers(named: Thing, thing: Thing | None) -> bool:
-    """Whether what a statement names takes in `thing`. Without a version or a digest it names every version."""
-    if not thing:
-        return False
-    if _digests(named) and (_digests(thing) or not named.version):
-        return bool(_digests(named) & _digests(thing))
-    wanted, stated = (parse_purl(each.purl) if each.purl else None for each in (named, thing))
-    if wanted and stated:
-        qualifiers = dict(stated.qualifiers)
-        same = wanted[:3] == stated[:3] and all(qualifiers.get(key, value) == value for key, value in wanted.qualifiers)
-    elif named.name or not (named.ref or "").startswith(LINK):
-        same = (named.name or named.ref or "").lower() in _names(thing)
+def _cpe_fields(text: str) -> list[str]:
+    """Part, vendor, product, version and the rest, in either notation. Empty if it names no product."""
+    text = text.strip().lower()
+    if text.startswith("cpe:2.3:"):
+        fields = [field.replace("\\", "") for field in _CPE_FIELD.split(text.removeprefix("cpe:2.3:"))]
     else:
-        same = bool(thing.ref) and (named.ref or "").partition("#")[2] == thing.ref
-    ecosystem = stated.type if stated else None
-    return same and (not named.version or any(_takes_in(named, ecosystem, version) for version in _versions(thing)))
+        fields = list(map(unquote, text.removeprefix("cpe:/").split(":")))
+    return [*fields, ""] if len(fields) > 2 and fields[2] not in _ANY else []
 
 
-def _takes_in(named: Thing, ecosystem: str | None, version: str) -> bool:
-    if not (named.version and named.version.startswith("vers:")):
-        return version in _versions(named)
-    try:
-        return Range(named.version).place(ecosystem, version) == "inside"
-    except KitError:  # A range that cannot be read covers nothing.
-        return False
+def _same_cpe(wanted: list[str], stated: list[str], versions: list[str]) -> bool:
+    own = versions if stated[3] in _ANY else [stated[3]]
+    same_version = wanted[3] in _ANY or any(takes_in(wanted[3], None, version) for version in own)
+    rest = zip_longest(wanted[4:], stated[4:], fillvalue="")
+    return wanted[:3] == stated[:3] and same_version and all(one in (*_ANY, other) for one, other in rest)

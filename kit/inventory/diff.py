@@ -4,10 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cmp_to_key, lru_cache
+from itertools import zip_longest
 from typing import Literal, NamedTuple, get_args
 
-from kit.inventory.answer import Package
+from kit.inventory.answer import Package, State
 from kit.inventory.identity import Identities, Identity, full_version
+from kit.inventory.state import cves
 from kit.model import licenses
 from kit.model.names import without_ref
 from kit.model.record import SEVERITIES, Component, Finding, Record, Target
@@ -42,6 +44,8 @@ class Change(Output):
     after: Package | None = None
     finding_before: Finding | None = None
     finding_after: Finding | None = None
+    state_before: State | None = None
+    state_after: State | None = None
 
 
 class Difference(NamedTuple):
@@ -54,7 +58,18 @@ class Difference(NamedTuple):
         return {kind: counted[kind] for kind in get_args(ChangeKind)}
 
 
-def diff(before: Record, after: Record) -> Difference:
+class _Assessed(NamedTuple):
+    finding: Finding
+    state: State | None
+
+
+_Findings = dict[tuple[str, Identity], _Assessed]
+
+
+def diff(
+    before: Record, after: Record, *, states_before: Sequence[State] = (), states_after: Sequence[State] = ()
+) -> Difference:
+    """The states are those of each record's findings, in their order."""
     records = before, after
     across_formats = before.format != after.format
     listed = [_listed(before, after), _listed(after, before)]
@@ -70,7 +85,9 @@ def diff(before: Record, after: Record) -> Difference:
         for change in _package_changes(identity.ecosystem, old[identity], new[identity])
         if not (skips_licenses and change.kind == "license_changed")
     ]
-    changes += _finding_changes(*(_by_package(record.findings, identities) for record in records))
+    changes += _finding_changes(
+        _by_package(before, states_before, identities), _by_package(after, states_after, identities)
+    )
     caveats: dict[Caveat, bool] = {
         "not_inventory": not (before.inventory and after.inventory),
         "partial_scan": before.partial or after.partial,
@@ -144,32 +161,40 @@ def _license_terms(stated: tuple[str, ...]) -> set[frozenset[str]]:
     }
 
 
-def _by_package(findings: Sequence[Finding], identities: Identities) -> dict[tuple[str, Identity], Finding]:
-    """A finding follows its package through an upgrade. Of several with one id, the worst counts."""
-    mildest_first = sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity), reverse=True)
-    return dict(sorted({(f.id, identities.of(f.component or Target())): f for f in mildest_first}.items()))
+def _by_package(record: Record, states: Sequence[State], identities: Identities) -> _Findings:
+    """A finding follows its package through an upgrade. Of several with one id, the worst that is open counts."""
+    found = [_Assessed(*pair) for pair in zip_longest(record.findings, states)]
+    found.sort(key=lambda one: (one.state != "open", SEVERITIES.index(one.finding.severity)), reverse=True)
+    return dict(
+        sorted({(one.finding.id, identities.of(one.finding.component or Target())): one for one in found}.items())
+    )
 
 
-def _finding_changes(
-    old: dict[tuple[str, Identity], Finding], new: dict[tuple[str, Identity], Finding]
-) -> Iterator[Change]:
+def _finding_changes(old: _Findings, new: _Findings) -> Iterator[Change]:
     old_names, new_names = (
-        {(name.upper(), package): finding for (_, package), finding in side.items() for name in finding.names}
+        {(name.upper(), package): one for (_, package), one in side.items() for name in one.finding.names}
         for side in (old, new)
     )
-    for key, finding in old.items():
+    for key, (finding, state) in old.items():
         if not _namesake(finding, key[1], new_names):
-            yield Change("finding_removed", _package_name(finding), finding_before=finding)
-    for key, finding in new.items():
-        was = old.get(key) or _namesake(finding, key[1], old_names)
-        if not was:
-            yield Change("finding_added", _package_name(finding), finding_after=finding)
-        elif (was.severity, was.status, was.suppressed) != (finding.severity, finding.status, finding.suppressed):
-            yield Change("finding_changed", _package_name(finding), finding_before=was, finding_after=finding)
+            yield Change("finding_removed", _package_name(finding), finding_before=finding, state_before=state)
+    for key, now in new.items():
+        change = Change("finding_added", _package_name(now.finding), finding_after=now.finding, state_after=now.state)
+        if was := old.get(key) or _namesake(now.finding, key[1], old_names):
+            change.kind, (change.finding_before, change.state_before) = "finding_changed", was
+        if not was or _compared(*was) != _compared(*now):
+            yield change
 
 
-def _namesake(finding: Finding, package: Identity, others: dict[tuple[str, Identity], Finding]) -> Finding | None:
-    return next(filter(None, (others.get((name.upper(), package)) for name in finding.names)), None)
+def _compared(finding: Finding, state: State | None) -> tuple[object, ...]:
+    return finding.severity, finding.status, finding.suppressed, state
+
+
+def _namesake(finding: Finding, package: Identity, others: _Findings) -> _Assessed | None:
+    """Two CVEs that share an advisory are two findings."""
+    own = cves(finding.names)
+    sharing = filter(None, (others.get((name.upper(), package)) for name in finding.names))
+    return next((one for one in sharing if not (own and (theirs := cves(one.finding.names))) or own & theirs), None)
 
 
 def _package_name(finding: Finding) -> str | None:

@@ -6,6 +6,8 @@ from kit.hashing import Hash
 from kit.inventory.answer import Subject
 from kit.inventory.arrivals import accepted_as, best
 from kit.inventory.diff import Caveat, Change, ChangeKind, diff
+from kit.inventory.state import Assessment, States
+from kit.inventory.view import View
 from kit.model.arrival import Arrival
 from kit.model.record import Record
 from kit.model.verdict import Output, Provenance
@@ -73,13 +75,33 @@ def original(db: Tables, identifier: str) -> Arrival:
     return db.blobs.arrival(hashes)
 
 
-def compare(before: Document, after: Document) -> Comparison:
-    old, new = before.record, after.record
-    found = diff(old, new)
-    sides = _side(before, old), _side(after, new)
-    return Comparison(found.changes, DiffSummary(*sides, bool(found.changes), found.counts(), found.caveats))
+class Assessed(NamedTuple):
+    arrival: StoredArrival
+    record: Record
+    assessments: list[Assessment]
+    """One for each of the record's findings."""
 
 
-def _side(shown: Document, record: Record) -> Side:
-    arrival = best(shown.arrivals)
+def assessed(view: View, arrival: StoredArrival, trust_unsigned_vex: bool = False) -> Assessed:
+    """A document under one of its names. What its pedigrees say shows in the states, and is no finding."""
+    record = view.read(lambda db: db.documents.record(arrival.input_hash))
+    found = []
+    if record.findings:
+        states = States(view, trust_unsigned_vex)
+        file = next(file for file in view.files([arrival.document]) if file.arrival.input == arrival.input)
+        reported = (row for row, _ in view.findings(file) if not row.finding.statement_only)
+        found = [(row.finding, states.of(file, row.finding, row.position)) for row in reported]
+    record.findings = [finding for finding, _ in found]
+    return Assessed(arrival, record, [assessment for _, assessment in found])
+
+
+def compare(before: Assessed, after: Assessed) -> Comparison:
+    old, new = ([assessment.state for assessment in side.assessments] for side in (before, after))
+    found = diff(before.record, after.record, states_before=old, states_after=new)
+    summary = DiffSummary(_side(before), _side(after), bool(found.changes), found.counts(), found.caveats)
+    return Comparison(found.changes, summary)
+
+
+def _side(shown: Assessed) -> Side:
+    arrival, record, _ = shown
     return Side(arrival.input, arrival.input_hash, record.format, Subject.of(record.subject), arrival.provenance)

@@ -83,7 +83,7 @@ class Search:
             match.release, match.newer_release, match.standing = placed.release, placed.newer_release, placed.standing
             if stored:
                 match.finding = stored.finding
-                match.state, match.vex = self._states.of(file, stored, package)
+                match.state, match.vex = self._states.of(file, stored.finding, stored.position)
                 if match.state == "statement":
                     match.subject = Subject.of(stored.finding.product) or subject
             match = route.applied(match) if route else match

@@ -60,7 +60,9 @@ def accepted(view: View) -> list[Accepted]:
 
 def open_findings(view: View, states: States, file: AcceptedFile) -> list[tuple[StoredFinding, Component]]:
     return [
-        (stored, package) for stored, package in view.findings(file) if states.of(file, stored, package).state == "open"
+        (stored, package)
+        for stored, package in view.findings(file)
+        if states.of(file, stored.finding, stored.position).state == "open"
     ]
 
 

@@ -108,6 +108,10 @@ class Link(Struct, kw_only=True, frozen=True, omit_defaults=True, gc=False):
 class Target(Struct, kw_only=True, frozen=True, omit_defaults=True):
     """What a finding is about, as far as the document says."""
 
+    cpes: tuple[str, ...] = ()
+    group: str | None = None
+    """Only where there is no purl."""
+    hashes: tuple[str, ...] = ()
     name: str | None = None
     purl: str | None = None
     ref: str | None = None
@@ -117,8 +121,12 @@ class Target(Struct, kw_only=True, frozen=True, omit_defaults=True):
 class Finding(Struct, kw_only=True, frozen=True, rename="camel", omit_defaults=True):
     """One vulnerability in one component, or a VEX statement about it."""
 
+    action: str | None = None
+    """What the statement says to do."""
     aliases: tuple[str, ...] = ()
     component: Target | None = None
+    detail: str | None = None
+    """The statement's reason, in its own words."""
     fixed_version: str | None = None
     id: str
     justification: str | None = None
@@ -128,12 +136,16 @@ class Finding(Struct, kw_only=True, frozen=True, rename="camel", omit_defaults=T
     """Ids that find it but do not stand for it, such as a distribution's advisory, which may cover several."""
     score: int | float | None = None
     severity: Severity
+    statement_only: bool = False
+    """An SBOM states it without reporting the vulnerability, as a pedigree's patch does. It is no finding."""
     status: VexStatus | None = None
     """Set only where the document makes a VEX statement. A scanner's "a fix exists" is `fixedVersion`."""
     suppressed: bool = False
     """The scanner was told to ignore it, or ruled it out. It is left out of `vulnerabilityCount`."""
     timestamp: Instant | None = None
     """When `status` was stated."""
+    unreadable: bool = False
+    """A part of the statement is malformed or ambiguous, so it clears nothing."""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -47,6 +47,7 @@ def stated_release(subject: Component | None) -> Release | None:
 
 def summarize(record: Record, output_hash: str, adapter_version: str = "", deprecated: bool = False) -> RecordSummary:
     clearing = (finding for finding in record.findings if finding.status in CLEARING)
+    reported = [finding for finding in record.findings if not finding.statement_only]
     return RecordSummary(
         output_hash=output_hash,
         format=record.format,
@@ -60,8 +61,8 @@ def summarize(record: Record, output_hash: str, adapter_version: str = "", depre
         revision=record.revision,
         subject=record.subject,
         component_count=len(record.components),
-        vulnerability_count=len({finding.id for finding in record.findings if not finding.suppressed}),
-        has_findings=bool(record.findings),
+        vulnerability_count=len({finding.id for finding in reported if not finding.suppressed}),
+        has_findings=bool(reported),
         inventory=record.inventory,
         is_vex=record.is_vex,
         partial=record.partial,

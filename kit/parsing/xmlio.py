@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn, TypeVar
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from xml.parsers import expat
@@ -82,6 +82,21 @@ def root_tag(data: bytes, limits: Limits) -> str:
     except _RootFoundError as found:
         return str(found)
     raise AssertionError  # XML without an element is not well-formed.
+
+
+def root_attributes(data: bytes) -> dict[str, str]:
+    """`root_tag` must have passed."""
+    text, found = _Text(data), {}
+    parser = expat.ParserCreate(text.encoding, "}")
+
+    def stop(_name: str, attributes: dict[str, str]) -> NoReturn:
+        found.update(attributes)
+        raise _RootFoundError
+
+    parser.StartElementHandler = stop
+    with suppress(_RootFoundError):
+        parser.Parse(text.body, True)
+    return found
 
 
 def _check_bulk(body: bytes, limits: Limits) -> None:

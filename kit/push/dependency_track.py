@@ -12,7 +12,10 @@ from msgspec import Struct
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
 from kit.errors.retries import delay_ms, is_retryable, max_attempts
+from kit.export.states import as_it_stands
 from kit.hashing import trace_id
+from kit.inventory.arrivals import accepted_as, best
+from kit.inventory.view import View
 from kit.push import projects
 from kit.push.endpoint import Body, Endpoint, NoReply, Reply, form
 from kit.push.projects import ABSENT, ProjectState
@@ -95,7 +98,7 @@ class DependencyTrack:
 
     def _upload(self, arrival: AcceptedArrival) -> None:
         push, input_hash = self._push, arrival.hashes.hash
-        record = push.store.read(lambda db: db.documents.record(input_hash))
+        record, _ = as_it_stands(View(push.store), push.store.read(lambda db: best(accepted_as(db, input_hash))))
         product = projects.product_project(record, arrival.hashes)
         project, state = push.retried(lambda: self._choose(product, input_hash, record.inventory), input_hash)
         earlier_import = state.last_import if state else None

@@ -42,7 +42,7 @@ class Vulnerabilities:
             entry.packages.update(filter(None, [_label(package) or _label(finding.product)]))
             entry.fixes.update(filter(None, [finding.fixed_version]))
             entry.documents.add(document)
-            state, statements = self._states.of(file, stored, package)
+            state, statements = self._states.of(file, finding, stored.position)
             cleared = finding.status in CLEARING if state == "statement" else state == "overruled"
             entry.overruled |= state == "overruled"
             entry.marks.update(map(_mark, statements), ["suppressed in the scanner"] if finding.suppressed else [])

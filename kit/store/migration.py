@@ -2,13 +2,17 @@
 
 import sqlite3
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 from kit.errors.exception import KitError
 from kit.model.verdict import Basis
+from kit.parsing import jsonio
+from kit.parsing.dates import rfc3339, start_of_day
 from kit.store import schema
 from kit.store.arrivals import Arrivals, intact_verdict, key_of
 from kit.store.history import History
 from kit.store.runs import Runs
+from kit.store.settings import Settings
 from kit.store.table import decoded
 from kit.store.unfinished import Unfinished
 
@@ -49,6 +53,9 @@ def from_format_1(db: sqlite3.Connection) -> None:
         JOIN old_records ON document = old_documents.id"""
     )
     db.execute("DELETE FROM settings WHERE name = 'revocations_applied'")  # It marked something else.
+    [last_run] = db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()
+    tomorrow = rfc3339(start_of_day(datetime.now(UTC)) + timedelta(days=2))  # Its end, for all time zones.
+    Settings(db).set("unchecked_dates", jsonio.encode((last_run, tomorrow)))
     for table in _RESHAPED:
         db.execute(f"DROP TABLE old_{table}")
 

@@ -96,7 +96,8 @@ class _Contents:
         position = self.by_ref.get(target.ref)
         if position is not None:
             listed = self.packages[position]
-            if target.name in (None, listed.name) and target.version in (None, listed.version):
+            same_release = target.name in (None, listed.name) and target.version in (None, listed.version)
+            if same_release and target.purl in (None, listed.purl):
                 return position
         if not self._by_identity:
             numbered = reversed(list(enumerate(self.packages)))

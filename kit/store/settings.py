@@ -5,7 +5,9 @@ from typing import Literal
 from kit.model.grants import Grants
 from kit.store.table import Table, decoded
 
-Setting = Literal["trust_root", "grants", "grants_root", "revocations_applied", "mapping_version", "history_head"]
+Setting = Literal[
+    "trust_root", "grants", "grants_root", "unchecked_dates", "revocations_applied", "mapping_version", "history_head"
+]
 
 
 class Settings(Table):
@@ -17,6 +19,11 @@ class Settings(Table):
         """Those of the root that the store was last written under."""
         value = self.get("grants")
         return decoded(value, Grants) if value else Grants()
+
+    def unchecked_dates(self) -> tuple[int, str]:
+        """The last run of 0.1.0, which took statements of any date, and a time when all its runs were over."""
+        value = self.get("unchecked_dates")
+        return decoded(value, tuple[int, str]) if value else (0, "")
 
     def set(self, name: Setting, value: bytes) -> None:
         self._db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))

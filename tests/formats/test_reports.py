@@ -284,7 +284,11 @@ def test_openvex_statement_about_a_whole_product():
     )
 
     [finding] = record["findings"]
-    assert finding["component"] == {"ref": product["@id"], "version": "sha256:" + "ab" * 32}
+    assert finding["component"] == {
+        "hashes": [digest := "sha256:" + "ab" * 32],
+        "ref": product["@id"],
+        "version": digest,
+    }
     assert (finding["timestamp"], finding.keys() & {"product", "status"}) == ("2026-05-01T00:00:00Z", set())
     assert unmapped(record) == [("/statements/0/status", "status_unknown", "gone")]
 

@@ -79,7 +79,7 @@ def test_a_statement_does_not_say_that_a_package_is_there(tmp_path):
 
 def test_only_a_signed_statement_overrules_and_nothing_is_hidden(site):
     key, vex = site.trust(), openvex(says("not_affected", GATEWAY, LOG4J, justification="component_not_present"))
-    site.write("scan.json", scan())
+    site.write("scan.json", scan(), signed_by=key)
     site.write("vex.json", vex)
     site.ingest()
 

@@ -1,0 +1,27 @@
+"""Whether a version is among those that a VEX statement names."""
+
+from kit.caching import text_cache
+from kit.errors.exception import KitError
+from kit.model.ranges import Range
+from kit.model.versions import is_version, plain
+
+
+def is_range(stated: str) -> bool:
+    return stated.lower().startswith("vers:")
+
+
+def takes_in(stated: str, ecosystem: str | None, version: str) -> bool | None:
+    """`stated` is a version or a `vers:` range, and takes in nothing if it is unreadable. None if there is no order."""
+    if not is_range(stated) and plain(stated) == plain(version):
+        return True
+    wanted = _range(stated)
+    place = wanted.place(ecosystem, version) if wanted else "outside"
+    return None if place == "unknown" and is_range(stated) else place == "inside"
+
+
+@text_cache(8192)
+def _range(stated: str) -> Range | None:
+    try:
+        return Range(stated) if is_range(stated) or is_version(plain(stated)) else None
+    except KitError:
+        return None
