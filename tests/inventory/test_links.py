@@ -164,3 +164,9 @@ def test_a_long_chain_keeps_its_near_end(tmp_path):
     chain = {f"d{n:03}": document(f"d{n:03}", links={f"d{n + 1:03}": None}) for n in range(99)}
     matches, _ = answer(tmp_path, chain | {"d099": document("d099", "zlib")})
     assert matches[1][:2] == ("d000", " > ".join(["...", *(f"d{n:03}" for n in range(51, 100)), "zlib"]))
+
+
+def test_a_claimant_without_the_named_package_closes_no_blind_spot(tmp_path):
+    claimant = document("other", "zlib") | {"documentNamespace": LIB["documentNamespace"]}
+    matches, missing = answer(tmp_path, {"app": document("app", links={"lib": None}), "lib": claimant})
+    assert (matches[1:], missing) == ([("app", "app > other > zlib", "target_absent")], [("app", "target_absent")])
