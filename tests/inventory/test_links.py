@@ -8,7 +8,7 @@ import pytest
 
 from tests.documents import spdx, spdx_package, spdx_relationship
 from tests.formats.reading import sample_json
-from tests.inventory.stores import ask, store_of
+from tests.inventory.stores import ask, bom, package, store_of
 from tests.site import as_bytes
 
 
@@ -123,7 +123,9 @@ def test_without_a_checksum_only_the_products_signer_closes_the_blind_spot(site)
     site.write("fake.json", document("lib", "zlib", "harmless"))
     site.ingest("--allow-untrusted")
 
-    assert "app.json  https://sbom.example/lib  other_signer" in site.run("find", "zlib").text
+    [missing] = site.json("find", "zlib").lines[-1]["summary"]["blindSpots"]["missingLinks"]
+    assert (missing["serial"], missing["reason"]) == ("https://sbom.example/lib", "other_signer")
+    assert "Links to documents that are absent or in doubt" in site.run("find", "zlib").text
     assert "uncertain: A linked document lacks the signer" in site.run("find", "zlib").text
     assert len(site.json("find", "zlib", "--verified").lines) == 1
 
@@ -170,3 +172,21 @@ def test_a_claimant_without_the_named_package_closes_no_blind_spot(tmp_path):
     claimant = document("other", "zlib") | {"documentNamespace": LIB["documentNamespace"]}
     matches, missing = answer(tmp_path, {"app": document("app", links={"lib": None}), "lib": claimant})
     assert (matches[1:], missing) == ([("app", "app > other > zlib", "target_absent")], [("app", "target_absent")])
+
+
+@pytest.mark.parametrize(
+    ("revisions", "expected"),
+    [
+        ((1, 2), ([("app", "app@1.0.0 > lib@1.0.0 > zlib", None)], [])),
+        ((1,), ([("app", "app@1.0.0 > lib@1.0.0 > zlib", "other_revision")], [("app", "other_revision")])),
+    ],
+)
+def test_a_bom_link_means_its_revision(tmp_path, revisions, expected):
+    serial = "0f6c2a52-7d1e-4b0a-9c55-3e8d1a6b7c90"
+    link = {"type": "bom", "url": f"urn:cdx:{serial}/2"}
+    app = bom(product="app", externalReferences=[link])
+    libs = {
+        f"lib-{n}": bom(package("zlib"), product="lib", serialNumber=f"urn:uuid:{serial}", version=n) for n in revisions
+    }
+    matches, missing = answer(tmp_path, {"app": app, **libs})
+    assert (matches[len(revisions) :], missing) == expected
