@@ -11,6 +11,7 @@ from msgspec import Raw
 from kit.caching import text_cache
 from kit.formats.document import Document
 from kit.model import licenses, purl
+from kit.model.policy import ListColumns
 from kit.model.record import NOT_LISTED, Component, Dependency, Finding, Link, Record, Relation, Tool, Unmapped
 from kit.parsing import jsonio, wire
 from kit.parsing.dates import parse_instant, rfc3339
@@ -30,6 +31,7 @@ class RecordBuilder:
         self.format = format_name
         self.document = document
         self.limits = limits
+        self.list_columns = ListColumns()
         self.spec_version: str | None = None
         self.superseded = False
         self.inventory = True

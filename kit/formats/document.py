@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, syntax_error
 from kit.formats import unread
+from kit.model.policy import ListColumns
 from kit.parsing import jsonio
 from kit.parsing.compress import SUFFIX_PATTERN
 from kit.parsing.jsonio import Members
@@ -43,6 +44,8 @@ class Document(Struct, frozen=True):
 
 def parse(name: str, data: bytes, limits: Limits, at: str = "") -> Document:
     """Recognise the syntax of decompressed bytes. The name counts only where the content does not tell."""
+    if sniff.is_workbook(name, data):
+        return Document("workbook", data, at=at)
     syntax = sniff.syntax_of(data[: sniff.HEAD_BYTES])
     if syntax is None or syntax == "yaml":
         syntax = _unclear_syntax(name, data, syntax)
@@ -67,6 +70,8 @@ def _parsed(syntax: Syntax, data: bytes, limits: Limits, at: str) -> Document:
 
         value = yamlio.load(data, limits, as_text=True)
         return Document(syntax, data, members_of(value) if isinstance(value, dict) else {}, at=at)
+    if syntax == "table":
+        return Document(syntax, data, at=at)
     if syntax == "tag-value":
         limits.check_values(2 * line_count(data), len(data))  # A line is a tag and a value.
         return Document(syntax, data, at=at)
@@ -96,7 +101,15 @@ def _unclear_syntax(name: str, data: bytes, sniffed: Syntax | None) -> Syntax:
         raise _no_text("The file is binary data, not text.", *jsonio.position(head, head.index(b"\0")))
     if named or _XML_DOCUMENT.search(head):
         return named or "xml"
+    if b"\0" not in head and (sniff.is_table_name(name) or _has_usual_header(head)):
+        return "table"
     raise KitError(Code.FORMAT_UNKNOWN, "The file is binary data in no known format." if b"\0" in head else None)
+
+
+def _has_usual_header(head: bytes) -> bool:
+    from kit.model.columns import Headings
+
+    return Headings(ListColumns()).delimiter(head) is not None
 
 
 def _no_text(cause: str, line: int = 1, column: int = 1) -> KitError:

@@ -178,6 +178,8 @@ FORMATS = [
     ),
     Format("osv-scanner-json", "osv_scanner", _is_osv, _resembles_osv),
     Format("openvex", "openvex", lambda document: b"//openvex.dev/ns" in _context(document), _resembles_openvex),
+    Format("csv", "component_list", lambda _: True, syntax="table"),
+    Format("spreadsheet", "component_list", lambda _: True, syntax="workbook"),
     Format("in-toto", "vulns", _is_vulns_predicate),
 ]
 

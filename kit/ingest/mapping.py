@@ -61,6 +61,7 @@ def validate(opened: Opened, policy: Policy, context: Context) -> Valid:
         inner = wrappers.unwrap(_as_signed(opened, policy.limits), policy.limits)
         found = registry.identify(inner)
         adapter, out = found.adapter(), RecordBuilder(found.name, inner, policy.limits)
+        out.list_columns = policy.list_columns
         context.adapter_version = adapter.ADAPTER_VERSION
         wire = adapter.validate(out)
         if policy.strict:

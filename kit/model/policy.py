@@ -12,6 +12,7 @@ from kit.parsing.limits import Count, Limits
 
 Natural = Annotated[int, Meta(ge=0)]
 Version = Annotated[str, Meta(pattern=r"^v?\d")] | Natural
+Heading = Annotated[str, Meta(pattern=r"[^\W_]", max_length=100)]
 WarningCode = Literal["W3001", "W3002", "W3003", "W3004", "W3005"]
 
 
@@ -41,6 +42,17 @@ class Bundle(_Section, frozen=True):
     deny_words: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
 
 
+class ListColumns(_Section, frozen=True):
+    """Further headings of a component list's columns. They come before the usual ones."""
+
+    name: tuple[Heading, ...] = ()
+    version: tuple[Heading, ...] = ()
+    supplier: tuple[Heading, ...] = ()
+    license: tuple[Heading, ...] = ()
+    purl: tuple[Heading, ...] = ()
+    cpe: tuple[Heading, ...] = ()
+
+
 class Policy(_Section, frozen=True):
     """A policy file. Every key is optional."""
 
@@ -49,6 +61,7 @@ class Policy(_Section, frozen=True):
     accepted_tools: tuple[AcceptedTool, ...] = ()
     warnings_as_errors: tuple[WarningCode, ...] = ()
     strict: bool = False
+    list_columns: ListColumns = ListColumns()
     retries: Retries = Retries()
     limits: Limits = Limits()
     bundle: Bundle = Bundle()

@@ -55,6 +55,8 @@ class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=Fal
     supplier: str | None = None
     type: str | None = None
     version: str | None
+    version_uncertain: bool = False
+    """A spreadsheet made a number or a date of it, so 2.1 may have been 2.10. It is compared with no other."""
 
 
 Relation = Literal["contains", "dynamic_links", "static_links"]

@@ -23,6 +23,7 @@ from kit.portable.runtime import PACKAGES, STDLIB
 # lib4sbom's writer reads. Every file is hashed on each start. Scripts and RECORD would also name the builder's Python.
 _UNUSED = re.compile(
     r"(bin|Scripts|include|examples|tools)/.*|(.*/)?(tests?|test_data|__pycache__)/.*|lib4sbom/license_data/text/.*"
+    r"|lxml/(objectify\..*|html/.*|isoschematron/.*)|pygments/lexers/(?!__init__|_mapping).*"  # Never imported.
     r"|\.lock|.*\.(pyi|pxd|pxi|pyx|h|c)|.*/py\.typed|[^/]+\.dist-info/(?!METADATA|entry_).*"
 )
 # Both steps run in the pinned CPython, so that the builder's own version and zlib leave no mark.

@@ -93,7 +93,7 @@ def _single(arrival: Arrival, limits: Limits) -> Arrival:
     limits.check("max_document_bytes", len(arrival.data))
     for side in arrival.side_files:
         check_side_file(side.data, limits)
-    is_archive = look(arrival.input, io.BytesIO(arrival.data)).kind not in ("document", "other")
+    is_archive = look(arrival.input, io.BytesIO(arrival.data)).is_archive
     if is_archive or len(lines.split(arrival, limits)) > 1:
         raise _invalid("The file is an archive or JSON Lines, not one document.", "Send it to POST /v1/ingest.")
     return arrival

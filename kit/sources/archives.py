@@ -80,7 +80,7 @@ class Archive:
         left_out: dict[str, str] = {}
         matter: set[str] = set()
         budget, prefix = Budget(reader.limits, packed_size), whole.input + "!/"
-        search = SbomSearch(budget, depth)
+        search = SbomSearch(budget, depth, reader.policy)
         with self._members(budget) as (listed, random_access):
             for number, member in enumerate(listed):
                 name = prefix + member.path

@@ -53,9 +53,13 @@ class InMemory(InputFile, gc=False):
 class FileStart(NamedTuple):
     """What the start of a file shows."""
 
-    kind: Literal["document", "other"] | sniff.Container
+    kind: Literal["document", "table", "other"] | sniff.Container
     start: bytes
     """The bytes that were read to tell."""
+
+    @property
+    def is_archive(self) -> bool:
+        return self.kind not in ("document", "table", "other")
 
 
 def look(name: str, stream: IO[bytes]) -> FileStart:
@@ -67,5 +71,10 @@ def look(name: str, stream: IO[bytes]) -> FileStart:
     head = compress.content_head(start, sniff.HEAD_BYTES)
     if head is None:
         return FileStart("document", start)  # Reading it will name the damage.
-    container = sniff.container_of(name, head)
-    return FileStart(container or ("other" if sniff.plainly_no_document(name, head) else "document"), start)
+    if sniff.is_workbook(name, head):
+        return FileStart("table", start)
+    if container := sniff.container_of(name, head):
+        return FileStart(container, start)
+    if not sniff.plainly_no_document(name, head):
+        return FileStart("document", start)
+    return FileStart("table" if sniff.is_table_name(name) else "other", start)

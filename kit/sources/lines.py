@@ -18,7 +18,6 @@ from kit.sources.statements import is_provenance, statements_in
 
 _NAME = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 _SPREAD_OVER_LINES = re.compile(rb"\s*[{\[]\s*?\n").match
-_STARTS_AS_JSON = re.compile(r"\s*(\{|\Z)").match
 _LINE_THEN_OBJECT = re.compile(rb"\n[ \t]*\{").search
 _FIRST_MEMBER = re.compile(rb'\s*\{\s*"([\w/.+()]{1,80})"').match
 _PROVENANCE = "An attestation of provenance, which holds no SBOM."
@@ -47,8 +46,6 @@ def _only_vouches(line: bytes, limits: Limits) -> bool:
 
 
 def _documents(whole: Arrival, limits: Limits) -> list[bytes]:
-    if not _STARTS_AS_JSON(jsonio.lenient_text(compress.content_head(whole.data, 256) or b"")) and not _named(whole):
-        return []
     try:
         text = jsonio.to_utf8(compress.decompress(whole.data, limits))
     except KitError as error:

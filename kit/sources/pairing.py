@@ -103,7 +103,8 @@ class _Sorter:
         if side.covers in self.names or _is_signable(side.covers):
             return side.covers
         shorter = side.covers.rpartition(".")[0]
-        return shorter if _is_signable(shorter) and not _PACKED.search(side.covers) else side.covers
+        is_signable = _is_signable(shorter) or (shorter in self.names and sniff.is_table_name(shorter))
+        return shorter if is_signable and not _PACKED.search(side.covers) else side.covers
 
     def _holds_a_message(self, name: str, covered: str) -> bool:
         data = self._peek(name) if sniff.is_document_name(covered) else b""

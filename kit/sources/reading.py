@@ -84,7 +84,12 @@ class FileSource(Struct, frozen=True, gc=False):
 
     def _kind(self, reader: Reader) -> str:
         with self.file.open(reader) as stream:
-            return look(self.input, stream).kind
+            seen = look(self.input, stream)
+            if seen.kind != "table":
+                return seen.kind
+            from kit.sources.component_lists import may_be_list
+
+            return "document" if not self.skippable or may_be_list(stream, seen, reader.policy) else "other"
 
     def _parts(self, reader: Reader) -> list[Arrival | Source]:
         if not sniff.is_document_name(self.input):
@@ -94,7 +99,7 @@ class FileSource(Struct, frozen=True, gc=False):
             if kind not in ("other", "document"):
                 return self._members(self.file, reader)
         arrival = self._arrival(self.file, reader)
-        if look(self.input, io.BytesIO(arrival.data)).kind not in ("other", "document"):
+        if look(self.input, io.BytesIO(arrival.data)).is_archive:
             return self._members(InMemory.of(self.input, arrival.data), reader)
         return [*lines.split(arrival, reader.limits)]
 

@@ -6,10 +6,12 @@ from typing import IO
 
 from kit.errors.exception import KitError
 from kit.errors.retries import is_retryable
+from kit.model.policy import Policy
 from kit.parsing import compress
 from kit.parsing.limits import MIB
 from kit.sources import sniff
 from kit.sources.budget import Budget, check_nesting
+from kit.sources.component_lists import may_be_list
 from kit.sources.containers import Member, content_of, damage_as_error, members
 from kit.sources.input_file import FileStart, look
 from kit.sources.leave_out import left_out_part
@@ -21,9 +23,9 @@ _JSON_NAME = re.compile(r"\.(nd)?jsonl?(\.\w+)?$", re.IGNORECASE)
 class SbomSearch:
     """Tells a delivery from a release archive, whose `package.json` and `pom.xml` are nobody's SBOM."""
 
-    def __init__(self, budget: Budget, depth: int) -> None:
+    def __init__(self, budget: Budget, depth: int, policy: Policy) -> None:
         check_nesting(depth)
-        self._budget, self._depth = budget, depth
+        self._budget, self._depth, self._policy = budget, depth, policy
         self._signs = False
         self._json = self._others = 0
 
@@ -41,10 +43,14 @@ class SbomSearch:
             self._others += 1
         if seen.kind == "other":
             return False
+        if seen.kind == "table":
+            is_list = may_be_list(stream, seen, self._policy)
+            self._signs |= is_list
+            return is_list
         if seen.kind == "document":
             self._search(member, stream, seen)
             return True
-        inner = SbomSearch(self._budget, self._depth + 1)
+        inner = SbomSearch(self._budget, self._depth + 1, self._policy)
         inner.take(members(stream, seen, self._budget, seekable=False))
         self._signs |= inner.is_delivery
         return inner.is_delivery or sniff.is_document_name(member.path)

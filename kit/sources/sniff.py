@@ -7,12 +7,15 @@ from kit.parsing.compress import SUFFIX_PATTERN
 from kit.parsing.jsonio import lenient_text
 
 HEAD_BYTES = 1 << 16
-Syntax = Literal["json", "xml", "yaml", "tag-value"]
+WORKBOOK_STARTS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+Syntax = Literal["json", "xml", "yaml", "tag-value", "table", "workbook"]
 Container = Literal["zip", "tar", "7z", "rar"]
 
 _DOCUMENT_NAME = re.compile(
     rf"\.(json|jsonl|ndjson|jsonld|xml|ya?ml|spdx|cdx|sbom|bom|tag|rdf|sarif|vex)({SUFFIX_PATTERN})?$", re.IGNORECASE
 )
+_TABLE_NAME = re.compile(rf"\.(csv|tsv|tab|txt|xls[xmb]?|ods)({SUFFIX_PATTERN})?$", re.IGNORECASE)
+"""Excel saves "Unicode text" as `.txt`."""
 _ARCHIVE_NAME = re.compile(rf"\.(zip|tgz|tbz2?|txz|tzst|tar({SUFFIX_PATTERN})?)$", re.IGNORECASE)
 _PROSE_NAME = re.compile(r"\.(md|rst|adoc|html?|svg|pdf)$", re.IGNORECASE)
 _PLATFORM = re.compile(r"(linux|windows|darwin|freebsd|wasip?\d?)(\([\w.+]+\))?(/[\w.]+){1,2}")
@@ -60,6 +63,15 @@ _SIGN_SETS = (
 
 def is_document_name(name: str) -> bool:
     return bool(_DOCUMENT_NAME.search(name))
+
+
+def is_table_name(name: str) -> bool:
+    return bool(_TABLE_NAME.search(name))
+
+
+def is_workbook(name: str, head: bytes) -> bool:
+    """Other files are zip archives or OLE containers too."""
+    return head.startswith(WORKBOOK_STARTS) and is_table_name(name)
 
 
 def is_archive_name(name: str) -> bool:

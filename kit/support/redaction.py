@@ -22,7 +22,9 @@ PUBLIC_TOOLS = frozenset(
 _TOOL_VERSION = re.compile(r"v?[0-9]{1,3}(\.[0-9]{1,3}){0,2}")
 _FORMAT_VERSION = re.compile(r"v?[0-9]{1,2}(\.([0-9]{1,2}|x)){0,2}")
 _INSTANT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}Z")
-_ENDING = re.compile(rf"\.(json|jsonl|ndjson|jsonld|xml|ya?ml|spdx|rdf)({SUFFIX_PATTERN})?(#[0-9]+)?$")
+_ENDING = re.compile(
+    rf"\.(json|jsonl|ndjson|jsonld|xml|ya?ml|spdx|rdf|csv|tsv|xls[xmb]?|ods)({SUFFIX_PATTERN})?(#[0-9]+)?$"
+)
 _ALGORITHM = re.compile(
     r"(none|md|ripemd|sha|blake2[bs]?|rsa|dsa|ecdsa|eddsa|ed|[ehpr]s)([-_]?(p|secp)?[0-9]{1,5}([kr]1?)?){0,2}",
     re.IGNORECASE,

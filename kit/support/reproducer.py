@@ -31,7 +31,7 @@ def find_reproducer(original: Original, trial: Trial) -> tuple[bytes, RawLocatio
 
 
 def _candidates(texts: list[bytes], trial: Trial) -> Iterator[bytes | None]:
-    for text in texts:
+    for text in () if sniff.is_table_name(trial.name) else texts:  # No cell may leave the site.
         with suppress(ValueError, RecursionError):  # A tree cannot hold every broken text, nor any depth.
             if trial.original.symptom.problem == FaultCode.SYNTAX_INVALID:
                 for broken in *_held_texts(tree.parse(trial.name, text)), text:

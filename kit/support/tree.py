@@ -88,6 +88,8 @@ def parse(name: str, data: bytes) -> Node | None:
         match parsed.syntax:
             case "xml":
                 return _parse_xml(data)
+            case "table" | "workbook":  # No cell may leave the site.
+                return None
             case "tag-value":
                 return _Lines(as_text(jsonio.to_utf8(data)))
             case "yaml":

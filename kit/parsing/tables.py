@@ -1,0 +1,90 @@
+"""The rows of delimited text and of workbooks. Every cell is text."""
+
+import csv
+import io
+import sys
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, syntax_error
+from kit.parsing import jsonio, workbook_program
+from kit.parsing.limits import MIB, Limits, past_fixed_limit
+
+DELIMITERS = ",", ";", "\t", "|"
+MOST_CELLS = 1 << 24
+"""Between the first and the last cell of each sheet, empty ones included. A full `.xls` sheet has this many."""
+_MOST_TEXT = 128 * MIB
+_SAVE_AS_CSV = "Save the sheet that holds the list as CSV, and ingest that."
+
+
+class Row(Struct, array_like=True, gc=False):
+    """One that is not empty. Sheets and rows count from 1, and columns from 0."""
+
+    sheet: int
+    number: int
+    cells: dict[int, str]
+    converted: tuple[int, ...] = ()
+    """The columns in which a workbook holds a number, a date or anything else that is not text."""
+    width: int | None = None
+    """The cells of a line of text, empty ones included."""
+
+
+def text_rows(data: bytes, delimiter: str, *, strict: bool = True) -> Iterator[Row]:
+    """A row's number is that of the line on which it starts."""
+    lines = io.StringIO(jsonio.lenient_text(data), newline=None)
+    reader, number = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), 1
+    try:
+        for cells in reader:
+            if filled := {column: text for column, text in enumerate(cells) if text and not text.isspace()}:
+                yield Row(1, number, filled, width=len(cells))
+            number = reader.line_num + 1
+    except csv.Error as error:
+        if not strict:
+            return
+        if "field limit" in str(error):
+            message, remedy = "A cell is longer than the limit.", "Look for a quotation mark that is never closed."
+            raise past_fixed_limit(message, remedy, "cellCharacters", csv.field_size_limit()) from error
+        cause = "A quoted cell in this row is never closed, or text follows its closing mark."
+        raise syntax_error("CSV", cause, number, 1) from error
+
+
+def workbook_rows(data: bytes, limits: Limits) -> list[Row]:
+    """Of every sheet, hidden ones too. A formula gives the value that was saved with it."""
+    import subprocess
+
+    if data.startswith(b"PK"):
+        _check_expansion(data, limits)
+    most_text = min(_MOST_TEXT, limits.most_repeated(len(data)))
+    command = [sys.executable, "-B", "-P", workbook_program.__file__, str(MOST_CELLS), str(most_text)]
+    done = subprocess.run(command, input=data, capture_output=True, check=False)
+    if done.returncode == workbook_program.TOO_LARGE or b"memory allocation" in done.stderr:
+        message, remedy = "The workbook spans more cells, or holds more text, than the limit.", _SAVE_AS_CSV
+        raise past_fixed_limit(message, remedy, "workbookCells", MOST_CELLS)
+    if done.returncode == workbook_program.ENCRYPTED:
+        raise KitError(Code.NOT_IMPLEMENTED, "The workbook is encrypted.", remedy="Save it without its password.")
+    if done.returncode == workbook_program.DAMAGED:
+        raise _damaged()
+    if done.returncode:
+        raise ChildProcessError
+    limits.check_values(done.stdout.count(b'": "'), len(data))
+    return msgspec.json.Decoder(Row).decode_lines(done.stdout)
+
+
+def _check_expansion(data: bytes, limits: Limits) -> None:
+    import zipfile
+
+    limits.check("max_archive_members", data.count(b"PK\x01\x02"))
+    try:
+        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+        raise _damaged() from error
+    limits.check("max_decompressed_bytes", size)
+    limits.check_expansion(size, len(data))
+
+
+def _damaged() -> KitError:
+    remedy = f"Copy the file again from its source. Or: {_SAVE_AS_CSV}"
+    return KitError(Code.SCHEMA_INVALID, "The workbook is damaged or cut short.", remedy=remedy)

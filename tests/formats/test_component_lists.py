@@ -1,0 +1,228 @@
+"""Suppliers' tables, as spreadsheets save them."""
+
+import gzip
+import io
+import zipfile
+from datetime import date
+
+import msgspec
+import pytest
+import xlsxwriter
+import xlwt
+
+from kit.export import table
+from kit.model.policy import ListColumns, Policy
+from kit.model.record import Record
+from tests.documents import cyclonedx
+from tests.formats.reading import accepted, faults, position, rejected, unmapped
+from tests.judging import judge
+from tests.sources.packing import tgz, zipped
+from tests.support.damage import collect
+
+PURL = "pkg:maven/org.apache.logging.log4j/log4j-core@2.10"
+ROWS = [
+    ["Component", "Version", "Supplier", "Licence", "purl"],
+    ["log4j-core", "2.10", "Apache", "Apache-2.0", PURL],
+    ["kern", "4.1.0", "Müller Geräte", "MIT", ""],
+]
+TITLE = [["Software list"], ["Product", "Pump", "Version", "3.0"], []]
+
+
+def text(rows, delimiter=",", end="\n"):
+    return "".join(delimiter.join(row) + end for row in rows)
+
+
+def xlsx(*sheets, edit=lambda sheet: None):
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream, {"in_memory": True, "default_date_format": "d-mmm"}) as book:
+        for rows in sheets:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(number + 1, 1, row)
+            edit(sheet)
+    return stream.getvalue()
+
+
+def xls(rows):
+    stream, book = io.BytesIO(), xlwt.Workbook()
+    sheet = book.add_sheet("List")
+    for number, row in enumerate(rows):
+        for column, value in enumerate(row):
+            sheet.write(number, column, value)
+    book.save(stream)
+    return stream.getvalue()
+
+
+def listed(record):
+    return [(package["name"], package["version"]) for package in record["components"]]
+
+
+SAVED_AS = {
+    "plain.csv": text(ROWS).encode(),
+    "excel.csv": text([*TITLE, ROWS[0], [""] * 5, *ROWS[1:]], ";", "\r\n").encode("utf-8-sig"),
+    "hint.csv": ("sep=;\n" + text(ROWS, ";")).encode(),
+    "unicode.txt": text(ROWS, "\t", "\r\n").encode("utf-16"),
+    "mac.tsv": text(ROWS, "\t", "\r").encode(),
+    "typed.CSV": text([[cell.upper() for cell in ROWS[0]], *ROWS[1:]], ", ").encode(),
+    "guarded.csv": text(ROWS).replace(",2.10,", ',"=""2.10""",').encode(),
+    "pages.csv": text([*ROWS[:2], [], ROWS[0][::-1], ROWS[2][::-1]]).encode(),
+    "list.csv.gz": gzip.compress(text(ROWS).encode()),
+    "stdin": text(ROWS).encode(),
+    "really-text.xls": text(ROWS, "\t").encode(),
+    "second-sheet.xlsx": xlsx(TITLE, TITLE + ROWS),
+    "two-lists.xlsx": xlsx(ROWS[:2], [], [ROWS[0][::-1], ROWS[2][::-1]]),
+    "history.xlsx": xlsx([["Version", "Date", "Name"], ["A", "May", "Editor"]], ROWS),
+    "old.xls": xls(TITLE + ROWS),
+}
+
+
+@pytest.mark.parametrize("name", SAVED_AS)
+def test_a_list_reads_the_same_however_it_was_saved(name):
+    record = accepted(SAVED_AS[name], name)
+
+    assert record["components"] == [
+        {"name": "kern", "version": "4.1.0", "supplier": "Müller Geräte", "licenses": ["MIT"], "purl": None},
+        {"name": "log4j-core", "version": "2.10", "supplier": "Apache", "licenses": ["Apache-2.0"], "purl": PURL},
+    ]
+    assert record["unmapped"] == []
+
+
+def test_a_windows_code_page_costs_only_its_letters():
+    record = accepted(text(ROWS).encode("cp1252"), "a.csv")
+
+    assert (record["components"][0]["supplier"], unmapped(record)[0][1]) == ("M\ufffdller Ger\ufffdte", "not_unicode")
+
+
+def test_packages_may_be_called_like_headings():
+    rows = [["Name", "Version", "Kind"], ["purl", "1.6", "library"], ["version", "0.1", "package"], ["cpe", "", ""]]
+
+    assert listed(accepted(text(rows), "a.csv")) == [("cpe", None), ("purl", "1.6"), ("version", "0.1")]
+
+
+def test_a_cell_that_spans_rows_holds_for_each():
+    book = xlsx([["Name", "Version"], ["", "1.2.13"], ["", "1.3.1"]], edit=lambda s: s.merge_range("B3:B4", "zlib"))
+
+    assert listed(accepted(book, "a.xlsx")) == [("zlib", "1.2.13"), ("zlib", "1.3.1")]
+
+
+def test_a_sheet_of_versions_under_no_header_is_reported():
+    record = accepted(xlsx(ROWS, [["zlib", "1.3"], ["ms", "2.1.3"]]), "a.xlsx")
+
+    assert unmapped(record) == [("/sheets/2", "rows_unread", "2")]
+
+
+def test_a_list_without_versions_identifies_little():
+    result, _ = judge("Component,Manufacturer\nzlib,Acme\n", "a.csv")
+
+    assert [warning["code"] for warning in result["warnings"]] == ["W3001", "W3002"]
+
+
+def test_a_version_that_became_a_number_or_a_date_is_in_every_range(site):
+    site.write("a.xlsx", xlsx([["Name", "Version"], ["a", 2.10], ["a", date(2026, 2, 10)], ["a", "2.10"], ["a", 3]]))
+    site.write("b.csv", "Name;Version\na;10-Feb\na;2,1\na;02.10.2026\na;1.0 / 1.1\na;2026.2.10\n")
+    site.ingest()
+
+    def found(*arguments):
+        lines = site.run("find", *arguments, "--json").lines
+        return sorted(line["match"]["component"]["version"] for line in lines if "match" in line)
+
+    uncertain = ["02.10.2026", "1.0 / 1.1", "10-Feb", "2,1", "2.1", "2026-02-10", "3"]
+    assert found("a", "--version", ">= 2.9, < 2.11") == found("a@2.10") == sorted([*uncertain, "2.10"])
+
+
+@pytest.mark.parametrize(
+    ("content", "row", "cause"),
+    [
+        ("Title\nName,Version,Version\na,1,2\n", 2, "Columns 2 and 3 could each hold the version"),
+        ("Component,Package,Version\na,b,1\n", 1, "Columns 1 and 2 could each hold the name"),
+        ("Supplier,Name,Version\nAcme, Inc.,zlib,1.3\n", 2, "more cells than the header"),
+    ],
+)
+def test_an_ambiguous_list_is_refused_with_the_cause(content, row, cause):
+    error = rejected(content, "a.csv")
+
+    assert faults(error) == [(f"/sheets/1/rows/{row}", "format_invalid")]
+    assert cause in error["errors"][0]["message"]
+
+
+def test_an_open_quotation_mark_swallows_no_rows():
+    assert position(rejected('Name,Version\n"a,1\nb,2\n', "a.csv")) == (2, 1)
+
+
+def test_the_policy_adds_headings_and_settles_a_doubt(site):
+    site.write("a.csv", "Bezeichnung;Stand\nzlib;1.3\n")
+    policy = Policy(list_columns=ListColumns(version=("version (shipped)",)))
+
+    assert listed(judge("Name,Version (latest),Version (shipped)\na,2,1\n", "a.csv", policy)[1]) == [("a", "1")]
+    chosen = site.policy("listColumns: {name: [bezeichnung], version: [Stand]}")
+    assert site.ingest(*chosen).outcomes == {"a.csv": "unsigned"}
+
+
+def test_our_own_export_reads_back():
+    document = cyclonedx()
+    document["components"] += [
+        {"name": "@scope/a;-b", "group": "g", "version": "-1", "hashes": [{"alg": "MD5", "content": "ab" * 16}]},
+        {"name": "version", "type": "library", "licenses": [{"expression": "MIT AND (ISC OR 0BSD)"}]},
+    ]
+    before = accepted(document)
+
+    after = accepted(table.render(msgspec.convert(before, Record), "b3:" + "0" * 64), "a.csv")
+
+    assert after["components"] == [{k: v for k, v in one.items() if k != "ref"} for one in before["components"]]
+    assert [after["subject"][key] for key in ("name", "version")] == [before["subject"][k] for k in ("name", "version")]
+
+
+def test_other_tables_are_skipped_and_lists_are_signed_and_packed_like_any_document(site):
+    key, book, people = site.trust(), xlsx(ROWS), [["Name", "Supplier", "Phone"], ["A", "B", "1"]]
+    site.write("list.xlsx", book, signed_by=key)
+    site.write("changed.csv", text(ROWS), signed_by=key)
+    site.write("changed.csv", text(ROWS[:2]))
+    site.write("signed.zip", zipped({"list.xlsx": book, "people.csv": text(people)}), signed_by=key)
+    site.write("drop.tgz", tgz({"list.csv": text(ROWS)}))
+    site.write("release.zip", zipped({"people.xlsx": xlsx(people), "package.json": "{}"}))
+    site.write("people.xlsx", xlsx(people))
+    site.write("notes.txt", "The name, version and so on.\n")
+    site.write("cut.xlsx", book[:999])
+
+    assert site.ingest().outcomes == {
+        **dict.fromkeys(["list.xlsx", "signed.zip!/list.xlsx"], "verified"),
+        **dict.fromkeys(["signed.zip!/people.csv", "release.zip", "people.xlsx", "notes.txt"], "skipped"),
+        "changed.csv": "E2003",
+        "drop.tgz!/list.csv": "unsigned",
+        "cut.xlsx": "E2008",
+    }
+    assert site.ingest(path="drop/people.xlsx").outcomes == {"people.xlsx": "E4003"}
+
+
+@pytest.mark.parametrize("cell", ["XFD1048576", "Z1000000"])
+def test_a_huge_sparse_sheet_is_refused(cell):
+    error = rejected(xlsx(ROWS, edit=lambda sheet: sheet.write(cell, "x")), "a.xlsx")
+
+    assert (error["code"], error["details"]["limit"]) == ("E4004", "workbookCells")
+
+
+def test_a_workbook_that_expands_too_far_is_not_opened():
+    with zipfile.ZipFile(io.BytesIO(xlsx(ROWS))) as book:
+        members = {name: book.read(name) for name in book.namelist()}
+    members["xl/worksheets/sheet1.xml"] += b" " * (40 << 20)
+
+    assert rejected(zipped(members), "a.xlsx")["details"]["limit"] == "maxExpansion"
+
+
+def test_a_support_bundle_holds_no_cell():
+    rows = [["Hushname"], ["Name", "Version", "purl", "Hushhead"], ["hushlib", 77.31, "hushpurl", "hushnote"]]
+    start = "Name,Version,Hushhead\nhushlib,77.31"
+    verdicts, files = collect(
+        [
+            ("a.xlsx", xlsx(rows)),
+            ("b.xlsx", xlsx(rows)[:2000]),
+            ("c.csv", f'{start},"hushopen\n'),
+            ("d.csv", f"{start},hush,hush\n"),
+            ("e.txt", "Hushhead,hush\n"),
+            ("stdin", f'{start},"hushopen\n'),
+        ]
+    )
+
+    assert [bool(verdict.error) for verdict in verdicts] == [False, *[True] * 5]
+    everything = b"".join(files.values()).lower()
+    assert not any(cell in everything or cell.hex(" ").encode() in everything for cell in (b"hush", b"77.31"))
