@@ -10,7 +10,7 @@ from msgspec import Raw
 
 from kit.caching import text_cache
 from kit.formats.document import Document
-from kit.model import licenses, purl
+from kit.model import distributions, licenses, purl
 from kit.model.policy import ListColumns
 from kit.model.record import NOT_LISTED, Component, Dependency, Finding, Link, Record, Relation, Tool, Unmapped
 from kit.parsing import jsonio, wire
@@ -177,6 +177,7 @@ class RecordBuilder:
         return any(package.ref not in affected for package in self.components)
 
     def build(self) -> Record:
+        distributions.add_context([*self.components, *self.extra_components, *filter(None, [self.subject])])
         self.components.sort(key=_component_order)
         # Our exports add a blank operating system for Trivy's sake. It is no package, so a round trip gains none.
         if [(c.name, c.version, c.purl, c.type) for c in self.components[:1]] == [("", None, None, "operating-system")]:

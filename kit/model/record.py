@@ -36,6 +36,8 @@ class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=Fal
     ancestors: tuple[str, ...] = ()
     """What its pedigree says that it was forked from: each a purl, or else `name` or `name@version`."""
     cpes: tuple[str, ...] = ()
+    distro: str | None = None
+    """The distribution and release that its document gives, such as `debian-12`, where its purl has none."""
     group: str | None = None
     hashes: tuple[str, ...] = ()
     """Each is `algorithm:hex` in lower case, such as `sha256:ab12…`."""
@@ -46,6 +48,8 @@ class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=Fal
     """Further names that the document gives it, such as an archive's file name."""
     other_purls: tuple[str, ...] = ()
     """Further purls that the document gives it, in their canonical form."""
+    packaged_as: str | None = None
+    """The deb, rpm or apk package of the same document that holds this language package."""
     purl: str | None
     purl_derived: bool = False
     """The document stated the parts, and we built the purl."""

@@ -8,7 +8,19 @@ from kit.model.versions.keys import Key, Order
 
 _ORDERS: dict[str | None, Order] = {
     **dict.fromkeys(
-        ["npm", "golang", "cargo", "hex", "swift", "cocoapods", "julia", "github", "githubactions", "semver"],
+        [
+            "npm",
+            "golang",
+            "cargo",
+            "hex",
+            "swift",
+            "cocoapods",
+            "julia",
+            "github",
+            "githubactions",
+            "vscode-extension",
+            "semver",
+        ],
         languages.semver,
     ),
     **dict.fromkeys(["apk", "alpine", "ebuild"], distributions.apk),

@@ -1,0 +1,126 @@
+"""What to look up for a package, or why it cannot be checked."""
+
+import re
+from typing import NamedTuple
+
+from kit.advisories import ecosystems
+from kit.advisories.values import Doubt, Key, Scope, Unchecked
+from kit.model import purl
+from kit.model.distributions import PACKAGE_TYPES, SYSTEM_PURLS, distribution_of
+from kit.model.names import source_of
+from kit.model.purl import Purl
+from kit.model.record import Component
+from kit.model.versions import has_epoch, is_version, plain, with_epoch, without_epoch
+
+_REBUILD = re.compile(r"\+b[0-9]+\Z")
+_VENDOR_BUILD = re.compile(r"[.-](?:redhat|jbossorg|atlassian)-[0-9]+\Z")
+_SPLIT_OFF = re.compile(r"lib.*[0-9][a-z]?|.*-(?:dev|libs?|common|bin|data|utils|base|minimal|runtime)")
+"""Names that a source package hardly has."""
+
+
+class Lookup(NamedTuple):
+    key: Key
+    order: str
+    version: str
+    """Empty if none is stated."""
+    doubt: Doubt | None = None
+    """Of every match under this key."""
+    release: str = ""
+    """In full, such as 9.2."""
+    stream: str = ""
+    guesses_source: bool = False
+    """The name looks like a binary package's, and no source is stated."""
+
+
+class Plan(NamedTuple):
+    lookups: list[Lookup]
+    needs: Scope | None = None
+    unchecked: Unchecked | None = None
+
+
+def plan(package: Component) -> Plan:
+    """By its purl and further purls, and with a doubt by those of its ancestors."""
+    own = [
+        _plan(package, stated) for text in (package.purl, *package.other_purls) if (stated := purl.parse(text or ""))
+    ]
+    main = next((each for each in own if each.needs), own[0] if own else Plan([], None, Unchecked.NO_PURL))
+    lookups = [lookup for each in own for lookup in each.lookups]
+    for ancestor in filter(None, map(purl.parse, package.ancestors)):
+        found = _plan(Component(name=ancestor.name, purl=str(ancestor), version=None), ancestor)
+        lookups += [lookup._replace(doubt=Doubt.ANCESTOR) for lookup in found.lookups]
+    return main._replace(lookups=list(dict.fromkeys(lookups)))
+
+
+def _plan(package: Component, stated: Purl) -> Plan:
+    if f"pkg:{stated.type}/" in SYSTEM_PURLS:
+        return _system_plan(package, stated)
+    if not (ecosystem := ecosystems.LANGUAGES.get(stated.type)):
+        return Plan([], None, Unchecked.NO_ECOSYSTEM)
+    if not (name := _language_name(package, stated)):
+        return Plan([], None, Unchecked.NO_GROUP)
+    version = _version(package, stated)
+    doubt = Doubt.BACKPORT if package.packaged_as or _VENDOR_BUILD.search(version) else None
+    lookups = [Lookup(ecosystems.key(ecosystem, name), ecosystems.ORDERS[ecosystem], version, doubt)]
+    if stated.type == "github":  # It may be an action, but most repositories are none.
+        return Plan(lookups, None, Unchecked.NO_ECOSYSTEM)
+    return Plan(lookups, Scope(ecosystem))
+
+
+def _language_name(package: Component, stated: Purl) -> str | None:
+    path = "/".join(filter(None, [stated.namespace, stated.name]))
+    match stated.type:
+        case "maven":
+            group = stated.namespace or package.group
+            return stated.name if ":" in stated.name else group and f"{group.replace('/', '.')}:{stated.name}"
+        case "golang" if stated.subpath:  # Syft moves the end of a long module path there.
+            longer = f"{path}/{stated.subpath}"
+            return longer if longer.lower() == package.name.lower() or re.fullmatch(r"v\d+", stated.subpath) else path
+        case "golang":
+            return "stdlib" if path in ("std", "go", "golang.org/stdlib") else path
+        case "npm" if stated.namespace:
+            return "@" + path.removeprefix("@")
+        case "vscode-extension":
+            return path.replace("/", ".")
+        case "composer" | "swift" | "github" | "githubactions":
+            return path
+    return stated.name
+
+
+def _version(package: Component, stated: Purl) -> str:
+    """The purl's, unless the package's own says more."""
+    in_purl, own = plain(stated.version or ""), plain(package.version or "")
+    if stated.type == "golang":  # As in "go1.22.4 X:boringcrypto".
+        in_purl, own = in_purl.partition(" ")[0], own.partition(" ")[0]
+    says_more = without_epoch(own) == in_purl or (
+        own.startswith(f"{in_purl}-") and str(stated).startswith(SYSTEM_PURLS)
+    )
+    version = own if not in_purl or (is_version(own) and (says_more or not is_version(in_purl))) else in_purl
+    return with_epoch(version, dict(stated.qualifiers).get("epoch"))
+
+
+def _system_plan(package: Component, stated: Purl) -> Plan:
+    distribution = distribution_of(package, stated)
+    system = ecosystems.SYSTEMS.get(distribution.name)
+    order = stated.type.replace("alpine", "apk")
+    if not system or PACKAGE_TYPES[distribution.name] != order:
+        is_other = distribution.name and not system
+        return Plan([], None, Unchecked.OTHER_DISTRIBUTION if is_other else Unchecked.NO_DISTRIBUTION)
+    release, version, source = system.release(distribution.release), _version(package, stated), source_of(package)
+    versions = {} if source and system.names == "source" else {stated.name: version}
+    if source and system.names != "binary":
+        # A source's version often comes without the epoch that the package's own has.
+        is_same = not source.version or (not has_epoch(source.version) and source.version == without_epoch(version))
+        shares_epoch = is_same and (not source.version or order == "rpm" or source.name == stated.name)
+        versions.setdefault(source.name, version if shares_epoch else source.version or "")
+    qualifiers = dict(stated.qualifiers)
+    stream = ":".join((qualifiers.get("rpmmod") or qualifiers.get("modularitylabel") or "").split(":")[:2])
+    guesses = not source and system.names == "source" and bool(_SPLIT_OFF.fullmatch(stated.name))
+    lookups = []
+    for name, each in versions.items():
+        key, doubt = ecosystems.key(system.ecosystem, name, release), Doubt.RELEASE if release is None else None
+        lookups.append(
+            lookup := Lookup(key, order, _REBUILD.sub("", each), doubt, distribution.release, stream, guesses)
+        )
+        if release:  # An entry may name no release.
+            lookups.append(lookup._replace(key=key._replace(release=""), doubt=Doubt.RELEASE, guesses_source=False))
+    return Plan(lookups, Scope(system.ecosystem, release))
