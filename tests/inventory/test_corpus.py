@@ -32,7 +32,11 @@ def cyclonedx(document):
         stated = [choice.get("license") or {"id": choice.get("expression")} for choice in entry.get("licenses") or ()]
         licenses = [each.get("id") or each.get("name") for each in stated]
         hashes = [each["content"] for each in entry.get("hashes") or ()]
-        yield entry["name"], entry.get("version"), [entry.get("purl")], [entry.get("cpe")], hashes, licenses
+        cpes = [
+            entry.get("cpe"),
+            *(one["value"] for one in entry.get("properties") or () if one["name"] == "syft:cpe23"),
+        ]
+        yield entry["name"], entry.get("version"), [entry.get("purl")], cpes, hashes, licenses
 
 
 def spdx(document):
