@@ -323,3 +323,29 @@ def test_an_upgrade_clears_what_it_says(bounds, version):
         assert int(upgrade.version) > version
         assert set(upgrade.clears) == cleared(upgrade.version)
         assert len(upgrade.clears) == max(len(cleared(later)) for later in range(version, 14))
+
+
+ODD = st.text("0019..-+~:_rvx el", max_size=8)
+PLACES = {
+    "pypi": "PyPI",
+    "golang": "Go",
+    "cran": "CRAN",
+    "deb/debian": "Debian:9",
+    "rpm/redhat": RHEL9,
+    "apk/wolfi": "Wolfi",
+}
+
+
+@given(
+    st.sampled_from(sorted(PLACES)),
+    ODD,
+    ODD,
+    st.lists(st.tuples(st.sampled_from(["introduced", "fixed", "last_affected"]), ODD)),
+)
+def test_a_version_that_a_record_lists_is_never_passed_over(type_, version, distro, events):
+    entry = affected(PLACES[type_], "pen", "", versions=["1.9-1", version])
+    entry["ranges"] = [{"type": "ECOSYSTEM", "events": [dict([event]) for event in events]}]
+    advisory = record("TEST-1", entry)
+    odd = matches(f"pkg:{type_}/pen", advisory, version=version, distro=distro)
+    assert not (upgrade := best_upgrade(odd)) or upgrade.clears == ("TEST-1",)
+    assert "TEST-1" in found(f"pkg:{type_}/pen@1.9-1?distro=9", advisory)
