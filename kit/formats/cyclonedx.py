@@ -226,13 +226,9 @@ def _component(entry: Component, at: str, patches: Patches, out: RecordBuilder) 
     )
     if entry.name is None:
         out.unmapped(f"{at}/name", "name_missing", "")
-    ref = entry.ref
-    if (
-        ref
-        and ref != entry.purl
-        and ref.startswith("pkg:")
-        and ref.partition("?")[0] != (entry.purl or "").partition("?")[0]
-    ):
+    ref, own = entry.ref, entry.purl or ""
+    # A ref outlives an upgrade, so beside the same package's purl it names nothing more.
+    if ref and ref != own and ref.startswith("pkg:") and not ("@" in own and ref.startswith(own[: own.rfind("@") + 1])):
         names.add_purls(package, [ref])
     if entry.properties:
         names.add_properties(package, entry.properties, at, out)

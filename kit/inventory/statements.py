@@ -23,10 +23,18 @@ class Stated(NamedTuple):
 
 class _Claim(NamedTuple):
     stated: Stated
-    whole: Thing | None
+    whole: Thing
     part: Thing | None
     """None if it speaks of all that is in `whole`."""
-    link: bom_link.BomLink | None = None
+
+
+class _Linked(NamedTuple):
+    stated: Stated
+    revision: int | None
+    versions: Thing
+    """Those that it states for what the link names."""
+    product: Thing | None
+    part: Thing | None
 
 
 class Place:
@@ -110,7 +118,7 @@ class Index:
     def __init__(self) -> None:
         self._own: defaultdict[tuple[int, int | None], list[Stated]] = defaultdict(list)
         """By document, and by the package's position or None for the whole."""
-        self._linked: dict[str, dict[str | None, list[_Claim]]] = {}
+        self._linked: dict[str, dict[str | None, list[_Linked]]] = {}
         self._named: dict[Key, dict[Key | None, list[_Claim]]] = {}
         self._any_vex = False
 
@@ -124,11 +132,12 @@ class Index:
         whole, part = (
             Thing(subject if subject and _is(one, subject) else one) if one else None for one in (product, about)
         )
-        if about and (about.ref or "").lower().startswith(bom_link.PREFIX):
-            if link := bom_link.parse(about.ref or ""):
-                claim = _Claim(stated, whole, Thing(Target(name="", version=about.version)), link)
-                self._linked.setdefault(link.serial, {}).setdefault(link.ref, []).append(claim)
-            return
+        for end, outer, inner in (about, whole, None), (finding.product, None, part):
+            if end and (end.ref or "").lower().startswith(bom_link.PREFIX):
+                if link := bom_link.parse(end.ref or ""):
+                    linked = _Linked(stated, link.revision, Thing(Target(version=end.version)), outer, inner)
+                    self._linked.setdefault(link.serial, {}).setdefault(link.ref, []).append(linked)
+                return
         if not whole or is_whole or (about and subject and about.ref and about.ref == subject.ref):
             whole, part = part or whole, None
         # What a scan says of `app` or `.` is no statement about every other `app` or `.`.
@@ -167,26 +176,24 @@ def _is(named: Target | Component, subject: Component | None) -> bool:
     )
 
 
-def _by_link(by_ref: dict[str | None, list[_Claim]], place: Place, position: int) -> Iterator[Stated]:
+def _by_link(by_ref: dict[str | None, list[_Linked]], place: Place, position: int) -> Iterator[Stated]:
     summary = place.file.summary
     named = dict.fromkeys([None, summary.subject.ref if summary.subject else None], place.subject)
     if ref := place.ref_at(position):
         named[ref] = place.at(position)[0]
     for ref, thing in named.items():
-        for stated, whole, part, link in by_ref.get(ref, ()):
-            assert link
-            assert part
+        for stated, revision, versions, product, part in by_ref.get(ref, ()):
             in_doubt = stated.finding.status not in CLEARING
             # A template gives many products one serial number.
-            is_another = whole and place.subject and not whole.covers(place.subject, by_name=True, in_doubt=in_doubt)
-            has_version = not part.is_definite or (thing and part.has_version_of(thing, in_doubt))
-            if link.revision in (None, summary.revision or 1) and has_version and not is_another:
+            pairs = (product, place.subject), (part, place.at(position)[0])
+            agrees = all(one.covers(other, by_name=True, in_doubt=in_doubt) for one, other in pairs if one and other)
+            has_version = not versions.is_definite or (thing and versions.has_version_of(thing, in_doubt))
+            if revision in (None, summary.revision or 1) and has_version and agrees:
                 yield stated
 
 
 def _applies(claim: _Claim, place: Place, finding: Finding, position: int, above: list[int]) -> bool:
-    stated, whole, part, _ = claim
-    assert whole
+    stated, whole, part = claim
     in_doubt, (package, _) = stated.finding.status not in CLEARING, place.at(position)
 
     def is_named(named: Thing, thing: Thing | None, by_name: bool = False) -> bool:

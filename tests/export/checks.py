@@ -65,8 +65,13 @@ def faults(format_name, content):
     return [*found, *(ref for ref, times in Counter(refs).items() if times > 1), *(used - set(refs))]
 
 
+def main_purl(package):
+    """SPDX does not tell a further purl from the only one."""
+    return package.purl or next(iter(package.other_purls), None)
+
+
 def identities(packages):
-    return Counter((package.name, package.version, package.purl) for package in packages)
+    return Counter((package.name, package.version, main_purl(package)) for package in packages)
 
 
 def stored_records(store):

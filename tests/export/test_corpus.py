@@ -8,7 +8,7 @@ import pytest
 
 from kit.export import table
 from kit.model.licenses import all_terms
-from tests.export.checks import WRITERS, faults, identities, missed_by, require, stored_records
+from tests.export.checks import WRITERS, faults, identities, main_purl, missed_by, require, stored_records
 from tests.site import SHARED, Site, needs_shared
 
 pytestmark = needs_shared
@@ -36,7 +36,7 @@ def uncounted(record):
 
 
 def facts(packages):
-    return Counter((p.name, p.version, p.purl, all_terms(p.licenses)) for p in packages)
+    return Counter((p.name, p.version, main_purl(p), all_terms(p.licenses)) for p in packages)
 
 
 def ratings(record):

@@ -60,3 +60,8 @@ def test_a_nameless_component_costs_only_itself():
     assert [(entry["path"], entry["reason"]) for entry in record["unmapped"]] == [
         ("/components/0/name", "name_missing")
     ]
+
+
+def test_a_ref_from_before_an_upgrade_is_no_further_purl():
+    assert "otherPurls" not in having({}, purl="pkg:npm/a@2", **{"bom-ref": "pkg:npm/a@1"})
+    assert having({}, purl="pkg:npm/a@2", **{"bom-ref": "pkg:npm/ab@1"})["otherPurls"] == ["pkg:npm/ab@1"]

@@ -172,6 +172,8 @@ GW = {"name": "gateway", "bom-ref": "p"}
     [
         (cdx_vex(f"urn:cdx:{SERIAL}/1#log4j"), "overruled"),
         (cdx_vex(f"urn:cdx:{SERIAL}/1"), "overruled"),
+        (openvex(says("fixed", f"urn:cdx:{SERIAL}/1", LOG4J)), "overruled"),
+        (openvex(says("fixed", f"urn:cdx:{SERIAL}/1", MS)), "open"),
         (cdx_vex(f"urn:cdx:{SERIAL}/2#log4j"), "open"),
         (cdx_vex(f"urn:cdx:{SERIAL}/1#ms"), "open"),
         (cdx_vex(f"urn:cdx:{SERIAL}/1#log4j", versions=[{"version": "2.17.0"}]), "open"),
