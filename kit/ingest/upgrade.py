@@ -56,8 +56,10 @@ def rebuild(store: Store, jobs: int, progress: Progress) -> None:
 def _derive(db: Tables, jobs: int, progress: Progress, label: str, future: str | None = None) -> None:
     db.start_anew()
     documents: dict[str, StoredArrival] = {}
-    for arrival in sorted(db.arrivals.with_status("accepted"), key=lambda arrival: arrival.id):
-        documents.setdefault(arrival.input_hash, arrival)
+    recorded = db.documents.recorded()
+    for arrival in sorted(db.arrivals.all(), key=lambda arrival: (arrival.status != "accepted", arrival.id)):
+        if arrival.status == "accepted" or arrival.input_hash in recorded:
+            documents.setdefault(arrival.input_hash, arrival)
     with progress(label, len(documents)) as advance:
         for mapped in _mapped(db, list(documents.values()), jobs):
             for input_hash, record in mapped:
@@ -125,5 +127,5 @@ def _record_of(original: _Original) -> PendingRecord | None:
 def _as_stored(db: Tables, input_hash: str) -> PendingRecord | None:
     """An original that is damaged, or that this kit would refuse, keeps the record that it has."""
     with suppress(KitError):
-        return mapping.prepare(Mapped(db.documents.record(input_hash)))
+        return mapping.prepare(Mapped(db.documents.kept_record(input_hash)))
     return None

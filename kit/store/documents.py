@@ -51,6 +51,10 @@ class Documents(Table):
             )
         return self._kept(input_hash)
 
+    def recorded(self) -> set[str]:
+        """The hashes of all that was ever accepted, which the history still speaks of."""
+        return set(self._column("SELECT hash FROM records"))
+
     def kept_record(self, input_hash: str) -> Record:
         """Also of a document that was accepted once, and is no longer."""
         return decoded(self._kept(input_hash), Record)

@@ -69,7 +69,7 @@ EVIDENCE = {
 }
 
 DERIVED = {
-    # Every document that was accepted since the last rebuild. An id is never used again.
+    # Every document that was ever accepted. An id is never used again.
     "documents": """(
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         hash TEXT NOT NULL UNIQUE,

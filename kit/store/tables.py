@@ -89,7 +89,7 @@ class Tables(Table):
             self._db.execute(statement)
         self.packages = Packages(self._db)
         self.arrivals.restate()
-        self._db.execute("DELETE FROM records WHERE hash NOT IN (SELECT hash FROM arrivals WHERE status = 'accepted')")
+        self._db.execute("DELETE FROM records WHERE hash NOT IN (SELECT hash FROM arrivals WHERE hash NOT NULL)")
         self.settings.set("mapping_version", b"%d" % MAPPING_VERSION)
 
     def migrate(self) -> None:

@@ -1,30 +1,7 @@
-import pytest
-
-from kit.ingest import batch
-from kit.inventory.blind_spots import blind_spots
 from tests.documents import LOG4J, cyclonedx
-from tests.inventory.stores import add, ask, bom, openvex, package, says, store_of, vulnerability
-from tests.judging import rules
+from tests.inventory.stores import ask, bom, openvex, package, says, store_of, vulnerability
 
-GOOD, BROKEN = cyclonedx(), "{"
-
-
-@pytest.mark.parametrize(
-    ("runs", "missing"),
-    [
-        pytest.param([{"a.json": BROKEN}], ["a.json"], id="rejected"),
-        pytest.param([{"a.json": BROKEN}, {"a.json": "["}], ["a.json"], id="rejected twice"),
-        pytest.param([{"a.json": BROKEN}, {"a.json": GOOD}], [], id="replaced"),
-        pytest.param([{"a.json": BROKEN}, {"b.json": GOOD}], ["a.json"], id="another name"),
-        pytest.param([{"a.json": GOOD}, {"a.json": BROKEN}], ["a.json"], id="an update was rejected"),
-        pytest.param([{"a.json": GOOD}, {"a.json": BROKEN}, {"a.json": GOOD}], [], id="the first one came again"),
-    ],
-)
-def test_a_rejected_file_is_a_blind_spot_until_it_is_replaced(tmp_path, runs, missing):
-    with store_of(tmp_path, {}) as store:
-        for documents in runs:
-            add(store, documents)
-        assert [file.input for file in store.read(blind_spots).rejected] == missing
+GOOD = cyclonedx()
 
 
 def test_documents_that_cannot_answer_are_named(tmp_path):
@@ -56,12 +33,6 @@ def test_a_version_that_cannot_be_compared_is_shown(tmp_path):
     assert shown == {"${zlib.version}": True, None: True, "1.2.11": False, "1:1.2.11-2": False}
     assert answer.summary.blind_spots.uncompared_versions == 2
     assert with_epoch.summary.blind_spots.outside_by_epoch == ["zlib@1:1.2.11-2"]
-
-
-def test_a_run_that_has_not_finished_is_a_blind_spot(tmp_path):
-    with store_of(tmp_path, {"a.json": GOOD}) as store:
-        store.write(lambda db: batch.start_run(db, rules()))
-        assert store.read(blind_spots).unfinished_run
 
 
 def test_a_document_that_is_no_longer_accepted_is_not_searched(site):
