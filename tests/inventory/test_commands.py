@@ -50,6 +50,7 @@ def test_find_says_which_products_and_who_says_so(filled):
         "provenance": filled.results["acme/gateway.json"]["output"]["provenance"],
         "matchedBy": "name",
         "dependencyPath": ["gateway@1.0.0", "ms@2.1.3", "log4j-core@2.14.1"],
+        "release": {"product": "gateway", "version": "1.0.0"},
     }
     assert [(m["input"], m["provenance"]["verified"]) for m in others] == [("copy.json", False), ("portal.json", False)]
     assert [run.lines[-1]["summary"][count] for count in ("matches", "documents", "documentsSearched")] == [3, 2, 3]
@@ -63,15 +64,15 @@ def test_find_as_text(filled):
         "\n"
         "1 match in 1 of 3 documents. The term was read as a package name.\n"
         "Blind spots:\n"
-        "  Rejected and never replaced (see `ingest-kit list --rejected`): 1\n"
-        "    cut.json  E2008 schema_invalid\n"
+        "  Rejected and never replaced: 1 (cut.json)\n"
+        '  To accept this gap: ingest-kit store dismiss a9c15fc199fb --reason "..."\n'
         "  Matches left out by --verified: 2\n"
     )
 
 
 def test_not_found_is_no_failure_and_names_what_was_not_seen(filled):
     run = filled.run("find", "CVE-2021-44228", "--exit-code")
-    assert run.status == 0
+    assert (run.status, filled.run("find", "CVE-2021-44228").status) == (21, 0)
     assert all(text in run.text for text in ("Not found in 3 documents", "cut.json", "may not have been scanned: 3"))
     assert filled.run("find", "ms", "--exit-code").status == 20
 

@@ -14,6 +14,7 @@ from lxml import html
 from kit.hashing import b3
 from kit.report import charts, markup
 from kit.report.packages import Package, Packages, ecosystem_counts, license_counts
+from kit.store.database import Store
 from tests import documents
 from tests.report.deliveries import vex
 
@@ -97,9 +98,9 @@ def test_a_document_that_was_rejected_since_is_no_longer_counted(site):
 
 
 def test_a_replaced_file_is_marked_and_each_policy_is_recorded(site):
-    site.write("app.json", "{")
+    site.write("acme/app.json", "{")
     site.ingest("--require-signature")
-    site.write("app.json", documents.cyclonedx())
+    site.write("acme/app.json", documents.cyclonedx())
     site.ingest()
 
     page = page_of(site)
@@ -110,8 +111,9 @@ def test_a_replaced_file_is_marked_and_each_policy_is_recorded(site):
 
 def test_an_ingest_in_progress_is_neither_blocked_nor_hidden(reported, site):
     shutil.copy(reported.store, site.store)
+    with Store(site.store) as store:
+        store.write(lambda db: db.unfinished.begin(1, [("late.json", 1)]))
     with closing(sqlite3.connect(site.store, isolation_level=None)) as writer:
-        writer.execute("UPDATE runs SET summary = NULL")
         writer.execute("BEGIN IMMEDIATE")
         writer.execute("DELETE FROM arrivals")
 
