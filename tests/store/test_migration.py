@@ -17,6 +17,10 @@ from tests.store.test_disks import mounted, system
 RELEASED = ROOT / "tests" / "released" / "0.1.0" / "several-runs"
 STORE = lzma.decompress((RELEASED / "store.db.xz").read_bytes())
 ANSWERS = json.loads(lzma.decompress((RELEASED / "answers.json.xz").read_bytes()))
+# Release 0.1.0 let acme's statement clear an unsigned copy of its SBOM too.
+_, _, _, COPY, _ = ANSWERS["find CVE-2099-0001"]
+COPY["match"]["state"], COPY["match"]["vex"][0]["decides"] = "open", False
+ANSWERS["find CVE-2099-0001"][-1]["summary"]["needingAttention"] += 1
 KILLED = """
 import os, sys, kit
 from kit.store.database import Store
