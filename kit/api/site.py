@@ -1,7 +1,7 @@
 """A site: one store, with the trust root and the policy that it is filled under."""
 
 from kit.api.deciding import Deciding
-from kit.api.intake import Intake
+from kit.api.feeding import Feeding
 from kit.api.outputs import Outputs
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
@@ -9,5 +9,5 @@ from kit.errors.exception import KitError
 __all__ = ["Code", "KitError", "Site"]
 
 
-class Site(Intake, Deciding, Outputs):
+class Site(Feeding, Deciding, Outputs):
     """What `kit.open` gives. Methods are named like the commands, print nothing, and raise `KitError`."""

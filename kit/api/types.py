@@ -32,6 +32,9 @@ from kit.inventory.product_list import ListedRelease as ListedRelease
 from kit.inventory.product_list import ProductList as ProductList
 from kit.model.decisions import Decision as Decision
 from kit.model.decisions import Release as Release
+from kit.model.feeds import AddedFeed as AddedFeed
+from kit.model.feeds import Feed as Feed
+from kit.model.feeds import FeedVerdict as FeedVerdict
 from kit.model.history import HistoryEntry as HistoryEntry
 from kit.model.policy import Policy as Policy
 from kit.model.record import Component as Component

@@ -1,4 +1,4 @@
-"""`history`: each run that changed something, and each decision."""
+"""`history`: each run that changed something, each feed and each decision."""
 
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from kit.cli.options import command, store_option
 from kit.inventory.deliveries import EntryLine
 from kit.model.decisions import Dismiss, Rename, Restore, Retire
 from kit.model.history import HistoryEntry
+from kit.text import counted
 
 _NAMED = 5
 
@@ -49,6 +50,9 @@ def report_decision(console: Console, entry: HistoryEntry) -> None:
 
 
 def described(entry: HistoryEntry) -> str:
+    if change := entry.feed_change:
+        action = "Revoked a signer of" if change.action == "revoked" else change.action.capitalize()
+        return f"{action} feed {change.feed.name}: {counted(change.feed.records, 'record')}"
     match entry.decision:
         case Retire(releases=retired):
             return f"Retired {_some([str(one.release) for one in retired])}"
@@ -67,7 +71,8 @@ def _some(names: list[str]) -> str:
 
 
 def _show_entry(console: Console, line: EntryLine) -> None:
-    entry, basis = line.entry, line.entry.basis
+    entry, change = line.entry, line.entry.feed_change
+    basis = change.feed.basis if change else entry.basis
     facts = {
         "Entry": f"{entry.number}, {entry.kind}",
         "Label": entry.label,

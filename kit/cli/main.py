@@ -23,6 +23,7 @@ _COMMANDS = {  # A command's module is imported when it is run.
     "history": "history",
     "export": "export",
     "report": "report",
+    "feed": "feed",
     "verify": "verify",
     "trust": "trust",
     "recheck": "recheck",

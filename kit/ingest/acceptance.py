@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from kit.errors.catalogue import WARNINGS, Code
 from kit.errors.exception import KitError, Stage
-from kit.model.policy import AcceptedTool
+from kit.model.policy import AcceptedTool, Policy
 from kit.model.record import Tool
 from kit.model.summary import RecordSummary
 from kit.model.verdict import Notice, Provenance, notice
@@ -41,10 +41,14 @@ def assess(summary: RecordSummary, verification: Verification, authority: Author
         warnings.append(notice(Code.PARTIAL_MAPPING, count=summary.unmapped_count, places=places))
     if summary.deprecated:
         warnings.append(notice(Code.DEPRECATED_FORMAT, format=summary.format, version=summary.spec_version))
+    refuse_warnings(warnings, policy)
+    return provenance, warnings
+
+
+def refuse_warnings(warnings: list[Notice], policy: Policy) -> None:
     for warning in warnings:
         if warning.code in policy.warnings_as_errors:
             raise _as_error(warning)
-    return provenance, warnings
 
 
 def _as_error(warning: Notice) -> KitError:

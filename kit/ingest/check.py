@@ -13,6 +13,7 @@ _REMEDIES = {
     "original": "Ingest the named files again from their media.",
     "verdict": "`ingest-kit recheck` gives the named files a new verdict.",
     "history": "Nothing repairs the history. Restore a copy, or start a new one with `store merge THIS --store NEW`.",
+    "feed": "Add the named feeds again from their media, with `ingest-kit feed add --replace`.",
     "arrival": "Ingest the named files again from their media.",
     "database": "Save what can be read into a new store, with `ingest-kit store merge THIS --store NEW`.",
 }
@@ -79,7 +80,7 @@ def _repair(store: Store, found: list[Flaw], jobs: int, progress: Progress) -> l
     for flaw in found:
         with suppress(KitError):
             Check(store).set_aside(flaw)
-    if any(flaw.part not in ("original", "verdict", "history") for flaw in found):
+    if any(flaw.part not in ("original", "verdict", "history", "feed") for flaw in found):
         with suppress(KitError):
             rebuild(store, jobs, progress)
     return Check(store).flaws()

@@ -13,6 +13,7 @@ from kit.ingest.changes import Change, VerdictSummary
 from kit.ingest.rules import Rules
 from kit.ingest.stored import by_last_policy, readable, sources_of
 from kit.model.arrival import Arrival
+from kit.model.feeds import FeedChange
 from kit.model.verdict import Provenance, Result, Signer, Summary, Verdict, failure, notice
 from kit.store.arrivals import StoredArrival
 from kit.store.database import Store
@@ -50,10 +51,22 @@ def apply_revocations(store: Store, rules: Rules) -> list[Change]:
 
     def save(db: Tables) -> list[Change]:
         changes = [change for own_rules, lost in losses if lost for change in _save(db, own_rules, lost)]
+        _revoke_feeds(db, rules)
         db.settings.set(_APPLIED, root.hash.encode())
         return sorted(changes, key=lambda change: change.input)
 
     return store.write(save)
+
+
+def _revoke_feeds(db: Tables, rules: Rules) -> None:
+    """A feed's files are not kept, so a signature that may be revoked stops counting until it is added again."""
+    revocations = Revocations(rules.authority)
+    for feed in db.feeds.intact():
+        signers, is_judged = feed.provenance.signers, feed.basis.trust_root_hash == rules.basis.trust_root_hash
+        if not is_judged and any(revocations.names(one) or revocations.needs_reading(one) for one in signers):
+            doubted = replace(feed, provenance=Provenance(False, 2, []), revoked=tuple(signers), covers=[])
+            db.feeds.save(doubted)
+            db.history.record_feed(FeedChange("revoked", doubted), rules.basis.as_of)
 
 
 def _concerned(db: Tables, revocations: Revocations) -> list[StoredArrival]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from kit.hashing import Hash
 from kit.model.decisions import Decision, DecisionKind
+from kit.model.feeds import FeedChange
 from kit.model.verdict import Basis, Output
 from kit.parsing.dates import Instant
 
@@ -14,7 +15,7 @@ class Link(Output, kw_only=True):
     """What an entry's hash covers."""
 
     number: int
-    kind: RunKind | DecisionKind
+    kind: RunKind | DecisionKind | Literal["feed"]
     as_of: Instant | None
     label: str | None
     counts: dict[str, int]
@@ -23,9 +24,10 @@ class Link(Output, kw_only=True):
     finished: bool = True
     previous: Hash | None
     recorded: Hash
-    """The hash of the decision, or of the list of the run's verdicts."""
+    """The hash of the decision, of the feed, or of the list of the run's verdicts."""
 
 
 class HistoryEntry(Link, kw_only=True):
     hash: Hash
     decision: Decision | None = None
+    feed_change: FeedChange | None = None

@@ -17,6 +17,7 @@ from kit.sources.sidefiles import Side, as_text, digest_in_name, is_clear_signed
 from kit.sources.source import SkippedFile, Unread
 from kit.sources.statements import holds_document, is_provenance, statements_in
 
+ABSENT = "A checksum list names it, but it is absent and no SBOM."
 _OVER_A_FILE = re.compile(rb'"(messageSignature|base64Signature)"')
 _PACKED = re.compile(rf"({SUFFIX_PATTERN}|\.tgz|\.zip|\.tar)$", re.IGNORECASE)
 _ENVELOPE_NAME = re.compile(r"\.(att|dsse)(\.jsonl?)?$", re.IGNORECASE)
@@ -199,9 +200,7 @@ class _Sorter:
                 self.lines.setdefault(name, Unread(name, KitError(Code.NOT_FOUND, message, sideFile=side)))
             if side in self.lists:
                 for name in absent:
-                    self.lines.setdefault(
-                        name, SkippedFile(name, "A checksum list names it, but it is absent and no SBOM.")
-                    )
+                    self.lines.setdefault(name, SkippedFile(name, ABSENT))
             if side not in used and side not in self.documents and not missing:
                 self.lines.setdefault(side, SkippedFile(side, "A key or side file that covers no SBOM here."))
 

@@ -18,7 +18,7 @@ from kit.sources import sniff
 from kit.sources.files import DiskFile, drained
 from kit.sources.input_file import InputFile
 from kit.sources.leave_out import reason_to_leave_out
-from kit.sources.listing import sort_out
+from kit.sources.listing import Listing, sort_out
 from kit.sources.reader import Reader
 from kit.sources.reading import FileSource, Origin, sources_of
 from kit.sources.source import KnownOutcome, SkippedFile, Source, Unread
@@ -36,6 +36,23 @@ def discover(paths: Sequence[str], exclude: Sequence[str], own_files: Collection
         sources = _sources(paths, _Walk(tuple(exclude), {os.path.realpath(path) for path in own_files}, reader))
         _share_archives(sources, reader)
     return sorted(sources, key=lambda source: source.input)
+
+
+def listings(paths: Sequence[str], own_files: Collection[str], reader: Reader) -> Iterator[tuple[Listing, bool]]:
+    """The files of each path as they are, and whether they were named on the command line."""
+    walk = _Walk((), {os.path.realpath(path) for path in own_files}, reader)
+    distinct = {os.path.abspath(path): path for path in paths}
+    named: defaultdict[str, list[DiskFile]] = defaultdict(list)
+    for whole, path in distinct.items():
+        status, (folder, name) = walk.retried(shown_path(path), partial(os.stat, path)), os.path.split(whole)
+        if stat.S_ISDIR(status.st_mode):
+            yield walk.folder_listing(path, printable_name(name) if len(distinct) > 1 else None), False
+        elif stat.S_ISREG(status.st_mode):
+            folder = os.path.realpath(folder)
+            named[folder].append(DiskFile(printable_name(name), status.st_size, folder, name))
+        else:
+            raise KitError(Code.USAGE_INVALID, "A pipe, device or socket was named.", remedy="Name a file or a folder.")
+    yield from ((walk.named_listing(folder, files), True) for folder, files in named.items())
 
 
 def _sources(paths: Sequence[str], walk: "_Walk") -> list[Source]:
@@ -98,23 +115,28 @@ class _Walk:
 
     def folder(self, path: str, label: str | None) -> list[Source]:
         """`label` goes in front of its files' names when it is one of several PATHs."""
-        files, unseen = self._tree(path, "" if label is None else label + "/")
-        sources = list(sources_of(sort_out(files, unseen, self._read_side_file), Origin(self._exclude)))
+        sources = list(sources_of(self.folder_listing(path, label), Origin(self._exclude)))
         if label is not None and not any(map(self._gives_verdict, sources)):  # It must not hide behind the others.
             remedy = "Check that the media is mounted, and that this is the right folder."
             error = KitError(Code.NOT_FOUND, "The folder holds no SBOM or scan report.", remedy=remedy)
             sources.append(KnownOutcome(Unread(label, error)))
         return sources
 
+    def folder_listing(self, path: str, label: str | None) -> Listing:
+        return sort_out(*self._tree(path, "" if label is None else label + "/"), self._read_side_file)
+
     def files(self, folder: str, named: list[DiskFile]) -> Iterator[Source]:
+        return sources_of(self.named_listing(folder, named), Origin(self._exclude, named=True))
+
+    def named_listing(self, folder: str, named: list[DiskFile]) -> Listing:
         """Files named on the command line take their side files from their folder."""
         try:
             beside, rest = self.retried(named[0].input, partial(self._beside, folder))
         except KitError as error:  # They may have signatures, which must not go unchecked.
-            return (KnownOutcome(Unread(file.input, error)) for file in named)
+            return Listing([], [Unread(file.input, error) for file in named])
         names = {file.input for file in named}
         listing = sort_out([*named, *(file for file in beside if file.input not in names)], rest, self._read_side_file)
-        return sources_of(listing.only(named), Origin(self._exclude, named=True))
+        return listing.only(named)
 
     def _gives_verdict(self, source: Source) -> bool:
         if isinstance(source, FileSource):

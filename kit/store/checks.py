@@ -13,6 +13,7 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.hashing import Hash, b3
 from kit.model.decisions import Release
+from kit.model.feeds import Feed
 from kit.model.history import HistoryEntry
 from kit.model.record import Record
 from kit.model.summary import RecordSummary, summarize
@@ -21,6 +22,7 @@ from kit.store import schema
 from kit.store.arrivals import VERDICT_COLUMNS, intact_verdict, key_of, verdict_columns
 from kit.store.database import Store
 from kit.store.documents import traits
+from kit.store.feeds import RowsHasher
 from kit.store.history import RecordedRun, fingerprint
 from kit.store.packages import BLOCK, components, licenses_of, name_rows
 from kit.store.pending import ArrivalHashes
@@ -28,7 +30,7 @@ from kit.store.rows import Rows, rows_of
 from kit.store.table import Table, as_list, decoded, unpacked
 from kit.store.tables import Tables
 
-Part = Literal["database", "original", "verdict", "arrival", "history", "record", "index"]
+Part = Literal["database", "original", "verdict", "arrival", "history", "feed", "record", "index"]
 _ROWS_PER_READ = 20_000
 _VERDICTS_PER_READ = 1000
 _LOOKUPS = {
@@ -99,6 +101,7 @@ class Check:
         found += self._rows("verdict", "runs", self._run_is_intact)
         found += self._rows("arrival", "arrivals", self._arrival_is_intact)
         found += self._history()
+        found += self._feeds()
         newest = "SELECT (SELECT coalesce(max(id), 0) FROM documents), (SELECT coalesce(max(id), 0) FROM packages)"
         last_document, last_package = self._one(newest)  # What an ingest adds from here on is left to the next check.
         found += self._rows("record", "documents", lambda row: row > last_document or self._document_is_intact(row))
@@ -195,6 +198,27 @@ class Check:
                 verdict = _holds(decoded, line, Verdict)
                 names = self._inputs("id = ?", arrival) or ([verdict.input] if verdict else [])
                 yield Flaw("history", names, entry=entry)
+
+    def _feeds(self) -> Iterator[Flaw]:
+        """Each is held to its latest entry of the history, which has the hash of its rows."""
+        changes, rows = self._store.read(
+            lambda db: (_holds(db.history.feed_changes), _Sql(db).run("SELECT name, entry, body FROM feeds"))
+        )
+        held = {str(name): (entry, _holds(decoded, body, Feed)) for name, entry, body in rows}
+        latest = {change.feed.name: change for change in changes or ()}
+        recorded = {name: (c.feed.entry, c.feed) for name, c in latest.items() if c.action != "removed"}
+        for name in sorted(held.keys() | recorded.keys()):
+            _, feed = held.get(name, (None, None))
+            is_as_recorded = changes is None or held.get(name) == recorded.get(name)
+            if not (feed and is_as_recorded and _holds(self._feed_is_intact, feed)):
+                yield Flaw("feed", [name])
+
+    def _feed_is_intact(self, feed: Feed) -> bool:
+        hasher = RowsHasher(feed.entry)
+        while self._store.read(lambda db: hasher.step(db.feeds)):
+            pass
+        # One that was replaced meanwhile is left to the next check.
+        return hasher.hash == feed.rows_hash or feed.entry not in self._store.read(lambda db: db.feeds.snapshots())
 
     def _document_is_intact(self, row: int) -> bool:
         query = """SELECT packed, output_hash, crc, summary, name, version, is_inventory, is_empty, is_partial,

@@ -11,6 +11,7 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.hashing import PREFIX, b3
 from kit.model.decisions import KINDS, Decision, DecisionKind
+from kit.model.feeds import FeedChange
 from kit.model.history import HistoryEntry, Link
 from kit.parsing import jsonio
 from kit.store.runs import dated_basis
@@ -41,7 +42,8 @@ class History(Table):
         link = decoded(row[1], Link)
         is_decision = link.kind in get_args(DecisionKind)
         decision = decoded(self._content(link), _DECISION) if is_decision else None
-        return HistoryEntry(**asdict(link), hash=row[0], decision=decision)
+        change = decoded(self._content(link), FeedChange) if link.kind == "feed" else None
+        return HistoryEntry(**asdict(link), hash=row[0], decision=decision, feed_change=change)
 
     def latest(self) -> int:
         """0 if there is none."""
@@ -62,6 +64,21 @@ class History(Table):
         as_of = as_of or (self.entry(latest).as_of if (latest := self.latest()) else None)
         stated = {"kind": KINDS[type(decision)], "as_of": as_of, "label": None, "counts": decision.counts()}
         return self.entry(self.append(jsonio.encode(decision), **stated))
+
+    def next_number(self) -> int:
+        self.chain_unfinished()
+        return self.latest() + 1
+
+    def record_feed(self, change: FeedChange, as_of: str | None, label: str | None = None) -> HistoryEntry:
+        """Without a date it takes that of the entry before."""
+        as_of = self.entry(number - 1).as_of if (number := self.next_number()) > 1 and not as_of else as_of
+        counts = {"records": change.feed.records, "unreadable": change.feed.unreadable}
+        return self.entry(self.append(jsonio.encode(change), kind="feed", as_of=as_of, label=label, counts=counts))
+
+    def feed_changes(self) -> list[FeedChange]:
+        """Oldest first."""
+        entries = map(self.entry, self._column("SELECT number FROM history WHERE kind = 'feed' ORDER BY number"))
+        return [entry.feed_change for entry in entries if entry.feed_change]
 
     def chain_unfinished(self) -> None:
         """A run that was stopped could not write its entry, so the next writer does."""

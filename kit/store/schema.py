@@ -63,6 +63,36 @@ EVIDENCE = {
         earlier_import TEXT,
         receipt TEXT,
         PRIMARY KEY (target, item))""",
+    # Each feed's latest snapshot. The tables below name it by `entry`, that of the history which added it.
+    "feeds": "(name TEXT PRIMARY KEY, entry INTEGER NOT NULL, body BLOB NOT NULL)",
+    # Its records as they came, compressed in batches, for a later kit that reads more in them.
+    "feed_originals": """(
+        feed INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        packed BLOB NOT NULL,
+        PRIMARY KEY (feed, number))""",
+    "feed_records": """(
+        feed INTEGER NOT NULL,
+        id TEXT NOT NULL,
+        body BLOB NOT NULL,
+        PRIMARY KEY (feed, id)) WITHOUT ROWID""",
+    # Each record's id, aliases and CVEs, in upper case.
+    "feed_names": """(
+        feed INTEGER NOT NULL,
+        name TEXT NOT NULL,
+        id TEXT NOT NULL,
+        PRIMARY KEY (feed, name, id)) WITHOUT ROWID""",
+    # What a record says about a package. `since` is the entry of the history at which `ranges` last changed.
+    "feed_entries": """(
+        feed INTEGER NOT NULL,
+        ecosystem TEXT NOT NULL,
+        name TEXT NOT NULL,
+        release TEXT NOT NULL,
+        id TEXT NOT NULL,
+        ranges INTEGER NOT NULL,
+        body BLOB NOT NULL,
+        since INTEGER NOT NULL,
+        PRIMARY KEY (feed, ecosystem, name, release, id)) WITHOUT ROWID""",
     "settings": "(name TEXT PRIMARY KEY, value BLOB NOT NULL)",
     # Derived, but a rebuild keeps a record whose original is damaged or can no longer be read.
     "records": "(hash TEXT NOT NULL UNIQUE, output_hash TEXT NOT NULL, packed BLOB NOT NULL)",

@@ -10,6 +10,7 @@ from kit.store.arrivals import Arrivals
 from kit.store.blobs import Blobs
 from kit.store.deliveries import Deliveries
 from kit.store.documents import Documents
+from kit.store.feeds import Feeds
 from kit.store.findings import Findings
 from kit.store.history import History
 from kit.store.links import Links
@@ -28,6 +29,7 @@ class Tables(Table):
         self.blobs = Blobs(connection)
         self.deliveries = Deliveries(connection)
         self.documents = Documents(connection)
+        self.feeds = Feeds(connection)
         self.findings = Findings(connection)
         self.history = History(connection)
         self.links = Links(connection)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
+from kit.model.arrival import Arrival
 from kit.model.verdict import Signer
 from kit.trust import schemes, scopes
 from kit.trust.authority import Authority
@@ -54,9 +55,23 @@ def check_authority(authority: Authority) -> None:
 
 def verify(signed: Signed, authority: Authority) -> Verification:
     """Who vouches for the document. Raises if a signature fails, or the policy wants more than there is."""
-    keyring, rules, path = authority.keyring, authority.policy.signatures, signed.arrival.input
-    signers, failures = _weigh(schemes.outcomes(signed, keyring), [path], authority, keyring)
-    carrier, paths = signed.arrival.carrier, [path]
+    return conclude(
+        schemes.outcomes(signed, authority.keyring), signed.arrival.input, authority, signed.arrival.carrier
+    )
+
+
+def raise_if_hopeless(outcomes: list[Outcome], authority: Authority) -> None:
+    """Raise what `conclude` would under any path."""
+    failures = [outcome for outcome in outcomes if isinstance(outcome, KitError)]
+    is_changed = any(failure.code is Code.HASH_MISMATCH for failure in failures)
+    if is_changed or len(failures) == len(outcomes):
+        _raise_gravest(failures, authority.policy.signatures.allow_untrusted and not is_changed)
+
+
+def conclude(outcomes: list[Outcome], path: str, authority: Authority, carrier: Arrival | None = None) -> Verification:
+    """`path` is what scopes are matched against."""
+    keyring, rules, paths = authority.keyring, authority.policy.signatures, [path]
+    signers, failures = _weigh(outcomes, [path], authority, keyring)
     while carrier:
         paths.append(carrier.input)
         carried, carrier_failures = _weigh(schemes.of_carrier(carrier, keyring), paths, authority, keyring)

@@ -1,0 +1,107 @@
+"""Turns a batch of a feed's records into the store's rows. Pure: workers do it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import msgspec
+
+from kit.advisories import exploitation, osv
+from kit.advisories.values import Advisory, Key, Scope
+from kit.errors.exception import KitError, classify
+from kit.model.feeds import BadRecord, FeedKind
+from kit.parsing import compress, jsonio
+from kit.sources.feed_records import RawRecord
+from kit.store.feed_staging import EntryRow, RecordRow
+
+READER_VERSION = 1
+"""Raise it when a record gives other rows, so that adding the same snapshot reads it anew."""
+_ECOSYSTEM = re.compile(rb'"ecosystem"\s*:\s*"([\w .-]{1,40})[":]')
+
+
+class Batch(NamedTuple):
+    kind: FeedKind
+    latest_date: str
+    """What is later lies in the future."""
+    records: list[RawRecord]
+
+
+class Rows(NamedTuple):
+    packed_originals: bytes
+    """Each record as it came, after a line with its length."""
+    records: list[RecordRow]
+    bad: list[BadRecord]
+    date: str
+    scopes: Counter[Scope]
+    """How many entries each has."""
+    ecosystems: Counter[frozenset[str]]
+    """How many records name just these, whether or not we match them."""
+
+
+def rows_of(batch: Batch) -> Rows | KitError:
+    try:
+        return _rows_of(batch)
+    except Exception as error:
+        return classify(error)
+
+
+def _rows_of(batch: Batch) -> Rows:
+    read, records, bad = _READERS[batch.kind], [], []
+    ecosystems: Counter[frozenset[str]] = Counter()
+    for name, data, fault in batch.records:
+        if not fault:
+            try:
+                text = jsonio.to_utf8(data)
+                records.append(read(text))
+            except (KitError, ValueError, msgspec.MsgspecError, RecursionError) as error:
+                fault = _reason(error)
+        if fault:
+            bad.append(BadRecord(name, fault))
+        elif batch.kind == "osv":
+            ecosystems[frozenset(map(bytes.decode, set(_ECOSYSTEM.findall(text))))] += 1
+    packed = compress.pack(b"".join(b"%d\n%b" % (len(data), data) for _, data, _ in batch.records))
+    date = max((row.modified for row in records if row.modified <= batch.latest_date), default="")
+    scopes = Counter((entry.ecosystem, entry.release) for row in records for entry in row.entries)
+    return Rows(packed, records, bad, date, Counter({Scope(*each): n for each, n in scopes.items()}), ecosystems)
+
+
+def _reason(error: Exception) -> str:
+    text = error.details.get("reason", error.message) if isinstance(error, KitError) else str(error)
+    return jsonio.clipped(text, 200)
+
+
+def _advisory_row(advisory: Advisory, entries: Iterable[tuple[Key, Any]]) -> RecordRow:
+    by_key: dict[Key, list[Any]] = {}
+    for key, entry in entries:
+        by_key.setdefault(key, []).append(entry)
+    rows = tuple(
+        EntryRow(key.ecosystem, key.name, key.release or "", _ranges(own), jsonio.encode(own))
+        for key, own in by_key.items()
+    )
+    names = tuple(sorted({name.upper() for name in (advisory.id, *advisory.aliases, *advisory.cves)}))
+    return RecordRow(advisory.id, advisory.modified or "", advisory.withdrawn, jsonio.encode(advisory), names, rows)
+
+
+def _ranges(entries: list[Any]) -> int:
+    """A new rating, or another order, is no news about which versions are affected."""
+    parts = {jsonio.encode(part) for entry in entries for part in (*entry.spans, *entry.versions)}
+    return crc32(b"".join(sorted(parts)))
+
+
+def _kev(data: bytes) -> RecordRow:
+    cve, exploited = exploitation.read_kev(data)
+    return RecordRow(cve, exploited.added or "", False, jsonio.encode(exploited))
+
+
+def _epss(data: bytes) -> RecordRow:
+    cve, score = exploitation.read_epss(data)
+    return RecordRow(cve, "", False, jsonio.encode(score))
+
+
+_READERS: dict[FeedKind, Callable[[bytes], RecordRow]] = {
+    "osv": lambda data: _advisory_row(*osv.read(data)),
+    "kev": _kev,
+    "epss": _epss,
+}

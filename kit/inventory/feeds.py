@@ -1,0 +1,146 @@
+"""What one question sees of the store's feeds. It is the matchers' provider."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
+
+from kit.advisories.exploitation import Exploited
+from kit.advisories.values import Advisory, Entry, Key, Scope
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage
+from kit.inventory.view import View
+from kit.model.feeds import Feed, FeedKind
+from kit.store.feeds import StoredEntries
+from kit.store.table import decoded
+from kit.store.tables import Tables
+
+T = TypeVar("T")
+_KEYS_PER_READ = 2000
+
+
+class LoadedFeeds:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self.feeds = view.read(lambda db: db.feeds.all())
+        """In the order of their names, each with its date."""
+        self.covered = {Scope(*scope.partition(":")[::2]) for feed in self.feeds for scope in feed.covers}
+        self.osv = Advisories(self, Entry, "osv")
+
+    def exploited(self, cves: Iterable[str]) -> dict[str, Exploited]:
+        """Those that are in KEV."""
+        return {cve: decoded(body, Exploited) for _, cve, body in self.records(self.of_kind("kev"), cves)}
+
+    def epss(self, cves: Iterable[str]) -> dict[str, float]:
+        return {cve: decoded(body, float) for _, cve, body in self.records(self.of_kind("epss"), cves)}
+
+    def of_kind(self, *kinds: FeedKind) -> list[Feed]:
+        return [feed for feed in self.feeds if feed.kind in kinds]
+
+    def records(self, feeds: list[Feed], ids: Iterable[str]) -> list[tuple[Feed, str, bytes]]:
+        """Of several with one id, that of the verified or else the newest feed comes last."""
+        by_entry = {feed.entry: feed for feed in feeds}
+        found = [
+            (by_entry[entry], id_, body)
+            for some in (_batches(ids) if feeds else ())
+            for entry, id_, body in self.read(lambda db: db.feeds.records(by_entry, some))  # noqa: B023
+        ]
+        return sorted(found, key=lambda each: (each[0].provenance.verified, each[0].date or "", each[0].name))
+
+    def read(self, work: Callable[[Tables], T]) -> T:
+        snapshots, result = self._view.read(lambda db: (db.feeds.snapshots(), work(db)))
+        if not snapshots.issuperset(feed.entry for feed in self.feeds):
+            message, remedy = "A feed was replaced or removed during the question.", "Ask it again."
+            raise KitError(Code.LOCK_CONTENTION, message, remedy=remedy, stage=Stage.STORE)
+        return result
+
+
+class Advisories:
+    """The advisories of some kinds of feed. `load` many keys at once, then match them one by one."""
+
+    def __init__(self, loaded: LoadedFeeds, entry_type: Any, *kinds: FeedKind) -> None:
+        self._loaded, self._feeds = loaded, loaded.of_kind(*kinds)
+        self._by_entry = {feed.entry: feed for feed in self._feeds}
+        self._entry_list: Any = list[entry_type]
+        self._rows: dict[Key, Sequence[StoredEntries]] = {}
+        self._entries: dict[Key, list[Any]] = {}
+        self._editions: dict[str, dict[int, Advisory]] = {}
+
+    def load(self, keys: Iterable[Key]) -> None:
+        """Read what these keys lead to in few transactions. `forget` frees it."""
+        wanted = [key for key in dict.fromkeys(keys) if key not in self._rows]
+        found: dict[Key, list[StoredEntries]] = {}
+        for feed in self._feeds:
+            for some in _batches(key for key in wanted if key.ecosystem in feed.ecosystems):
+                for row in self._loaded.read(partial(_entries, feed.entry, some)):
+                    found.setdefault(some[row.asked], []).append(row)
+        self._load_editions({row.id for rows in found.values() for row in rows})
+        self._rows |= dict.fromkeys(wanted, ()) | found
+
+    def forget(self) -> None:
+        for remembered in self._rows, self._entries, self._editions:
+            remembered.clear()
+
+    def entries(self, key: Key) -> Sequence[Any]:
+        if not (rows := self._rows_of(key)):
+            return ()
+        if key not in self._entries:
+            bodies = dict.fromkeys(row.body for row in self._current(rows))
+            self._entries[key] = [entry for body in bodies for entry in decoded(body, self._entry_list)]
+        return self._entries[key]
+
+    def advisories(self, ids: Collection[str]) -> dict[str, Advisory]:
+        """The latest edition of each. An unverified feed's never outranks a verified one's."""
+        self._load_editions(ids)
+        known = ((id_, self._editions[id_]) for id_ in ids if self._editions[id_])
+        return {id_: editions[max(editions, key=partial(self._rank, id_))] for id_, editions in known}
+
+    def since(self, keys: Iterable[Key], ids: Collection[str]) -> int:
+        """The entry of the history at which what these advisories say under these keys was last new. 0 for nothing."""
+        first: dict[tuple[Key, str, str], int] = {}
+        for key in keys:
+            for row in self._current(self._rows_of(key)):
+                if row.id in ids:
+                    first[key, row.release, row.id] = min(row.since, first.get((key, row.release, row.id), row.since))
+        return max(first.values(), default=0)
+
+    def named(self, name: str) -> list[Advisory]:
+        """Those with this id, alias or CVE, in any letter case. Withdrawn ones too."""
+        return list(self.advisories(self._loaded.read(lambda db: db.feeds.ids_named(self._by_entry, name))).values())
+
+    def names_like(self, glob: str) -> list[str]:
+        return self._loaded.read(lambda db: db.feeds.names_like(self._by_entry, glob))
+
+    def _rows_of(self, key: Key) -> Sequence[StoredEntries]:
+        if key not in self._rows:
+            self.load([key])
+        return self._rows[key]
+
+    def _current(self, rows: Sequence[StoredEntries]) -> Sequence[StoredEntries]:
+        """One id can be in several of osv.dev's zips. Of its editions that name the package, the latest counts."""
+        if not rows or rows[0].feed == rows[-1].feed:
+            return rows
+        ranked = [(row, (self._by_entry[row.feed].kind, row.id), self._rank(row.id, row.feed)[:2]) for row in rows]
+        best = {record: rank for _, record, rank in sorted(ranked, key=lambda each: each[2])}
+        return [row for row, record, rank in ranked if rank == best[record]]
+
+    def _rank(self, id_: str, feed: int) -> tuple[bool, str, bool, str]:
+        edition, source = self._editions[id_][feed], self._by_entry[feed]
+        return source.provenance.verified, edition.modified or "", not edition.withdrawn, source.name
+
+    def _load_editions(self, ids: Collection[str]) -> None:
+        wanted: dict[str, dict[int, Advisory]] = {id_: {} for id_ in ids if id_ not in self._editions}
+        if wanted:
+            for feed, id_, body in self._loaded.records(self._feeds, wanted):
+                wanted[id_][feed.entry] = decoded(body, Advisory)
+            self._editions |= wanted
+
+
+def _entries(feed: int, keys: list[Key], db: Tables) -> list[StoredEntries]:
+    return db.feeds.entries(feed, keys)
+
+
+def _batches(values: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(values)
+    while some := list(islice(rest, _KEYS_PER_READ)):
+        yield some

@@ -1,0 +1,49 @@
+"""Tells an advisory feed from its first bytes."""
+
+import re
+
+from kit.model.feeds import FeedKind
+from kit.parsing.jsonio import lenient_text
+from kit.sources.sniff import HEAD_BYTES, bears_signs
+
+_FIRST_MEMBER = re.compile(r'\s*(?:\[\s*)?\{\s*"([\w$]+)"')
+_OSV_MEMBERS = "affected aliases credits database_specific details id modified published references related"
+_JSON: list[tuple[FeedKind, str, tuple[str, ...]]] = [
+    ("kev", "title catalogVersion count dateReleased vulnerabilities cveID", (r'"cveID"\s*:', r'"dateAdded"\s*:')),
+    (
+        "nvd",
+        "resultsPerPage startIndex totalResults format version timestamp vulnerabilities cve id",
+        (r'"NVD_CVE"|"vulnStatus"\s*:|"cve"\s*:\s*\{\s*"(?:id"\s*:\s*"CVE-|configurations")',),
+    ),
+    ("cve", "dataType dataVersion cveMetadata containers", (r'"CVE_RECORD"|"cveMetadata"\s*:|"(?:cna|adp)"\s*:',)),
+    (
+        "osv",
+        f"{_OSV_MEMBERS} schema_version severity summary upstream withdrawn vulns",
+        (r'"modified"\s*:\s*"\d{4}-|"affected"\s*:\s*\[\s*\{.*?"(?:ecosystem|introduced)"\s*:',),
+    ),
+]
+"""Each kind, the members that it may begin with, and what must follow. They are compiled only if one is met."""
+_BY_FIRST_MEMBER = {
+    member: [(kind, signs) for kind, own, signs in _JSON if member in own.split()]
+    for _, members, _ in _JSON
+    for member in members.split()
+}
+_TABLE = re.compile(
+    r'\s*(?:(?P<kev>"?cveID"?[,;\t][^\r\n]*\bdateAdded\b)|(?:"?#[^\r\n]*[\r\n]+)?(?P<epss>"?cve"?[,;\t]"?epss\b))',
+    re.IGNORECASE,
+)
+_LEAD_BYTES = 512
+
+
+def feed_kind(head: bytes) -> FeedKind | None:
+    """`head` is the decompressed start of a file. Quick for a document, since each one is asked about."""
+    lead = lenient_text(head[:_LEAD_BYTES])
+    if table := _TABLE.match(lead):
+        return "kev" if table["kev"] else "epss"
+    first = _FIRST_MEMBER.match(lead)
+    if not (first and (candidates := _BY_FIRST_MEMBER.get(first[1]))):
+        return None
+    text = lenient_text(head[:HEAD_BYTES])
+    kinds = (kind for kind, signs in candidates if all(re.search(sign, text, re.DOTALL) for sign in signs))
+    kind = next(kinds, None)
+    return None if kind and bears_signs(head[:HEAD_BYTES]) else kind

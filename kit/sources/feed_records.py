@@ -1,0 +1,224 @@
+"""Splits a feed's file into its records, holding little more than one at a time."""
+
+import csv
+import io
+import json
+import re
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import IO, Any, NamedTuple
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors
+from kit.model.feeds import FeedKind
+from kit.parsing import compress, jsonio
+from kit.parsing.limits import MIB, Limits, past_fixed_limit
+from kit.sources.feed_kinds import feed_kind
+from kit.sources.leave_out import left_out_part
+from kit.sources.sniff import HEAD_BYTES, container_of
+
+MAX_RECORD_BYTES = 32 * MIB
+MAX_MEMBERS = 1_000_000
+_MEMBERS_LOOKED_AT = 32
+_DEEPEST_ZIP = 2
+"""The CVE Program publishes a zip in a zip."""
+_MEMBER_NAME = re.compile(rf"\.(jsonl?|ndjson|csv|zip)({compress.SUFFIX_PATTERN})?$", re.IGNORECASE)
+_LIST = re.compile(r'\s*(?:\[|\{(?:\s*"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,)*\s*"(?:vulnerabilities|vulns)"\s*:\s*\[)')
+_LINES = re.compile(r"\s*\{[^\n]*\}[ \t\r]*\n\s*\{")
+_GAP = re.compile(r"[\s,]*")
+_SCORE_DATE = re.compile(r"score_date:([^,;\s\"]+)")
+
+
+class RawRecord(NamedTuple):
+    input: str
+    data: bytes
+    """JSON. A table's row becomes an object, named by its header in lower case."""
+    fault: str | None = None
+    """Why there is no data."""
+
+
+class Content(NamedTuple):
+    kind: FeedKind | None
+    is_zip: bool
+
+
+class Splitter:
+    """For one file of `size` bytes."""
+
+    def __init__(self, size: int, limits: Limits) -> None:
+        self._size, self._limits, self._given = size, limits, 0
+        self.stated_date = ""
+        """From the comment above a table."""
+
+    def content(self, name: str, stream: IO[bytes], depth: int = 0) -> Content:
+        with _damage_named(name):
+            head, _ = _opened(stream)
+            if container_of(name, head) != "zip":
+                return Content(feed_kind(head), False)
+            with self._zip(name, stream, depth) as (archive, members):
+                for member in members[:_MEMBERS_LOOKED_AT]:
+                    try:
+                        with _damage_named(name), archive.open(member) as inner:
+                            if kind := self.content(member.filename, inner, depth + 1).kind:
+                                return Content(kind, True)
+                    except KitError as error:
+                        if error.code is not Code.SCHEMA_INVALID:
+                            raise
+            return Content(None, True)
+
+    def records(self, name: str, stream: IO[bytes], kind: FeedKind, depth: int = 0) -> Iterator[RawRecord]:
+        """Raises if the file is damaged in a way that hides how many records are lost."""
+        with _damage_named(name):
+            head, content = _opened(stream)
+            if container_of(name, head) == "zip":
+                yield from self._members(name, stream, kind, depth)
+                return
+            lead = jsonio.lenient_text(head[:4096])
+            is_table = kind in ("kev", "epss") and feed_kind(head) == kind and lead.lstrip()[0] not in "[{"
+            if is_table or _LIST.match(lead) or _LINES.match(jsonio.lenient_text(head)) or name.endswith("jsonl"):
+                text = io.TextIOWrapper(content, json.detect_encoding(head), errors="replace")
+                split = self._rows if is_table else self._items if _LIST.match(lead) else self._lines
+                try:
+                    for number, data in enumerate(split(text), 1):
+                        yield RawRecord(f"{name}#{number}", data)
+                finally:
+                    text.detach()
+            else:
+                data = content.read(MAX_RECORD_BYTES + 1)
+                self._count(len(data))
+                too_large = len(data) > MAX_RECORD_BYTES
+                yield RawRecord(name, b"", _too_large().message) if too_large else RawRecord(name, data)
+
+    def _members(self, name: str, stream: IO[bytes], kind: FeedKind, depth: int) -> Iterator[RawRecord]:
+        with self._zip(name, stream, depth) as (archive, members):
+            for member in members:
+                inner_name = f"{name}!/{member.filename}"
+                try:
+                    with _damage_named(inner_name), archive.open(member) as inner:
+                        whole = io.BytesIO(inner.read(MIB)) if member.file_size < MIB else inner
+                        yield from self.records(inner_name, whole, kind, depth + 1)
+                except KitError as error:
+                    # A list of records, as NVD's files are, is far more than one record.
+                    is_one_record = kind in ("osv", "cve") and member.filename.lower().endswith(".json")
+                    if error.code is not Code.SCHEMA_INVALID or not is_one_record or member.file_size >= MIB:
+                        raise
+                    yield RawRecord(inner_name, b"", error.message)
+
+    @contextmanager
+    def _zip(self, name: str, stream: IO[bytes], depth: int) -> Iterator[tuple[zipfile.ZipFile, list[zipfile.ZipInfo]]]:
+        if depth >= _DEEPEST_ZIP:
+            raise past_fixed_limit("The feed's zips are nested too deeply.", "Unpack it.", "feedDepth", _DEEPEST_ZIP)
+        with self._seekable(stream, depth) as seekable, zipfile.ZipFile(seekable) as archive:
+            members = archive.infolist()
+            if len(members) > MAX_MEMBERS:
+                message, remedy = "The feed has more files than the limit.", "Add it one ecosystem at a time."
+                raise past_fixed_limit(message, remedy, "feedMembers", MAX_MEMBERS)
+            self._check(sum(member.file_size for member in members))
+            if any(member.flag_bits & 1 for member in members):
+                raise KitError(Code.NOT_IMPLEMENTED, "The zip is encrypted.", remedy="Unpack it first.", file=name)
+            wanted = (m for m in members if _MEMBER_NAME.search(m.filename) and not left_out_part("", m.filename, ()))
+            yield archive, sorted(wanted, key=lambda member: member.filename)
+
+    @contextmanager
+    def _seekable(self, stream: IO[bytes], depth: int) -> Iterator[IO[bytes]]:
+        """Each step back in a zip's member would inflate it anew."""
+        stream.seek(0)
+        if not depth:
+            yield stream
+            return
+        with file_errors("a temporary file", writing=True):
+            copy = tempfile.TemporaryFile()  # noqa: SIM115
+        with closing(copy):
+            shutil.copyfileobj(stream, copy, MIB)
+            yield copy
+
+    def _count(self, size: int) -> None:
+        self._given += size
+        self._check(self._given)
+
+    def _check(self, size: int) -> None:
+        self._limits.check("max_archive_bytes", size)
+        self._limits.check_expansion(size, self._size)
+
+    def _read(self, read: Callable[[int], str], size: int) -> str:
+        text = read(size)
+        self._count(len(text))
+        return text
+
+    def _text_lines(self, text: IO[str]) -> Iterator[str]:
+        while line := self._read(text.readline, MAX_RECORD_BYTES + 1):
+            if len(line) > MAX_RECORD_BYTES:
+                raise _too_large()
+            yield line
+
+    def _lines(self, text: IO[str]) -> Iterator[bytes]:
+        return (line.strip().encode() for line in self._text_lines(text) if line.strip())
+
+    def _rows(self, text: IO[str]) -> Iterator[bytes]:
+        lines = self._text_lines(text)
+        for header in lines:
+            if stated := _SCORE_DATE.search(header):
+                self.stated_date = stated[1]
+            if header.strip() and not header.lstrip('"').startswith("#"):
+                delimiter = max(",;\t", key=header.count)
+                names = [name.strip().lower() for name in next(csv.reader([header], delimiter=delimiter))]
+                rows = (row for row in csv.reader(lines, delimiter=delimiter) if any(row))
+                # A short row was cut off, and its last value may be too.
+                yield from (jsonio.encode(dict(zip(names, row)) if len(row) >= len(names) else row) for row in rows)  # noqa: B905
+
+    def _items(self, text: IO[str]) -> Iterator[bytes]:
+        held = self._read(text.read, MIB)
+        at, decode = _end(_LIST, held, 0), json.JSONDecoder(strict=False).raw_decode
+        while not held.startswith("]", at := _end(_GAP, held, at)):
+            try:
+                end = decode(held, at)[1]
+            except (ValueError, RecursionError):
+                held, at = held[at:], 0
+                if len(held) > MAX_RECORD_BYTES or not (more := self._read(text.read, max(MIB, len(held)))):
+                    raise
+                held += more
+            else:
+                yield held[at:end].encode()
+                at = end
+        rest = held[at + 1 :] + self._read(text.read, MIB)  # To the end, where a compressed file has its checksum.
+        if "[" in rest:
+            raise ValueError("Another list follows.")
+
+
+def _end(pattern: re.Pattern[str], text: str, start: int) -> int:
+    found = pattern.match(text, start)
+    return found.end() if found else start
+
+
+def _opened(stream: IO[bytes]) -> tuple[bytes, Any]:
+    """The start of the content, and a reader of all of it."""
+    head = stream.read(HEAD_BYTES)
+    stream.seek(0)
+    if not compress.is_compressed(head):
+        return head, stream
+    content = compress.open_decompressed(stream, head)
+    head = content.read(HEAD_BYTES)
+    content.seek(0)
+    return head, content
+
+
+def _too_large() -> KitError:
+    remedy = "Check that this is the file that its publisher offers."
+    return past_fixed_limit("A record is larger than the limit.", remedy, "feedRecordBytes", MAX_RECORD_BYTES)
+
+
+def _damage_errors() -> tuple[type[Exception], ...]:
+    return *compress.damage_errors(), zipfile.BadZipFile, csv.Error, ValueError, RuntimeError
+
+
+@contextmanager
+def _damage_named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _damage_errors() as error:
+        compress.raise_if_out_of_memory(error)
+        message, remedy = "The feed's file is damaged or cut short.", "Download or copy it again."
+        raise KitError(Code.SCHEMA_INVALID, message, remedy=remedy, file=name) from error
