@@ -150,7 +150,7 @@ def _show_record(console: Console, record: Record, files: Sequence[StoredArrival
         ("Dependencies", f"{sum(len(entry.children()) for entry in record.dependencies):,}"),
         ("Links", f"{len(record.links):,} to other documents" if record.links else None),
         ("Note", None if record.inventory else "This is no inventory: it need not list every package."),
-        ("Note", "The scan failed in part." if record.partial else None),
+        ("Note", "The scan failed in part, or the list was read in part." if record.partial else None),
     ]
     for name, value in facts:
         if value:

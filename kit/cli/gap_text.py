@@ -11,7 +11,7 @@ _TITLES: dict[GapKind, str] = {
     "rejected": "Rejected and never replaced",
     "unread": "Not read, and may list components",
     "empty": "SBOMs that list no components",
-    "partial": "Scans that failed in part",
+    "partial": "Scans that failed in part, and lists read in part",
     "unfinished": "Ingests that did not finish",
     "unchecked": "SBOMs that no feed can check",
 }
@@ -25,7 +25,7 @@ def cause(gap: Gap) -> str:
     causes = {
         "unread": "not read, and may list components",
         "empty": "lists no components",
-        "partial": "the scan failed in part",
+        "partial": "scanned or read only in part",
     }
     return f"rejected, {gap.code} {gap.code.category}" if gap.code else causes.get(gap.kind, "no feed can check it")
 

@@ -27,6 +27,8 @@ _LOOKS_CONVERTED = re.compile(
 ).fullmatch
 """How a spreadsheet writes, as text, what it took for a date or a number."""
 _SEVERAL_VERSIONS = re.compile(r"\d\.\d.*?(\s|[,;/&])v?\d+\.\d").search
+_VERSIONS_IN_A_TITLE = 2
+"""The product's and the list's own. More suggest a list whose headings we do not know."""
 _VERSION_LIKE = re.compile(r"v?\d+\.\d[\w.+~-]*").fullmatch
 _GUARD = re.compile(r"""^'(?=[\t\r\n\d]|\s*+[-=+@\uff0d\uff1d\uff0b\uff20])|(?<=[;\t])'(?=[ "]*+[-=+@])""")
 """The apostrophe that keeps a cell from being taken for a formula or a number."""
@@ -58,8 +60,9 @@ def validate(out: RecordBuilder) -> list[tuple[Header, Row]]:
             remedy="If it is one, add its headings under `listColumns` in the policy.",
         )
     for sheet, count in unread.items():
-        if count > 1:  # A title may state one version.
+        if count > _VERSIONS_IN_A_TITLE:
             out.unmapped(f"/sheets/{sheet}", "rows_unread", str(count))
+            out.partial = True
     return entries
 
 

@@ -119,5 +119,5 @@ def _score(entry: Vulnerability, at: str, out: RecordBuilder) -> float | None:
 def _ignored(finding: model.Finding, match: Match, at: str, out: RecordBuilder) -> model.Finding:
     rule = next(iter(match.applied_ignore_rules or ()), IgnoreRule())
     status = findings.status(rule.status, f"{at}/appliedIgnoreRules/0/vex-status", out)
-    finding = replace(finding, suppressed=True, justification=rule.justification or rule.reason or None)
+    finding = replace(finding, suppressed=True, justification=rule.justification or None, detail=rule.reason or None)
     return findings.stated_by_scanner(finding, status, out)

@@ -3,6 +3,7 @@
 Secrets, misconfigurations and the image's configuration are not in the wire shape, so they never reach the record.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from kit.parsing.wire import Essential
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(1, 0), current=(2, 0), newest=(2, 0))
 _SUBJECT_REF = "subject"
+_LABEL = re.compile(r"[a-z_]+").fullmatch
 
 
 class _Wire(Struct, rename="pascal", gc=False):
@@ -344,7 +346,14 @@ def _findings(
         if modified.type == "vulnerability" and modified.finding:
             at = f"{path}/ExperimentalModifiedFindings/{index}/Finding"
             finding = located(out.decode(Vulnerability, modified.finding, at), at)
-            finding = replace(finding, suppressed=True, justification=modified.statement or None)
+            reason = modified.statement or None  # A VEX justification, or the words of an ignore file.
+            is_label = bool(reason and _LABEL(reason))
+            finding = replace(
+                finding,
+                suppressed=True,
+                justification=reason if is_label else None,
+                detail=None if is_label else reason,
+            )
             out.add_finding(findings.stated_by_scanner(finding, findings.VEX_STATUSES.get(modified.status or ""), out))
     for target, names in file_names.items():
         unlisted[target].other_names = tuple(sorted(names))

@@ -27,7 +27,12 @@ def assess(summary: RecordSummary, verification: Verification, authority: Author
     if level > 1:
         warnings.append(notice(Code.PROVENANCE_UNKNOWN, reason=verification.reason, fallbackLevel=level))
     if summary.partial:
-        message = "The scan says that it failed in part."
+        is_list = summary.format in ("csv", "spreadsheet")
+        message = (
+            "Rows that may list components stand under no known header."
+            if is_list
+            else "The scan says that it failed in part."
+        )
         warnings.append(notice(Code.DEGRADED_CONFIDENCE, message, reason="partial_scan", fallbackLevel=level))
     elif level == 3:
         warnings.append(notice(Code.DEGRADED_CONFIDENCE, reason=summary.weakness, fallbackLevel=level))

@@ -187,7 +187,7 @@ class Record(Struct, kw_only=True, rename="camel"):
     """False for a report that lists only vulnerable packages, and for VEX."""
     links: tuple[Link, ...] = ()
     partial: bool
-    """The scan says that it failed in part."""
+    """The scan says that it failed in part, or a part of a component list could not be read."""
     revision: int | None = None
     """Which edition of the document with this serial it is."""
     serial: str | None = None

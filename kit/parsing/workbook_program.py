@@ -30,10 +30,10 @@ def _write_rows(most_cells: int, most_bytes: int) -> int:
     for number, about in enumerate(book.sheets_metadata):
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
-        sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+        sheet, merged = _sheet(book, about.name)
         if not (sheet.start and sheet.end):
             continue
-        (top, left), merged = sheet.start, _merged(sheet)
+        top, left = sheet.start
         most_cells -= sheet.height * sheet.width + sum(last[0] - first[0] for first, last in merged)
         if most_cells < 0:
             return TOO_LARGE
@@ -52,13 +52,15 @@ def _write_rows(most_cells: int, most_bytes: int) -> int:
     return 0
 
 
-def _merged(sheet: Any) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+def _sheet(book: Any, name: str) -> tuple[Any, list[tuple[tuple[int, int], tuple[int, int]]]]:
+    """With the first and last cell of each range that is merged over several rows."""
     from python_calamine import MergedCellsNotSupported
 
     try:
-        return [(first, last) for first, last in sheet.merged_cell_ranges if last[0] > first[0]]
-    except MergedCellsNotSupported:
-        return []
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument.
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, [(first, last) for first, last in sheet.merged_cell_ranges if last[0] > first[0]]
 
 
 def _main() -> int:

@@ -53,6 +53,14 @@ def xls(rows):
     return stream.getvalue()
 
 
+def ods(rows):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    content = f'<office:spreadsheet><table:table table:name="List">{body}</table:table></office:spreadsheet>'
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    return zipped({"mimetype": kind, "META-INF/manifest.xml": "<manifest:manifest/>", "content.xml": content})
+
+
 def listed(record):
     return [(package["name"], package["version"]) for package in record["components"]]
 
@@ -72,6 +80,7 @@ SAVED_AS = {
     "second-sheet.xlsx": xlsx(TITLE, TITLE + ROWS),
     "two-lists.xlsx": xlsx(ROWS[:2], [], [ROWS[0][::-1], ROWS[2][::-1]]),
     "history.xlsx": xlsx([["Version", "Date", "Name"], ["A", "May", "Editor"]], ROWS),
+    "calc.ods": ods(TITLE + ROWS),
     "old.xls": xls(TITLE + ROWS),
 }
 
@@ -106,9 +115,9 @@ def test_a_cell_that_spans_rows_holds_for_each():
 
 
 def test_a_sheet_of_versions_under_no_header_is_reported():
-    record = accepted(xlsx(ROWS, [["zlib", "1.3"], ["ms", "2.1.3"]]), "a.xlsx")
+    record = accepted(xlsx(ROWS, [["zlib", "1.3"], ["ms", "2.1.3"], ["kern", "4.0"]]), "a.xlsx")
 
-    assert unmapped(record) == [("/sheets/2", "rows_unread", "2")]
+    assert (record["partial"], unmapped(record)) == (True, [("/sheets/2", "rows_unread", "3")])
 
 
 def test_a_list_without_versions_identifies_little():

@@ -124,3 +124,20 @@ def test_a_nameless_package_costs_only_itself():
     assert unmapped(accepted(document)) == [("/artifacts/1/name", "name_missing", "")]
     assert named(accepted(document), name)["purl"]
     assert [reason for _, reason, _ in unmapped(accepted(clair))] == ["name_missing"]
+
+
+def test_a_scanners_reason_is_a_justification_or_its_own_words():
+    modified = [
+        {"Type": "vulnerability", "Statement": reason, "Finding": OPENSSL | {"VulnerabilityID": name}}
+        for name, reason in (("CVE-1", "component_not_present"), ("CVE-2", "We never call it"))
+    ]
+    match = {"vulnerability": {"id": "CVE-3"}, "artifact": {"name": "a"}, "appliedIgnoreRules": [{"reason": "Unused"}]}
+    grype = {"descriptor": {"name": "grype"}, "matches": [], "ignoredMatches": [match]}
+
+    found = accepted(trivy({"ExperimentalModifiedFindings": modified}))["findings"] + accepted(grype)["findings"]
+
+    assert [(one.get("justification"), one.get("detail")) for one in found] == [
+        ("component_not_present", None),
+        (None, "We never call it"),
+        (None, "Unused"),
+    ]
