@@ -30,6 +30,8 @@ from kit.inventory.listing import Refused as Refused
 from kit.inventory.product_list import ListedProduct as ListedProduct
 from kit.inventory.product_list import ListedRelease as ListedRelease
 from kit.inventory.product_list import ProductList as ProductList
+from kit.inventory.quality import Quality as Quality
+from kit.inventory.quality import QualityReport as QualityReport
 from kit.model.decisions import Decision as Decision
 from kit.model.decisions import Release as Release
 from kit.model.feeds import AddedFeed as AddedFeed

@@ -19,6 +19,7 @@ _COMMANDS = {  # A command's module is imported when it is run.
     "list": "browse",
     "show": "browse",
     "diff": "diff",
+    "quality": "quality",
     "product": "product",
     "history": "history",
     "export": "export",

@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 
 from kit.cli.console import Console, Styled
 from kit.errors.catalogue import WARNINGS, Code
-from kit.model.facts import facts_of
+from kit.model.facts import facts_of, unmet_lines
 from kit.model.verdict import Failure, Summary, SummaryLine, Verdict
 from kit.text import counted
 
@@ -20,7 +20,7 @@ class Tally:
         self.failures: Counter[tuple[Code, str]] = Counter()
         self._examples: dict[tuple[Code, str], list[tuple[str, Failure]]] = {}
         self._warnings: Counter[Code] = Counter()
-        self._warned: dict[Code, str] = {}
+        self._warned: dict[Code, list[str]] = {}
         self._skipped: list[str] = []
         self._verified = self._components = 0
 
@@ -36,7 +36,9 @@ class Tally:
             self._components += result.output.component_count
             for warning in result.warnings:
                 self._warnings[warning.code] += 1
-                self._warned.setdefault(warning.code, f"{verdict.input}  {result.diagnostics.trace_id}")
+                if warning.code not in self._warned:
+                    facts = (f"  {line}" for line in unmet_lines(warning.details))
+                    self._warned[warning.code] = [f"{verdict.input}  {result.diagnostics.trace_id}", *facts]
         elif verdict.skipped and len(self._skipped) < _FILES_SHOWN:
             self._skipped.append(f"{verdict.input}: {verdict.skipped.reason}")
 
@@ -47,7 +49,8 @@ class Tally:
         self.show_failures(console)
         for code, number in sorted(self._warnings.items()):
             console.say(Styled(f"{code} {code.category}", "yellow", True), f": {WARNINGS[code].message}")
-            console.say(f"  {self._warned[code]}")
+            for line in self._warned[code]:
+                console.say(f"  {line}")
             _more(console, number - 1)
             console.say(f"  Next: {WARNINGS[code].remedy}")
             console.say()

@@ -80,6 +80,7 @@ class Code(StrEnum):
     STALE_DATA = "W3003"
     PARTIAL_MAPPING = "W3004"
     DEPRECATED_FORMAT = "W3005"
+    REQUIREMENT_UNMET = "W3006"
 
     @property
     def category(self) -> str:
@@ -213,6 +214,9 @@ WARNINGS = {
     Code.DEPRECATED_FORMAT: WarningEntry(
         "The format version is superseded.",
         "Ask the producer for a current version, which can state more.", Code.VERSION_UNSUPPORTED),
+    Code.REQUIREMENT_UNMET: WarningEntry(
+        "The document does not meet the policy's rules on licences and minimum elements.",
+        "Ask the vendor to state what is missing, or to replace the listed packages.", Code.NO_EVIDENCE),
 }
 # fmt: on
 

@@ -41,6 +41,7 @@ class RecordBuilder:
         self.created: str | None = None
         self.serial: str | None = None
         self.revision: int | None = None
+        self.lifecycles: list[str] = []
         self.subject: Component | None = None
         self.components: list[Component] = []
         self.extra_components: list[Component] = []
@@ -192,6 +193,7 @@ class RecordBuilder:
             findings=[self._findings[key] for key in sorted(self._findings)],
             format=self.format,
             inventory=self.inventory,
+            lifecycles=tuple(sorted({phase.strip() for phase in self.lifecycles} - {""})),
             links=tuple(sorted(self._links, key=jsonio.encode)),
             partial=self.partial,
             revision=self.revision,

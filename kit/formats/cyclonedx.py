@@ -61,6 +61,10 @@ class _References(_Wire):
     external_references: tuple[ExternalReference, ...] = ()
 
 
+class Swid(_Wire):
+    tag_id: str = ""
+
+
 class Component(_Wire):
     name: str | None = None
     type: str | None = None
@@ -69,6 +73,9 @@ class Component(_Wire):
     version: str | None = None
     purl: str | None = None
     cpe: str | None = None
+    swid: Swid | None = None
+    swhid: tuple[str, ...] = ()
+    omnibor_id: tuple[str, ...] = ()
     supplier: Named | None = None
     manufacturer: Named | None = None
     publisher: str | None = None
@@ -97,8 +104,14 @@ class Tools(_Wire):
     services: tuple[Named, ...] = ()
 
 
+class Lifecycle(_Wire):
+    phase: str | None = None
+    name: str | None = None
+
+
 class Metadata(_Wire):
     timestamp: str | None = None
+    lifecycles: tuple[Lifecycle, ...] = ()
     tools: tuple[Named, ...] | Tools = ()
     authors: tuple[Named, ...] = ()
     supplier: Named | None = None
@@ -160,11 +173,14 @@ def _metadata(metadata: Metadata, patches: Patches, out: RecordBuilder) -> None:
     out.tool = next((model.Tool(tool.name, tool.version or None) for tool in tools if tool.name), None)
     parties = *metadata.authors, metadata.manufacturer, metadata.supplier, metadata.manufacture
     out.author = next((party.name for party in parties if party and party.name), None)
+    out.lifecycles += [entry.phase or entry.name or "" for entry in metadata.lifecycles]
     if subject := metadata.component:
         at = "/metadata/component"
         if subject.name or subject.purl or subject.ref:
             out.subject = _component(subject, at, patches, out)
             out.subject.name = subject.name or subject.purl or subject.ref or ""
+            suppliers = filter(None, [metadata.supplier, metadata.manufacture])  # Both are the subject's.
+            out.subject.supplier = out.subject.supplier or next((one.name for one in suppliers if one.name), None)
         if subject.name == "" or not out.subject:
             out.unmapped(f"{at}/name", "name_missing", "")
         _components(subject.components or [], f"{at}/components", out.subject, out.extra_components, patches, out)
@@ -230,6 +246,9 @@ def _component(entry: Component, at: str, patches: Patches, out: RecordBuilder) 
     # A ref outlives an upgrade, so beside the same package's purl it names nothing more.
     if ref and ref != own and ref.startswith("pkg:") and not ("@" in own and ref.startswith(own[: own.rfind("@") + 1])):
         names.add_purls(package, [ref])
+    if entry.swid or entry.swhid or entry.omnibor_id:
+        stated = entry.swid.tag_id if entry.swid else "", *entry.swhid, *entry.omnibor_id
+        package.other_ids = tuple(sorted(set(stated) - {""}))
     if entry.properties:
         names.add_properties(package, entry.properties, at, out)
     if entry.external_references:

@@ -70,6 +70,9 @@ class _Reader:
         nested: dict[str, Callable[[Element], Any]] = {
             "supplier": _texts,
             "manufacturer": _texts,
+            "swid": lambda element: {"tagId": element.get("tagId", "")},
+            "swhid": lambda element: [_text(element)],
+            "omniborId": lambda element: [_text(element)],
             "hashes": _hashes,
             "licenses": _licenses,
             "evidence": _evidence,
@@ -117,6 +120,8 @@ class _Reader:
                 case "tools":
                     paths = ["tool"], ["components", "component"], ["services", "service"]
                     self.metadata[name] = [_texts(tool) for path in paths for tool in _items(entry, *path)]
+                case "lifecycles":
+                    self.metadata[name] = [_texts(phase) for phase in _items(entry, "lifecycle")]
                 case "authors":
                     self.metadata[name] = [_texts(author) for author in entry]
                 case "supplier" | "manufacturer" | "manufacture":

@@ -23,6 +23,11 @@ VERSIONS = Versions(oldest=(2, 0), current=(2, 2), newest=(2, 3))
 DOCUMENT_ID = "SPDXRef-DOCUMENT"
 _LONGEST_NAME = 300
 """Some tools give a licence's whole text as its name. Its id stays then."""
+_LIFECYCLE = re.compile(
+    r"(?i)\b(?:sbom[ _-]?type|life-?cycle(?: phase)?|generation context) ?[:=] ?([a-z-]+(?: build)?)"
+)
+"""SPDX 2 has no field for it, so producers put it in the creator's comment."""
+_OTHER_IDS = frozenset(["swid", "swh", "gitoid", "maven-central", "npm", "nuget", "bower"])
 _MEANINGS = {
     **dict.fromkeys(("DEPENDS_ON", "HAS_PREREQUISITE"), Meaning(None)),
     **dict.fromkeys(("DEPENDENCY_OF", "PREREQUISITE_FOR"), Meaning(None, backward=True)),
@@ -90,6 +95,7 @@ class ExtractedLicense(_Wire):
 class CreationInfo(_Wire):
     created: str | None = None
     creators: tuple[str, ...] = ()
+    comment: str = ""
 
 
 class Sbom(_Wire):
@@ -160,6 +166,7 @@ def _external(documents: dict[str, model.Link], ref: str) -> model.Link | None:
 
 def _creation(info: CreationInfo, out: RecordBuilder) -> None:
     out.created = out.instant(info.created, "/creationInfo/created")
+    out.lifecycles += _LIFECYCLE.findall(info.comment)
     for creator in info.creators:
         if creator.lstrip().lower().startswith("tool:"):
             out.tool = out.tool or tool(creator)
@@ -168,7 +175,7 @@ def _creation(info: CreationInfo, out: RecordBuilder) -> None:
 
 
 def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
-    purls, cpes = [], []
+    purls, cpes, other_ids = [], [], []
     version = entry.version_info or out.number_at(at, "/versionInfo")
     version = None if version in NO_ASSERTION else version
     for reference in entry.external_refs:
@@ -178,6 +185,8 @@ def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
                 purls.append(stated)
         elif kind == "cpe:":
             cpes.append(reference.reference_locator)
+        elif reference.reference_type.lower() in _OTHER_IDS and reference.reference_locator:
+            other_ids.append(reference.reference_locator)
     purl = purls[0] if purls else None
     name = out.name_missing(purl, f"{at}/name") if entry.name is None else entry.name
     return model.Component(
@@ -185,6 +194,7 @@ def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
         hashes=out.hashes(map(_hash_pair, entry.checksums), at, "/checksums") if entry.checksums else (),
         licenses=_licenses(entry, at, out),
         name=name,
+        other_ids=tuple(sorted(set(other_ids))) if other_ids else (),
         other_names=file_names(entry.package_file_name, name) if entry.package_file_name else (),
         other_purls=tuple(sorted(set(purls) - {purls[0]})) if len(purls) > 1 else (),
         purl=purl,

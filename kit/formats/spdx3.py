@@ -63,6 +63,8 @@ def normalize(graph: Graph, out: RecordBuilder) -> None:
     out.created = out.instant(creation.created, f"{graph.at(creation)}/created")
     out.tool = next(filter(None, (tool(entry.name) for entry in graph.each(creation.created_using))), None)
     out.author = next(filter(None, (party(entry.name) for entry in graph.each(creation.created_by))), None)
+    for sbom in graph.of_type("software_Sbom"):
+        out.lifecycles += [sbom.sbom_type] if isinstance(sbom.sbom_type, str) else sbom.sbom_type
     licenses = _Licenses(graph, out)
     for element in graph.of_type(_PACKAGE, *_UNCOUNTED_PACKAGES):
         counted = element.type == _PACKAGE and graph.is_listed(element)
@@ -143,6 +145,7 @@ def _package(element: Element, licenses: "_Licenses", graph: Graph, out: RecordB
         hashes=out.hashes(_hashes(element, graph), at, "/verifiedUsing"),
         licenses=licenses.of(element),
         name=element.name or element.spdx_id,
+        other_ids=tuple(sorted(_identifiers(element, graph, "swh:", "swid", "swhid", "gitoid"))),
         other_purls=tuple(sorted(purls[1:])),
         purl=purls[0] if purls else None,
         ref=element.spdx_id or None,

@@ -35,6 +35,7 @@ class Element(Struct, rename="camel", gc=False):
     purl: str | None = field(default=None, name="software_packageUrl")
     purpose: str | None = field(default=None, name="software_primaryPurpose")
     source_info: str | None = field(default=None, name="software_sourceInfo")
+    sbom_type: tuple[str, ...] | str = field(default=(), name="software_sbomType")
     supplied_by: "Link | None" = None
     external_identifier: "Links" = ()
     external_identifier_type: str = ""

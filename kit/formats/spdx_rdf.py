@@ -45,7 +45,11 @@ class _Reader:
             "SPDXID": self._id(document.iri),
             "name": document.text("name"),
             "documentNamespace": self._namespace or graph.base,
-            "creationInfo": {"created": creation.text("created"), "creators": creation.texts("creator")},
+            "creationInfo": {
+                "created": creation.text("created"),
+                "creators": creation.texts("creator"),
+                "comment": creation.text("comment") or "",
+            },
             "externalDocumentRefs": self._external,
             "documentDescribes": [self._id(iri) for iri in document.texts("describesPackage")],
             "packages": list(map(self._package, packages)),

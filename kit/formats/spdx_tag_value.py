@@ -138,6 +138,8 @@ class _Reader:
                 self.licenses[-1]["name"] = value
             case "creator":
                 self.creation["creators"].append(value)
+            case "creatorcomment":
+                self.creation["comment"] = value
             case "created":
                 self.creation["created"] = value
             case "spdxversion":

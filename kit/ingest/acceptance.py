@@ -3,11 +3,13 @@
 import re
 from datetime import datetime, timedelta
 
+from msgspec import json
+
 from kit.errors.catalogue import WARNINGS, Code
 from kit.errors.exception import KitError, Stage
 from kit.model.policy import AcceptedTool, Policy
 from kit.model.record import Tool
-from kit.model.summary import RecordSummary
+from kit.model.summary import RecordSummary, Unmet
 from kit.model.verdict import Notice, Provenance, notice
 from kit.trust.authority import Authority
 from kit.trust.validity import in_the_future
@@ -46,6 +48,8 @@ def assess(summary: RecordSummary, verification: Verification, authority: Author
         warnings.append(notice(Code.PARTIAL_MAPPING, count=summary.unmapped_count, places=places))
     if summary.deprecated:
         warnings.append(notice(Code.DEPRECATED_FORMAT, format=summary.format, version=summary.spec_version))
+    if summary.unmet:
+        warnings.append(_requirement_unmet(summary.unmet))
     refuse_warnings(warnings, policy)
     return provenance, warnings
 
@@ -54,6 +58,18 @@ def refuse_warnings(warnings: list[Notice], policy: Policy) -> None:
     for warning in warnings:
         if warning.code in policy.warnings_as_errors:
             raise _as_error(warning)
+
+
+def _requirement_unmet(unmet: Unmet) -> Notice:
+    """The message names no package or licence, since it goes into logs and support bundles."""
+    details = {"licenseCount": unmet.license_count, "licenses": unmet.licenses} if unmet.licenses else {}
+    details |= {"missingElements": unmet.elements} if unmet.elements else {}
+    message = None
+    if not unmet.elements:
+        message = "A package's licence is not one that the policy accepts."
+    elif not unmet.licenses:
+        message = "The document lacks a minimum element that the policy asks for."
+    return notice(Code.REQUIREMENT_UNMET, message, **json.decode(json.encode(details)))
 
 
 def _as_error(warning: Notice) -> KitError:

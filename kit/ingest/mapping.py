@@ -4,6 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from msgspec import Raw
+from msgspec.structs import replace
 
 from kit.errors.exception import KitError, Stage, during, release, syntax_error
 from kit.formats import document, registry, wrappers
@@ -100,10 +101,14 @@ def release_of(rejected: Arrival, limits: Limits) -> Release | None:
         return None
 
 
-def prepare(mapped: Mapped, reader: str = "") -> PendingRecord:
+def prepare(mapped: Mapped, reader: str = "", policy: Policy | None = None) -> PendingRecord:
     with during(Stage.NORMALIZATION):
         packed, output_hash = pack_record(mapped.record)
         summary = summarize(mapped.record, output_hash, mapped.adapter_version, mapped.deprecated)
+        if policy and (policy.licenses.deny or policy.licenses.allow or policy.minimum_elements):
+            from kit.ingest.requirements import unmet
+
+            summary = replace(summary, unmet=unmet(mapped.record, policy))
         return PendingRecord(packed, summary, rows_of(mapped.record), reader)
 
 

@@ -118,7 +118,7 @@ class _Stages:
         reader = "" if signed.envelope or signed.embedded else self.rules.reader
         mapped = mapping.normalize(valid)
         del opened, signed, valid  # A large document's rows need the memory.
-        self.record = mapping.prepare(mapped, reader)
+        self.record = mapping.prepare(mapped, reader, self.policy)
         return self.record.summary, verification
 
     def _verify(self, signed: Signed) -> Verification:

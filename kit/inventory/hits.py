@@ -73,6 +73,7 @@ class Hits:
             return []
         for number, package in selector.candidates(self._view):
             if fit := self._fit(term, reading, package, selector.match(package)):
+                fit = fit._replace(uncertain="; ".join(filter(None, [fit.uncertain, selector.doubt(package)])) or None)
                 _, earlier = self._packages.get(number, (package, None))
                 self._packages[number] = package, fit.joined(earlier)
                 found.append(number)

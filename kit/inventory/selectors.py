@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import translate
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
 from kit.inventory.answer import TermKind
@@ -19,6 +19,13 @@ _CPE_FIELD = re.compile(r"(?:^|:)((?:[^:\\]|\\.)*+)")
 _DIGEST = re.compile("sha256:[0-9a-f]{64}")
 _LICENSE_PARTS = re.compile(r"\s+(?:and|or|with)\s+|[()]", re.IGNORECASE)
 _LICENSE_RANGE = re.compile(r"(-only|-or-later|\+)\Z", re.IGNORECASE)
+_LICENSE_LIKE = re.compile(
+    r"[0-9]\.[0-9]|licen[cs]e|clause|://|\A(?:gnu )?(?:[al]?gpl|gfdl|0?bsd|asl|[me]pl|cddl|eupl|sspl|mit|isc|cc0?)"
+    r"(?![a-uw-z])|\A(?-i:Zlib|Artistic|PostgreSQL|NCSA|X11|FTL|WTFPL|HPND|FSF\w+)\Z|(?-i:\AApache-)",
+    re.IGNORECASE,
+)
+_POSSIBLE, _CERTAIN = 1, 2
+IMPRECISE_LICENSE = "the licence is not stated precisely enough to tell"
 
 Matched = Iterator[tuple[TermKind, Naming]]
 
@@ -58,6 +65,10 @@ class PackageSelector(ABC):
     @abstractmethod
     def match(self, package: Component) -> Matched:
         """Each naming of the package that matches, and by what."""
+
+    def doubt(self, package: Component) -> str | None:
+        """Why a package that matches may not be what was asked for."""
+        return None
 
     def _itself(self, package: Component, fits: bool) -> Matched:
         if fits:
@@ -182,31 +193,64 @@ class ByHash(PackageSelector):
 
 
 class ByLicense(PackageSelector):
-    """`GPL-2.0` finds `-only`, `-or-later` and `+`. Each of those also finds its other spelling."""
+    """Finds a licence however it is spelled. `GPL-2.0` finds `-only`, `-or-later` and `+`."""
 
     kind = "license"
 
-    def __init__(self, term: str) -> None:
+    def __init__(self, term: str, *, is_guess: bool = False) -> None:
+        """With `is_guess`, the term may as well be a package's name."""
         term = without_ref(term)
         stem = _LICENSE_RANGE.sub("", term)
         super().__init__(mentions=stem)
         endings = {"": ("", "-only", "-or-later", "+"), "-only": ("", "-only")}
         spellings = [stem + ending for ending in endings.get(term[len(stem) :].lower(), ("-or-later", "+"))]
         self._tests = list(map(_test, spellings))
-        self._fits = lru_cache(maxsize=1024)(self._mentions)
+        # Whoever looks for apache2 or Expat does not want all that is under Apache-2.0 or MIT.
+        self._term = None if is_guess and not _LICENSE_LIKE.search(term) else term
+        self._certainty = lru_cache(maxsize=4096)(self._certainty_of)
 
     def is_stated(self, view: View) -> bool:
-        return any(map(self._fits, view.read(lambda db: db.packages.licenses_with(self._word))))
+        return bool(self._stated(view))
 
     def candidates(self, view: View) -> Iterable[tuple[int, Component]]:
-        return super().candidates(view) if self.is_stated(view) else ()
+        if not (stated := self._stated(view)):
+            return ()
+        return view.packages_mentioning(self._word if all(self._word in one.lower() for one in stated) else "licenses")
 
     def match(self, package: Component) -> Matched:
-        return self._itself(package, any(map(self._fits, package.licenses)))
+        return self._itself(package, any(map(self._certainty, package.licenses)))
 
-    def _mentions(self, stated: str) -> bool:
+    def doubt(self, package: Component) -> str | None:
+        return None if _CERTAIN in map(self._certainty, package.licenses) else IMPRECISE_LICENSE
+
+    def _stated(self, view: View) -> list[str]:
+        texts = view.read(lambda db: db.packages.licenses_with("" if self._ids else self._word))
+        return list(filter(self._certainty, texts))
+
+    @cached_property
+    def _ids(self) -> frozenset[str]:
+        """The SPDX ids that the term asks for."""
+        if not self._term:
+            return frozenset()
+        from kit.model import license_names, license_reading
+
+        if is_glob(self._term):
+            return frozenset(one for one in license_names.all_ids() if any(test(one) for test in self._tests))
+        named = license_reading.read(self._term)
+        if isinstance(named, license_reading.Joined) or named.addition:
+            return frozenset()
+        return license_reading.ids_named(self._term, named)
+
+    def _certainty_of(self, stated: str) -> int:
         parts = licenses.ids_in(stated) if licenses.is_expression(stated) else _LICENSE_PARTS.split(stated)
-        return any(test(without_ref(name.strip())) for name in (stated, *parts) for test in self._tests)
+        if any(test(without_ref(name.strip())) for name in (stated, *parts) for test in self._tests):
+            return _CERTAIN
+        if not self._ids:
+            return 0
+        from kit.model.license_reading import licenses_in, read
+
+        fitting = (one for one in licenses_in(read(stated)) if one.ids & self._ids)
+        return max((_POSSIBLE if one.is_variant or one.ids - self._ids else _CERTAIN for one in fitting), default=0)
 
 
 class ByVulnerability:

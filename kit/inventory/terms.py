@@ -94,7 +94,7 @@ def _term(text: str, query: Query) -> Term:
         return _of_name(text) if kind == "name" else Term(text, list(_readings(kind, text)))
     if _HASH.fullmatch(text) or _SHORTENED_HASH.fullmatch(text):
         return Term(text, [*_readings("hash", text), Reading(ByName(text))])
-    as_id, as_license = Reading(ByVulnerability(text)), ByLicense(text)
+    as_id, as_license = Reading(ByVulnerability(text)), ByLicense(text, is_guess=True)
     if _ADVISORY.fullmatch(text):
         return Term(text, [as_id, Reading(ByName(text)), Reading(as_license)])
     term = _of_name(text)

@@ -13,7 +13,14 @@ from kit.parsing.limits import Count, Limits
 Natural = Annotated[int, Meta(ge=0)]
 Version = Annotated[str, Meta(pattern=r"^v?\d")] | Natural
 Heading = Annotated[str, Meta(pattern=r"[^\W_]", max_length=100)]
-WarningCode = Literal["W3001", "W3002", "W3003", "W3004", "W3005"]
+WarningCode = Literal["W3001", "W3002", "W3003", "W3004", "W3005", "W3006"]
+Standard = Literal["ntia-2021", "cisa-2025"]
+Element = Literal[
+    "supplier", "name", "version", "identifier", "dependencies", "author", "timestamp",
+    "hash", "license", "tool", "generationContext",
+]  # fmt: skip
+Requirement = Literal["ntia", "cisa", Standard, Element]
+LicenseName = Annotated[str, Meta(pattern=r"\S", max_length=300)]
 
 
 class _Section(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -38,6 +45,12 @@ class AcceptedTool(_Section, frozen=True):
     max_version: Version | None = None
 
 
+class Licenses(_Section, frozen=True):
+    deny: tuple[LicenseName, ...] = ()
+    allow: tuple[LicenseName, ...] = ()
+    """If it names any, all others are a breach."""
+
+
 class Bundle(_Section, frozen=True):
     deny_words: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
 
@@ -59,12 +72,19 @@ class Policy(_Section, frozen=True):
     signatures: Signatures = Signatures()
     freshness: Freshness = Freshness()
     accepted_tools: tuple[AcceptedTool, ...] = ()
+    licenses: Licenses = Licenses()
+    minimum_elements: Requirement | tuple[Requirement, ...] = ()
     warnings_as_errors: tuple[WarningCode, ...] = ()
     strict: bool = False
     list_columns: ListColumns = ListColumns()
     retries: Retries = Retries()
     limits: Limits = Limits()
     bundle: Bundle = Bundle()
+
+    @property
+    def requirements(self) -> tuple[Requirement, ...]:
+        """The standards and elements of `minimumElements`."""
+        return (self.minimum_elements,) if isinstance(self.minimum_elements, str) else self.minimum_elements
 
     def with_flags(self, *, require_signature: bool, allow_untrusted: bool, strict: bool) -> "Policy":
         signatures = replace(

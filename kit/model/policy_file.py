@@ -22,7 +22,18 @@ def parse_policy(data: bytes) -> Policy:
     validator = jsonschema.Draft202012Validator(msgspec.json.schema(Policy))
     if faults := [fault for error in validator.iter_errors(settings) for fault in _faults(error)]:
         raise _invalid(sorted(faults, key=lambda fault: fault.path))
-    return msgspec.convert(settings, Policy)
+    policy = msgspec.convert(settings, Policy)
+    if faults := [*_license_faults("allow", policy.licenses.allow), *_license_faults("deny", policy.licenses.deny)]:
+        raise _invalid(faults)
+    return policy
+
+
+def _license_faults(name: str, entries: tuple[str, ...]) -> Iterator[Fault]:
+    for index, entry in enumerate(entries):
+        from kit.model.license_rules import mistake_in
+
+        if mistake := mistake_in(entry):
+            yield Fault(f"/licenses/{name}/{index}", FaultCode.FORMAT_INVALID, mistake)
 
 
 def _without_empty(settings: Any) -> Any:
@@ -53,6 +64,8 @@ def _faults(error: jsonschema.ValidationError) -> Iterator[Fault]:
             yield Fault(f"{path}/{key}", FaultCode.REQUIRED_MISSING, "A required setting is missing.")
     elif error.validator == "type":
         yield Fault(path, FaultCode.TYPE_MISMATCH, f"Expected a value of type {rule}.")
+    elif error.validator == "anyOf" and (choices := [one for one in error.context if one.validator == "enum"]):
+        yield from _faults(max(choices, key=lambda one: len(one.absolute_path)))
     elif error.validator == "enum":
         yield Fault(path, FaultCode.FORMAT_INVALID, f"Expected one of {', '.join(rule)}.")
     elif error.validator in ("minimum", "maximum"):

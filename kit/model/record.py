@@ -44,6 +44,8 @@ class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=Fal
     licenses: tuple[str, ...] = ()
     """All that apply. Each is an SPDX id, an expression with no outer AND, or a licence's name."""
     name: str
+    other_ids: tuple[str, ...] = ()
+    """Its identifiers besides purls and CPEs, such as a SWID tag's id, a SWHID or an OmniBOR id."""
     other_names: tuple[str, ...] = ()
     """Further names that the document gives it, such as an archive's file name."""
     other_purls: tuple[str, ...] = ()
@@ -185,6 +187,8 @@ class Record(Struct, kw_only=True, rename="camel"):
     format: str
     inventory: bool
     """False for a report that lists only vulnerable packages, and for VEX."""
+    lifecycles: tuple[str, ...] = ()
+    """The phases of the product's life that the document was made in, as it names them."""
     links: tuple[Link, ...] = ()
     partial: bool
     """The scan says that it failed in part, or a part of a component list could not be read."""

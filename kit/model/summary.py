@@ -1,12 +1,39 @@
 """What verdicts and answers need to know of a record, so that it need not be decoded or mapped again."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from kit.model.decisions import Release
 from kit.model.names import product_name
+from kit.model.policy import Element
 from kit.model.record import CLEARING, NOT_LISTED, Component, Record, Tool
 
 _PLACES_NAMED = 10
+BreachReason = Literal["denied", "not_allowed", "missing", "unreadable"]
+
+
+class LicenseBreach(Struct, frozen=True, omit_defaults=True):
+    package: str
+    license: str | None
+    """As it was stated."""
+    reason: BreachReason
+    uncertain: bool = False
+
+
+class MissingElement(Struct, frozen=True):
+    element: Element
+    count: int
+    """Of the packages that lack it. 0 if the document as a whole does."""
+    packages: list[str]
+
+
+class Unmet(Struct, frozen=True):
+    """What a record falls short of in one policy. Only the first packages are named."""
+
+    license_count: int
+    licenses: list[LicenseBreach]
+    elements: list[MissingElement]
 
 
 class RecordSummary(Struct, frozen=True, kw_only=True):
@@ -34,6 +61,8 @@ class RecordSummary(Struct, frozen=True, kw_only=True):
     unmapped: list[tuple[str, str]]
     latest_clearing: str | None
     """The date of its latest statement that clears a finding."""
+    unmet: Unmet | None = None
+    """Under the policy that the document was last read with, which its `reader` names. No answer may use it."""
 
     @property
     def release(self) -> Release | None:

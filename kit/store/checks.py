@@ -9,6 +9,8 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.hashing import Hash, b3
@@ -229,7 +231,7 @@ class Check:
         self._index_is_intact &= bool(_holds(self._rows_are_intact, row, rows_of(record)))
         return (
             crc == crc32(summary)
-            and stated == summarize(record, output_hash, stated.adapter_version, stated.deprecated)
+            and replace(stated, unmet=None) == summarize(record, output_hash, stated.adapter_version, stated.deprecated)
             and tuple(columns) == traits(stated)
             and stated.release == (name and Release(name, version))
         )

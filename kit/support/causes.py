@@ -2,6 +2,7 @@
 
 import msgspec
 
+from kit.errors.catalogue import Code
 from kit.errors.exception import FaultCode, Stage
 from kit.model.policy import Policy
 from kit.model.verdict import Basis
@@ -39,6 +40,8 @@ class Causes:
         symptom, format_name, sketch = observed.symptom, known_format, ""
         if isinstance(source, Original) and symptom.stage not in _REPRODUCIBLE_STAGES:
             source = "signature"
+        if Code.REQUIREMENT_UNMET in (symptom.code, msgspec.json.decode(symptom.details).get("warning")):
+            source = "policy"
         if isinstance(source, Original):
             format_name, sketch = format_name or self._format(symptom, source), self._sketch(observed, source)
         key = symptom, format_name, sketch, None if isinstance(source, Original) else source

@@ -25,7 +25,7 @@ FileName = Annotated[
     str,
     Meta(pattern=r"^([a-z]+\.(md|jsonl?)|reproducers/[0-9]+\.(json|xml|yaml|spdx|txt|hex)|inputs/[0-9a-f]{64})$"),
 ]
-Absence = Literal["whole_run", "unread", "signature", "not_found", "too_many"]
+Absence = Literal["whole_run", "unread", "signature", "policy", "not_found", "too_many"]
 
 
 class _Part(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True):

@@ -77,7 +77,8 @@ class _Replayer:
         cause = self.bundle.causes[case.cause]
         key = cause.number, *((included.name, included.file) for included in case.inputs)
         if key not in self._answers:
-            self._answers[key] = self._input(case, cause) if case.inputs else self._reproducer(cause)
+            can_run = case.inputs and cause.no_reproducer != "policy"
+            self._answers[key] = self._input(case, cause) if can_run else self._reproducer(cause)
         return self._answers[key]
 
     def _reproducer(self, cause: Cause) -> _Answer:

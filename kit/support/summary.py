@@ -12,6 +12,7 @@ WHY_NONE: dict[Absence, str] = {
     "whole_run": "the run failed as a whole, through no document",
     "unread": "the file could not be read as a document",
     "signature": "a signature cannot be masked, so `cases.jsonl` holds the facts that decide the verdict",
+    "policy": "the rules on licences and minimum elements that decide the verdict stay at the site",
     "not_found": "no masked document was found that fails in the same way",
     "too_many": "the bundle holds as many as it may",
 }

@@ -44,6 +44,7 @@ W3002 degraded_confidence None 0 None 0 None
 W3003 stale_data None 0 None 0 None
 W3004 partial_mapping None 0 None 0 None
 W3005 deprecated_format None 0 None 0 None
+W3006 requirement_unmet None 0 None 0 None
 """
 
 
