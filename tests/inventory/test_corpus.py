@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 import pytest
 
+from kit.model.license_names import listed_id
 from kit.model.licenses import all_terms
 from kit.model.versions import as_precise_as, compare
 from kit.parsing import compress
@@ -173,7 +174,12 @@ def test_licenses(packages):
     store, stating = packages
     for term in sample(stating["license"], r"(?!none$|noassertion$)[a-z0-9.-]+(?<!-only)(?<!-or-later)"):
         expected = set().union(*(stating["license"].get(term + end, ()) for end in ("", "-only", "-or-later", "+")))
-        assert found(store, term, kind="license") == expected, term
+        assert found(store, term, kind="license") >= expected, term
+        if listed_id(term):  # Only another spelling, or a family, may add to what states the id itself.
+            others = [
+                m for m in by_own_name(store, term, kind="license") if (m.input, m.component.name) not in expected
+            ]
+            assert not [m for m in others if all(map(listed_id, m.component.licenses))], term
 
 
 def test_vulnerabilities(tmp_path):
