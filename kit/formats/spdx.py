@@ -225,10 +225,25 @@ def _name_licenses(extracted: tuple[ExtractedLicense, ...], out: RecordBuilder) 
     stated = {entry.license_id: (entry.name or "").strip() for entry in extracted}
     names = {ref: name for ref, name in stated.items() if name not in NO_ASSERTION and len(name) <= _LONGEST_NAME}
     if names:
-        named = cache(lambda terms: tuple(sorted({names.get(term, term) for term in terms})))
+        named = cache(lambda terms: tuple(sorted({names.get(term) or _spelled_out(term, names) for term in terms})))
         for package in out.components:
             package.licenses = named(package.licenses)
             out.count_repeated(sum(map(len, package.licenses)))
+
+
+def _spelled_out(term: str, names: dict[str | None, str]) -> str:
+    """Inside an expression a name cannot stand, so an id that hides a known licence is respelled after its name."""
+    if "LicenseRef-" not in term or " " not in term:
+        return term
+    from kit.model.license_reading import is_known
+
+    def respelled(found: re.Match[str]) -> str:
+        name = names.get(found[0])
+        if not name or is_known(found[0]) or not is_known(name):
+            return found[0]
+        return "LicenseRef-" + "-".join(re.findall("[A-Za-z0-9.]+", name.replace("+", " plus ")))
+
+    return re.sub(r"(?<![^ (])LicenseRef-[^ ()]+", respelled, term)
 
 
 @text_cache(256)

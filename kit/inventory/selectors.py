@@ -20,9 +20,10 @@ _DIGEST = re.compile("sha256:[0-9a-f]{64}")
 _LICENSE_PARTS = re.compile(r"\s+(?:and|or|with)\s+|[()]", re.IGNORECASE)
 _LICENSE_RANGE = re.compile(r"(-only|-or-later|\+)\Z", re.IGNORECASE)
 _LICENSE_LIKE = re.compile(
-    r"[0-9]\.[0-9]|licen[cs]e|clause|://|\A(?:gnu )?(?:[al]?gpl|gfdl|0?bsd|asl|[me]pl|cddl|eupl|sspl|mit|isc|cc0?)"
-    r"(?![a-uw-z])|\A(?-i:Zlib|Artistic|PostgreSQL|NCSA|X11|FTL|WTFPL|HPND|FSF\w+)\Z|(?-i:\AApache-)",
-    re.IGNORECASE,
+    r"""licen[cs]e | clause | :// | \A apache-[12]\.[01] \Z
+    | \A (?:gnu\ )? (?: [al]?gpl | gfdl | 0?bsd | asl | [me]pl | cddl | eupl | sspl | mit | isc | cc0? ) (?![a-uw-z])
+    | \A (?-i: [A-Z][\w-]*-[0-9]\.[0-9] | Apache[ -] | (?:Zlib|Artistic|NCSA|X11|FTL|WTFPL|HPND|FSF\w+) \Z )""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _POSSIBLE, _CERTAIN = 1, 2
 IMPRECISE_LICENSE = "the licence is not stated precisely enough to tell"

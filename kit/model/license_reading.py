@@ -65,6 +65,10 @@ def licenses_in(meaning: Meaning) -> Iterator[License]:
             yield from licenses_in(part)
 
 
+def is_known(stated: str) -> bool:
+    return any(one.ids for one in licenses_in(read(stated)))
+
+
 def ids_named(name: str, named: License) -> Ids:
     """What someone means who asks for a licence: `GPL-3.0` is `-only` and `-or-later` alike."""
     if named.is_variant:

@@ -7,7 +7,7 @@ import pytest
 
 from kit.errors.exception import KitError
 from kit.model.policy_file import parse_policy
-from tests.documents import cyclonedx
+from tests.documents import cyclonedx, spdx, spdx_package
 from tests.site import warning_codes
 
 STATED = {"zephyrine": "GPLv3+", "quillon": "GPL", "marrow": "MIT OR GPL-3.0", "tansy": "Apache License, Version 2.0"}
@@ -40,7 +40,7 @@ def test_find_knows_spellings_and_doubts_a_family(site):
     assert found("GPL-2.0") == {"quillon": ("GPL", True)}
     assert found("GPL-*") == found("GPL") == gpl_3 | {"quillon": ("GPL", False)}
     assert list(found("Apache-2.0")) == list(found("apache2", "--kind", "license")) == ["tansy"]
-    assert found("apache2") == found("Expat") == found("LGPL-3.0") == {}
+    assert found("apache2") == found("apache@2.0") == found("apache>=2.0") == found("Expat") == found("LGPL-3.0") == {}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -79,6 +79,16 @@ def test_an_allow_list_needs_a_licence_of_each_package_but_not_of_the_product(si
     details = unmet(site.ingest(*site.policy("licenses: {allow: [Apache-2.0]}")).only)
 
     assert details["licenses"] == [{"package": "ms@2.1.3", "license": None, "reason": "missing"}]
+
+
+def test_an_spdx_id_does_not_hide_a_denied_licence_in_a_choice(site):
+    packages = [spdx_package("a", "1", licenseDeclared="AGPL-3.0-only OR LicenseRef-7")]
+    names = [{"licenseId": "LicenseRef-7", "name": "GPLv3+", "extractedText": "See COPYING."}]
+    site.write("a.json", spdx(packages=packages, relationships=[], hasExtractedLicensingInfos=names))
+
+    [breach] = unmet(site.ingest(*site.policy("licenses: {deny: [GPL-3.0, AGPL-3.0]}")).only)["licenses"]
+
+    assert (breach["license"], breach["reason"]) == ("AGPL-3.0-only OR LicenseRef-GPLv3-plus", "denied")
 
 
 def test_licences_and_elements_share_one_warning(site):
