@@ -30,14 +30,18 @@ class _Found(NamedTuple):
 def match(package: Component, provider: Provider) -> Outcome:
     """The same package and entries always give the same matches, in the order of their ids."""
     lookups, needs, unchecked = plan(package)
+    if any(lookup.guesses_source and not list(provider.entries(lookup.key)) for lookup in lookups):
+        unchecked = Unchecked.NO_SOURCE
+    return Outcome(matches_of(lookups, provider), needs, unchecked)
+
+
+def matches_of(lookups: Iterable[Lookup], provider: Provider) -> list[Match]:
     found: list[_Found] = []
     for lookup in lookups:
         if entries := list(provider.entries(lookup.key)):
             found += _found(lookup, entries, provider)
-        elif lookup.guesses_source:
-            unchecked = Unchecked.NO_SOURCE
     groups = by_alias(found, lambda each: (each.advisory.id, *each.advisory.aliases)) if found else []
-    return Outcome(sorted(map(_folded, groups), key=lambda each: each.id), needs, unchecked)
+    return sorted(map(_folded, groups), key=lambda each: each.id)
 
 
 def _found(lookup: Lookup, entries: Sequence[Entry], provider: Provider) -> list[_Found]:

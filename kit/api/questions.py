@@ -72,13 +72,15 @@ class Questions(SiteBase):
         """What changed between two documents, in any formats, or between a product's two newest releases."""
         from kit.inventory import refs
         from kit.inventory.documents import assessed, compare
+        from kit.inventory.findings import Findings
         from kit.inventory.products import Products
 
         with self.view() as view:
             products = Products(view)
             named = [refs.accepted_files(view, products, ref) for ref in (before, after) if ref is not None]
             files = refs.two_newest(*named) if after is None else map(refs.one_document, named)
-            return compare(*(assessed(view, file.arrival, trust_unsigned_vex) for file in files))
+            findings = Findings(view, trust_unsigned_vex)
+            return compare(*(assessed(view, file.arrival, findings) for file in files))
 
     def _one_document(self, ref: str) -> "ProductFile":
         from kit.inventory import refs

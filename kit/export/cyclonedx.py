@@ -13,6 +13,7 @@ from kit.export.identity import Refs, document_uuid
 from kit.export.license_list import all_of, is_official_expression, listed_ids
 from kit.inventory.answer import State
 from kit.model import purl
+from kit.model.findings import KnownFinding
 from kit.model.record import Component, Finding, Link, Record, Target
 from kit.parsing import jsonio
 
@@ -253,6 +254,7 @@ def _vulnerability(finding: Finding, state: State | None) -> Json:
                 [
                     ("state", state),
                     ("action", finding.action),
+                    *(finding.facts() if isinstance(finding, KnownFinding) else ()),
                     ("suppressed", "true" if finding.suppressed else None),
                     ("subcomponent", _label(finding.component) if finding.product and finding.component else None),
                 ]

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from kit.inventory.answer import State
 from kit.inventory.documents import assessed
+from kit.inventory.findings import Findings
 from kit.inventory.state import Assessment
 from kit.inventory.view import View
 from kit.model.record import CLEARING, Finding, Record
@@ -12,7 +13,7 @@ from kit.store.arrivals import StoredArrival
 
 def as_it_stands(view: View, arrival: StoredArrival, trust_unsigned_vex: bool = False) -> tuple[Record, list[State]]:
     """The record with the statement that decides each finding in place of its own, and each finding's state."""
-    _, record, assessments = assessed(view, arrival, trust_unsigned_vex)
+    _, record, assessments = assessed(view, arrival, Findings(view, trust_unsigned_vex))
     findings = list(map(_standing, record.findings, assessments))
     return replace(record, findings=findings), [assessment.state for assessment in assessments]
 

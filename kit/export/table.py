@@ -7,6 +7,7 @@ from itertools import zip_longest
 from kit.export.csv_text import csv_bytes
 from kit.export.identity import Refs
 from kit.inventory.answer import State
+from kit.model.findings import KnownFinding
 from kit.model.record import Component, Finding, Record, Target
 
 HEADER = (
@@ -57,6 +58,8 @@ def _described(finding: Finding, state: State | None) -> str:
         finding.status,
         finding.fixed_version and f"fixed in {finding.fixed_version}",
         finding.suppressed and "suppressed",
+        isinstance(finding, KnownFinding) and finding.exploited and "exploited",
+        isinstance(finding, KnownFinding) and finding.uncertain and "uncertain",
         state,
     ]
     stated = ", ".join(fact for fact in facts if isinstance(fact, str))

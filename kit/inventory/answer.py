@@ -9,8 +9,9 @@ from kit.hashing import Hash, TraceId
 from kit.inventory.gaps import Gap
 from kit.inventory.products import Standing
 from kit.model.decisions import Release
+from kit.model.findings import KnownFinding
 from kit.model.names import How
-from kit.model.record import CLEARING, Component, Finding, Severity, Target, VexStatus
+from kit.model.record import CLEARING, Component, Severity, Target, VexStatus
 from kit.model.verdict import Output, Provenance
 from kit.parsing.dates import Instant
 
@@ -110,7 +111,7 @@ class Match(Output):
     """From the top down to the component. Empty if the document names nothing that depends on it."""
     version_uncompared: bool = False
     """A range was given, and this version may lie inside or outside it."""
-    finding: Finding | None = None
+    finding: KnownFinding | None = None
     state: State | None = None
     vex: tuple[Statement, ...] = ()
     found_in: FoundIn | None = None

@@ -1,5 +1,6 @@
 """What a run changed: the inventory just before its entry in the history, against the inventory just after."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Literal
@@ -9,6 +10,8 @@ from msgspec import field
 from kit.hashing import Hash
 from kit.inventory.decisions import Moment
 from kit.inventory.diff import Change, ChangeKind, diff
+from kit.inventory.documents import assessed, compare
+from kit.inventory.findings import Findings
 from kit.inventory.gaps import Gap, open_gaps
 from kit.inventory.products import ProductFile, Products, is_newer, newest_first
 from kit.inventory.view import View
@@ -78,8 +81,9 @@ def changes_of(view: View, entry: HistoryEntry, most_compared: int | None = None
         if name not in map(_name, after.files(file.release.product))
     ]
     pairs = [change for change in found if change.compared_with]
+    findings = Findings(view)
     for change in pairs if most_compared is None or len(pairs) <= most_compared else ():
-        _compare(view, change)
+        _compare(view, findings, change)
     old, new = (
         {gap.identity: gap for gap in view.read(partial(open_gaps, decisions=after.decisions, moment=moment))}
         for moment in moments
@@ -137,11 +141,21 @@ def _change(kind: Novelty, file: ProductFile, compared: ProductFile | None = Non
     )
 
 
-def _compare(view: View, change: ProductChange) -> None:
+def _compare(view: View, findings: Findings, change: ProductChange) -> None:
     assert change.compared_with
-    hashes = change.compared_with.input_hash, change.input_hash
-    difference = diff(*(view.read(partial(_record, input_hash)) for input_hash in hashes))
-    change.changes, change.counts = difference.changes, {kind: n for kind, n in difference.counts().items() if n}
+    sides = change.compared_with, change
+    arrivals = [view.read(partial(_accepted, side.input, side.input_hash)) for side in sides]
+    if arrivals[0] and arrivals[1]:
+        change.changes = compare(assessed(view, arrivals[0], findings), assessed(view, arrivals[1], findings)).changes
+    else:  # One has left the answers since, so only what the two state themselves is compared.
+        change.changes = diff(*(view.read(partial(_record, side.input_hash)) for side in sides)).changes
+    change.counts = dict(Counter(one.kind for one in change.changes))
+
+
+def _accepted(name: str, input_hash: str, db: Tables) -> StoredArrival | None:
+    return next(
+        (one for one in db.arrivals.with_hash(input_hash) if (one.input, one.status) == (name, "accepted")), None
+    )
 
 
 def _record(input_hash: str, db: Tables) -> Record:

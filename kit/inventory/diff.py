@@ -11,6 +11,7 @@ from kit.inventory.answer import Package, State
 from kit.inventory.identity import Identities, Identity, full_version
 from kit.inventory.state import cves
 from kit.model import licenses
+from kit.model.findings import KnownFinding
 from kit.model.names import without_ref
 from kit.model.record import SEVERITIES, Component, Finding, Record, Target
 from kit.model.verdict import Output
@@ -91,12 +92,16 @@ def diff(
     caveats: dict[Caveat, bool] = {
         "not_inventory": not (before.inventory and after.inventory),
         "partial_scan": before.partial or after.partial,
-        "one_without_findings": bool(before.findings) != bool(after.findings),
+        "one_without_findings": _states_findings(before) != _states_findings(after),
         "licenses_not_compared": skips_licenses,
         "files_not_compared": sum(map(len, packages)) < sum(map(len, listed)),
     }
     changes.sort(key=lambda change: get_args(ChangeKind).index(change.kind))
     return Difference(changes, [caveat for caveat, holds in caveats.items() if holds])
+
+
+def _states_findings(record: Record) -> bool:
+    return any(not isinstance(one, KnownFinding) or "document" in one.found_by for one in record.findings)
 
 
 def _listed(record: Record, other: Record) -> list[Component]:

@@ -6,7 +6,8 @@ from kit.hashing import Hash
 from kit.inventory.answer import Subject
 from kit.inventory.arrivals import accepted_as, best
 from kit.inventory.diff import Caveat, Change, ChangeKind, diff
-from kit.inventory.state import Assessment, States
+from kit.inventory.findings import Findings
+from kit.inventory.state import Assessment
 from kit.inventory.view import View
 from kit.model.arrival import Arrival
 from kit.model.record import Record
@@ -82,17 +83,13 @@ class Assessed(NamedTuple):
     """One for each of the record's findings."""
 
 
-def assessed(view: View, arrival: StoredArrival, trust_unsigned_vex: bool = False) -> Assessed:
+def assessed(view: View, arrival: StoredArrival, findings: Findings) -> Assessed:
     """A document under one of its names. What its pedigrees say shows in the states, and is no finding."""
     record = view.read(lambda db: db.documents.record(arrival.input_hash))
-    found = []
-    if record.findings:
-        states = States(view, trust_unsigned_vex)
-        file = next(file for file in view.files([arrival.document]) if file.arrival.input == arrival.input)
-        reported = (row for row, _ in view.findings(file) if not row.finding.statement_only)
-        found = [(row.finding, states.of(file, row.finding, row.position)) for row in reported]
-    record.findings = [finding for finding, _ in found]
-    return Assessed(arrival, record, [assessment for _, assessment in found])
+    file = next(file for file in view.files([arrival.document]) if file.arrival.input == arrival.input)
+    found = [one for one in findings.of(file) if not one.finding.statement_only]
+    record.findings = [one.finding for one in found]
+    return Assessed(arrival, record, [findings.assessment(file, one) for one in found])
 
 
 def compare(before: Assessed, after: Assessed) -> Comparison:

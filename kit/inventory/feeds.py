@@ -108,6 +108,13 @@ class Advisories:
         """Those with this id, alias or CVE, in any letter case. Withdrawn ones too."""
         return list(self.advisories(self._loaded.read(lambda db: db.feeds.ids_named(self._by_entry, name))).values())
 
+    def keys_of(self, ids: Collection[str]) -> set[Key]:
+        """The packages that these advisories name, in any release."""
+        self._load_editions(ids)
+        feeds = {feed for id_ in ids for feed in self._editions[id_]}
+        found = (self._loaded.read(lambda db: db.feeds.packages_of(feed, ids)) for feed in feeds)  # noqa: B023
+        return {Key(ecosystem, name, None) for some in found for ecosystem, name in some}
+
     def names_like(self, glob: str) -> list[str]:
         return self._loaded.read(lambda db: db.feeds.names_like(self._by_entry, glob))
 

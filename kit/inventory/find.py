@@ -8,22 +8,22 @@ from msgspec.structs import astuple
 
 from kit.inventory.answer import Match, Package, Query, SearchBlindSpots, Subject, Summary, TermKind
 from kit.inventory.blind_spots import blind_spots
+from kit.inventory.findings import Findings, Found
 from kit.inventory.hits import Hit, Hits
 from kit.inventory.links import Links, Route
 from kit.inventory.products import ProductFile
 from kit.inventory.selection import LeftOut, Selection
-from kit.inventory.state import States, is_statement
+from kit.inventory.state import is_statement
 from kit.inventory.view import AcceptedFile, View, label
 from kit.model.record import SEVERITIES, Severity
-from kit.store.findings import StoredFinding
 
 
 class Search:
     """Gives matches one by one, in the order of their files' names, and then the summary."""
 
     def __init__(self, view: View, query: Query) -> None:
-        self._view, self._query, self._states = view, query, States(view, query.trust_unsigned_vex)
-        self._hits = Hits(view, query)
+        self._view, self._query, self._findings = view, query, Findings(view, query.trust_unsigned_vex)
+        self._hits = Hits(view, query, self._findings)
         self._selection = Selection(view, query.products, latest=query.latest, everything=query.all)
         self._left_out: Counter[str] = Counter()
         # First, so that whatever an ingest adds meanwhile is on top of what the summary claims.
@@ -37,7 +37,9 @@ class Search:
         self._matches = self._needing_attention = self._outside_range = 0
 
     def matches(self) -> Iterator[Match]:
-        spread = Links(self._view).spread(self._hits.by_file())
+        links, named = Links(self._view), self._selection.named
+        only = None if named is None else links.reached_from({file.arrival.document for file in named})
+        spread = links.spread(self._hits.by_file(only))
         by_product = ((route.product if route else file, (file, hits, route)) for file, hits, route in spread)
         for (_, found), placed in self._selection.products.placed_with(by_product):
             if self._selection.concerns(placed):
@@ -60,7 +62,7 @@ class Search:
         self, placed: ProductFile, file: AcceptedFile, hits: Iterable[Hit], route: Route | None
     ) -> Iterator[Match]:
         arrival, subject = file.arrival, Subject.of(file.summary.subject)
-        for position, package, fit, stored in hits:
+        for position, package, fit, found in hits:
             self._kinds |= fit.read_as
             place = fit.place
             if place == "outside_by_epoch":
@@ -69,9 +71,9 @@ class Search:
                 self._outside_range += not route
                 continue
             if reason := self._selection.left_out(placed):
-                self._left_out[reason] += not stored or _is_at_least(stored.finding.severity, self._query.severity)
+                self._left_out[reason] += not found or _is_at_least(found.finding.severity, self._query.severity)
                 continue
-            if stored and not self._is_severe_enough(stored, file):
+            if found and not self._is_severe_enough(found, file):
                 continue
             if self._query.verified and not (route.is_verified(file) if route else arrival.provenance.verified):
                 self._spots.unverified += 1
@@ -81,11 +83,11 @@ class Search:
             match = Match(*origin, subject, shown, arrival.provenance, fit.matched_by, path, place == "unknown")
             match.matched_as, match.uncertain = fit.matched_as, fit.uncertain
             match.release, match.newer_release, match.standing = placed.release, placed.newer_release, placed.standing
-            if stored:
-                match.finding = stored.finding
-                match.state, match.vex = self._states.of(file, stored.finding, stored.position)
+            if found:
+                match.finding, match.uncertain = found.finding, found.finding.uncertain or fit.uncertain
+                match.state, match.vex = self._findings.assessment(file, found)
                 if match.state == "statement":
-                    match.subject = Subject.of(stored.finding.product) or subject
+                    match.subject = Subject.of(found.finding.product) or subject
             match = route.applied(match) if route else match
             self._matches += 1
             self._terms_found |= fit.terms
@@ -94,10 +96,10 @@ class Search:
             self._documents.add(match.input_hash)
             yield match
 
-    def _is_severe_enough(self, stored: StoredFinding, file: AcceptedFile) -> bool:
-        if _is_at_least(severity := stored.finding.severity, self._query.severity):
+    def _is_severe_enough(self, found: Found, file: AcceptedFile) -> bool:
+        if _is_at_least(severity := found.finding.severity, self._query.severity):
             return True
-        self._spots.unrated += severity == "unknown" and not is_statement(stored.finding, file.summary)
+        self._spots.unrated += severity == "unknown" and not is_statement(found.finding, file.summary)
         return False
 
 

@@ -1,11 +1,12 @@
 """Finds the packages and findings that answer to a query's terms, file by file."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from kit.inventory import terms
 from kit.inventory.answer import Query
+from kit.inventory.findings import Findings, Found
 from kit.inventory.fit import Fit, best_fit, of_range
 from kit.inventory.near_misses import near_misses
 from kit.inventory.selectors import ByVulnerability, Matched, PackageSelector, is_glob, parse_purl
@@ -13,7 +14,9 @@ from kit.inventory.terms import Reading
 from kit.inventory.view import AcceptedFile, View
 from kit.model.names import namings
 from kit.model.record import Component
-from kit.store.findings import StoredFinding
+
+_Asking = list[tuple[str, ByVulnerability]]
+"""The terms and selectors that a package's findings may answer to."""
 
 
 class Hit(NamedTuple):
@@ -22,23 +25,27 @@ class Hit(NamedTuple):
     position: int
     package: Component
     fit: Fit
-    stored: StoredFinding | None = None
+    found: Found | None = None
 
 
 class Hits:
-    def __init__(self, view: View, query: Query) -> None:
-        self._view, self._only_findings = view, bool(query.severity)
+    def __init__(self, view: View, query: Query, findings: Findings) -> None:
+        self._view, self._findings, self._only_findings = view, findings, bool(query.severity)
         self.terms = terms.of_query(query)
         self.also_licenses: list[str] = []
         """The terms that were taken only for a package's name, though a licence has it too."""
         self._tests = [] if query.version is None else [of_range(query.version)]
         self._packages: dict[int, tuple[Component, Fit]] = {}
         """By id. Each distinct package is tested once, however many documents hold it."""
-        self._findings: defaultdict[int, dict[int, list[tuple[str, ByVulnerability]]]] = defaultdict(dict)
-        """By document and number, the terms and selectors that each may answer to."""
+        self._stated: defaultdict[int, dict[int, _Asking]] = defaultdict(dict)
+        """By document and position."""
+        self._advised: defaultdict[str, _Asking] = defaultdict(list)
+        """By the id of a feed's record."""
+        self._affected: dict[int, _Asking] = {}
+        """By the id of a package that one of those records matches."""
 
-    def by_file(self) -> Iterator[tuple[AcceptedFile, list[Hit]]]:
-        """In the order of the files' names. What answers to several terms or readings comes once."""
+    def by_file(self, only: Collection[int] | None = None) -> Iterator[tuple[AcceptedFile, list[Hit]]]:
+        """Of all documents or `only` these, by the files' names. What answers to several terms comes once."""
         for term in self.terms:
             found = [number for reading in term.readings for number in self._look_up(term.text, reading)]
             if term.last_resort and term.last_resort.is_stated(self._view):
@@ -48,12 +55,16 @@ class Hits:
                     self.also_licenses.append(term.text)
             if term.fault and not found:
                 raise term.fault
-        if self._only_findings and self._packages:
-            documents = self._view.read(lambda db: db.documents.having("has_findings"))
-        else:
-            documents = self._view.documents_holding(self._packages)
-        for file in self._view.files({*documents, *self._findings}):
-            if hits := [*self._packages_in(file), *self._findings_in(file)]:
+        self._look_up_affected(only)
+        documents = {*self._view.documents_holding({*self._packages, *self._affected}), *self._stated}
+        if self._only_findings and self._packages:  # A VEX document only speaks of its packages.
+            documents.update(self._view.read(lambda db: db.documents.having("has_findings")))
+        files = self._view.files(documents if only is None else documents.intersection(only))
+        if not (self._only_findings or self._stated or self._affected):
+            yield from ((file, hits) for file in files if (hits := self._packages_in(file)))
+            return
+        for file, findings in self._findings.of_each((file, self._positions_in(file)) for file in files):
+            if hits := [*self._packages_in(file), *self._findings_in(file, findings)]:
                 yield file, hits
 
     def near_misses(self) -> list[str]:
@@ -68,8 +79,10 @@ class Hits:
         selector, found = reading.selector, []
         if isinstance(selector, ByVulnerability):
             for wanted in selector, *map(ByVulnerability, self._true_aliases(selector)):
-                for document, number in wanted.candidates(self._view):
-                    self._findings[document].setdefault(number, []).append((term, wanted))
+                for document, position in wanted.candidates(self._view):
+                    self._stated[document].setdefault(position, []).append((term, wanted))
+                for advisory in wanted.advisories(self._view):
+                    self._advised[advisory].append((term, wanted))
             return []
         for number, package in selector.candidates(self._view):
             if fit := self._fit(term, reading, package, selector.match(package)):
@@ -90,23 +103,38 @@ class Hits:
         present = file.contents.packages[: file.contents.present]
         return [Hit(position, *matching[number]) for position, number in enumerate(present) if number in matching]
 
-    def _findings_in(self, file: AcceptedFile) -> Iterator[Hit]:
-        ids, named = file.contents.packages, self._findings.get(file.arrival.document, {})
-        by_package = self._only_findings and not self._packages.keys().isdisjoint(ids)
-        if not (named or by_package):
+    def _look_up_affected(self, only: Collection[int] | None) -> None:
+        if not (self._advised and (feeds := self._findings.feeds)):
             return
-        for stored, package in self._view.findings(file, None if by_package else named):
-            _, fit = self._packages.get(ids[stored.position], (package, None)) if by_package else (package, None)
-            for term, wanted in named.get(stored.number, ()):
-                if wanted.matches(stored.finding):
+        among = None if only is None else {one for file in self._view.files(only) for one in file.contents.packages}
+        for number, _, matches in feeds.matches.of(feeds.matches.candidates(self._advised, among)):
+            ids = (advisory for match in matches for advisory in match.advisories)
+            if asking := list(dict.fromkeys(one for advisory in ids for one in self._advised.get(advisory, ()))):
+                self._affected[number] = asking
+
+    def _positions_in(self, file: AcceptedFile) -> set[int]:
+        """Of the packages whose findings may answer."""
+        positions = set(self._stated.get(file.arrival.document, ()))
+        for wanted in self._affected, self._packages if self._only_findings else ():
+            if wanted:
+                positions.update(at for at, number in enumerate(file.contents.packages) if number in wanted)
+        return positions
+
+    def _findings_in(self, file: AcceptedFile, findings: list[Found]) -> Iterator[Hit]:
+        ids, stated = file.contents.packages, self._stated.get(file.arrival.document, {})
+        for found in findings:
+            position, package, finding, _ = found
+            fit = self._packages.get(ids[position], (package, None))[1] if self._only_findings else None
+            for term, wanted in dict.fromkeys([*stated.get(position, ()), *self._affected.get(ids[position], ())]):
+                if wanted.matches(finding):
                     itself: Matched = iter([(wanted.kind, next(namings(package)))])
                     if as_finding := self._fit(term, Reading(wanted), package, itself):
                         fit = as_finding.joined(fit)
             if fit:
-                yield Hit(stored.position, package, fit, stored)
+                yield Hit(position, package, fit, found)
 
     def _true_aliases(self, wanted: ByVulnerability) -> list[str]:
-        """What any document calls it. A name that any documents tie to several CVEs is an advisory, and no alias."""
+        """What documents and feeds call it. A name that they tie to several CVEs is an advisory, and no alias."""
         if is_glob(wanted.term):
             return []
         name = wanted.term.upper()
@@ -121,8 +149,10 @@ class Hits:
         )
 
     def _stated_with(self, name: str) -> list[set[str]]:
-        """The names of each finding that has this one."""
-        found = self._view.read(lambda db: db.findings.names_beside(name))
+        """The names of each finding and advisory that has this one."""
+        found, is_advised = self._view.read(lambda db: (db.findings.names_beside(name), db.feeds.ids_like(name)))
+        if is_advised and (feeds := self._findings.feeds):
+            found |= {(one.id, *one.aliases) for one in feeds.loaded.osv.named(name) if not one.withdrawn}
         return [upper for names in found if name in (upper := {other.upper() for other in names})]
 
 

@@ -91,6 +91,13 @@ class Links:
         routed = [(file, hits, route) for document, (file, hits) in linked.items() for route in self.routes(document)]
         yield from sorted(routed, key=lambda one: (one[2].product.arrival.input, one[2].product.arrival.input_hash))
 
+    def reached_from(self, documents: set[int]) -> set[int]:
+        """These, and all that they lead to."""
+        linked = {*self._serials, *self._inward} - documents
+        return documents | {
+            one for one in linked if any(r.product.arrival.document in documents for r in self.routes(one))
+        }
+
     def routes(self, document: int) -> Iterator[Route]:
         """One for each name of each document that leads here: without doubt if it can, then by the fewest links."""
         seen = {document}

@@ -6,14 +6,12 @@ from msgspec.structs import replace
 
 from kit.hashing import Hash
 from kit.inventory.answer import Subject
+from kit.inventory.findings import Findings
 from kit.inventory.gaps import Gap, is_replaced
 from kit.inventory.products import Products, Standing
-from kit.inventory.state import States
 from kit.inventory.view import AcceptedFile, View
 from kit.model.decisions import Release
-from kit.model.record import Component
 from kit.model.verdict import Failure, Output, Result
-from kit.store.findings import StoredFinding
 from kit.store.table import damaged
 from kit.store.tables import Tables
 
@@ -46,9 +44,9 @@ SCHEMAS = {"list-output": (Accepted, Refused, GapLine)}
 
 
 def accepted(view: View) -> list[Accepted]:
-    states, listed = States(view), []
-    for file, placed in Products(view).placed(view.files()):
-        still_open = {stored.finding.id for stored, _ in open_findings(view, states, file)}
+    findings, listed = Findings(view), []
+    for (file, found), placed in Products(view).placed_with(findings.of_files(view.files())):
+        still_open = {one.finding.id for one in findings.still_open(file, found)}
         origin = file.arrival.input, file.arrival.input_hash, Subject.of(file.summary.subject)
         listed.append(
             Accepted(
@@ -56,14 +54,6 @@ def accepted(view: View) -> list[Accepted]:
             )
         )
     return listed
-
-
-def open_findings(view: View, states: States, file: AcceptedFile) -> list[tuple[StoredFinding, Component]]:
-    return [
-        (stored, package)
-        for stored, package in view.findings(file)
-        if states.of(file, stored.finding, stored.position).state == "open"
-    ]
 
 
 def result_of(db: Tables, file: AcceptedFile) -> Result:

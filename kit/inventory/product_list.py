@@ -4,9 +4,8 @@ from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from kit.hashing import Hash
-from kit.inventory.listing import open_findings
+from kit.inventory.findings import Findings
 from kit.inventory.products import ProductFile, Products, newest_first
-from kit.inventory.state import States
 from kit.inventory.view import View
 from kit.model.verdict import Output
 
@@ -79,13 +78,12 @@ def list_products(view: View, *, everything: bool) -> ProductList:
 
 
 def _open_findings(view: View) -> OpenFindings:
-    states = States(view)
+    findings = Findings(view)
     return {
         file.arrival.id: {
-            (min(stored.finding.names), package.name, package.version)
-            for stored, package in open_findings(view, states, file)
+            (min(one.finding.names), one.package.name, one.package.version) for one in findings.still_open(file, found)
         }
-        for file in view.files(view.read(lambda db: db.documents.having("has_findings")))
+        for file, found in findings.of_files(findings.files())
     }
 
 

@@ -108,7 +108,8 @@ class States:
     def _is_about(self, stated: Stated, file: AcceptedFile, finding: Finding, cve: str | None) -> bool:
         """Whether a statement that shares a name with the finding speaks of this one of its CVEs."""
         said, name = stated.finding, stated.finding.id.upper()
-        if said == finding and stated.file.arrival.document == file.arrival.document:
+        is_own = stated.file.arrival.document == file.arrival.document and said.id == finding.id
+        if is_own and _cves_of(said) == _cves_of(finding):
             return True
         if cves([name]) and cve:
             return name == cve

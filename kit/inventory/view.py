@@ -89,12 +89,12 @@ class View:
         return [one for span in spans for one in self.read(lambda db: db.packages.documents_holding(packages, span))]  # noqa: B023
 
     def findings(
-        self, file: AcceptedFile, numbers: Iterable[int] | None = None
+        self, file: AcceptedFile, positions: Collection[int] | None = None
     ) -> list[tuple[StoredFinding, Component]]:
-        """Each with its package."""
-        if not file.summary.has_findings:
+        """Those that the document itself states, each with its package. Answers take theirs from `Findings`."""
+        if not file.summary.has_findings or (positions is not None and not positions):
             return []
-        found = self.read(lambda db: db.findings.of_document(file.arrival.document, numbers))
+        found = self.read(lambda db: db.findings.of_document(file.arrival.document, positions))
         ids = [file.contents.packages[stored.position] for stored in found]
         packages = self.packages(ids)
         return [(stored, packages[number]) for stored, number in zip(found, ids, strict=True)]

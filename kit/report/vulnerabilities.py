@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from kit.inventory.answer import Statement
-from kit.inventory.state import States
+from kit.inventory.findings import Findings
 from kit.inventory.view import AcceptedFile, View
 from kit.model.record import CLEARING, SEVERITIES, Component, Finding, Target
 
@@ -29,12 +29,12 @@ class Vulnerability:
 
 class Vulnerabilities:
     def __init__(self, view: View) -> None:
-        self._view, self._states = view, States(view)
+        self._findings = Findings(view)
         self._by_id: dict[str, Vulnerability] = {}
 
     def add(self, document: int, file: AcceptedFile) -> None:
-        for stored, package in self._view.findings(file):
-            finding = stored.finding
+        for found in self._findings.of(file):
+            _, package, finding, _ = found
             name = _best_known_name(finding)
             entry = self._by_id.get(name) or self._by_id.setdefault(name, Vulnerability(name))
             entry.rank = min(entry.rank, SEVERITIES.index(finding.severity))
@@ -42,7 +42,7 @@ class Vulnerabilities:
             entry.packages.update(filter(None, [_label(package) or _label(finding.product)]))
             entry.fixes.update(filter(None, [finding.fixed_version]))
             entry.documents.add(document)
-            state, statements = self._states.of(file, finding, stored.position)
+            state, statements = self._findings.assessment(file, found)
             cleared = finding.status in CLEARING if state == "statement" else state == "overruled"
             entry.overruled |= state == "overruled"
             entry.marks.update(map(_mark, statements), ["suppressed in the scanner"] if finding.suppressed else [])

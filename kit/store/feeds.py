@@ -9,7 +9,7 @@ from kit.hashing import PREFIX
 from kit.model.feeds import Feed
 from kit.parsing import jsonio
 from kit.store.feed_staging import Staging
-from kit.store.table import Table, as_list, decoded
+from kit.store.table import Table, as_list, decoded, name_bounds
 
 _COLUMNS = {
     "feed_originals": ("number", "packed"),
@@ -77,6 +77,18 @@ class Feeds(Table):
         query = """SELECT DISTINCT name FROM feed_names
             WHERE feed IN (SELECT value FROM json_each(?)) AND name GLOB ? ORDER BY name"""
         return self._column(query, as_list(feeds), pattern.upper())
+
+    def ids_like(self, pattern: str) -> list[str]:
+        """Of any feed's records with an id, alias or CVE in upper case. `*` stands for anything."""
+        query = """SELECT DISTINCT id FROM feed_names
+            WHERE feed IN (SELECT entry FROM feeds) AND name >= ? AND name <= ? AND name GLOB ?"""
+        return self._column(query, *name_bounds(pattern))
+
+    def packages_of(self, feed: int, ids: Iterable[str]) -> list[tuple[str, str]]:
+        """The ecosystem and name of each that these records name. It reads the whole feed, so ask once."""
+        query = """SELECT DISTINCT ecosystem, name FROM feed_entries
+            WHERE feed = ? AND id IN (SELECT value FROM json_each(?))"""
+        return self._db.execute(query, (feed, as_list(ids))).fetchall()
 
     def lost(self, feed: int, staging: Staging) -> int:
         """How many of the feed's records the staged snapshot lacks."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kit.model.record import Finding
 from kit.store.rows import Rows
-from kit.store.table import Table, as_list, decoded
+from kit.store.table import Table, as_list, decoded, name_bounds
 
 
 class StoredFinding(NamedTuple):
@@ -17,17 +17,17 @@ class StoredFinding(NamedTuple):
 
 
 class Findings(Table):
-    def of_document(self, document: int, numbers: Iterable[int] | None = None) -> list[StoredFinding]:
-        if numbers is None:
+    def of_document(self, document: int, positions: Iterable[int] | None = None) -> list[StoredFinding]:
+        if positions is None:
             return self._select("findings WHERE document = ?", document)
-        chosen = "findings WHERE document = ? AND number IN (SELECT value FROM json_each(?))"
-        return self._select(chosen, document, as_list(numbers))
+        chosen = "findings WHERE document = ? AND position IN (SELECT value FROM json_each(?))"
+        return self._select(chosen, document, as_list(positions))
 
     def named(self, pattern: str) -> list[tuple[int, int]]:
-        """The document and number of each with an id or alias in upper case. `*` stands for anything."""
-        start, glob = pattern.partition("*")[0], pattern.replace("[", "[[]").replace("?", "[?]")
-        query = "SELECT document, number FROM finding_names WHERE name >= ? AND name <= ? AND name GLOB ?"
-        return self._db.execute(query, (start, start + "\U0010ffff" * ("*" in pattern), glob)).fetchall()
+        """The document and package's position of each with an id or alias in upper case. `*` stands for anything."""
+        query = """SELECT DISTINCT document, position FROM finding_names JOIN findings USING (document, number)
+            WHERE name >= ? AND name <= ? AND name GLOB ?"""
+        return self._db.execute(query, name_bounds(pattern)).fetchall()
 
     def names_beside(self, name: str) -> set[tuple[str, ...]]:
         """The id and aliases of each finding that has this one, in upper case, among them."""

@@ -55,3 +55,9 @@ def unpacked(packed: bytes, expected_hash: str) -> bytes:
     if b3(data) != expected_hash:
         raise damaged()
     return data
+
+
+def name_bounds(pattern: str) -> tuple[str, str, str]:
+    """For `name >= ? AND name <= ? AND name GLOB ?`, where only `*` is special in the pattern."""
+    start, glob = pattern.partition("*")[0], pattern.replace("[", "[[]").replace("?", "[?]")
+    return start, start + "\U0010ffff" * ("*" in pattern), glob

@@ -1,0 +1,78 @@
+"""The one source of findings: what a document states and what advisories say about its packages, each flaw once."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import asdict
+
+from kit.inventory.state import Assessment, States
+from kit.inventory.view import AcceptedFile, View
+from kit.model.findings import KnownFinding
+from kit.model.record import Component
+
+if TYPE_CHECKING:
+    from kit.advisories.values import Match
+    from kit.inventory.feed_findings import FeedFindings
+
+_FILES_AT_ONCE = 128
+Positions = Collection[int] | None
+"""Of some packages in a document's contents, or None for all."""
+
+
+class Found(NamedTuple):
+    """A finding in a document, or one of the document's VEX statements."""
+
+    position: int
+    package: Component
+    finding: KnownFinding
+    matches: tuple["Match", ...] = ()
+    """What advisories say."""
+
+
+class Findings:
+    """Make one for a question: it matches each distinct package once, and only when a document is asked about."""
+
+    def __init__(self, view: View, trust_unsigned_vex: bool = False) -> None:
+        self._view, self._states = view, States(view, trust_unsigned_vex)
+
+    @cached_property
+    def feeds(self) -> "FeedFindings | None":
+        """None in a store without feeds, which is then spared the matcher's imports."""
+        if not self._view.read(lambda db: db.feeds.snapshots()):
+            return None
+        from kit.inventory.feed_findings import FeedFindings
+
+        return FeedFindings(self._view)
+
+    def files(self) -> Iterator[AcceptedFile]:
+        """All that may have findings."""
+        return self._view.files(None if self.feeds else self._view.read(lambda db: db.documents.having("has_findings")))
+
+    def of(self, file: AcceptedFile, positions: Positions = None) -> list[Found]:
+        """The document's own in its order, then the others by package."""
+        return next(self.of_each([(file, positions)]))[1]
+
+    def of_files(self, files: Iterable[AcceptedFile]) -> Iterator[tuple[AcceptedFile, list[Found]]]:
+        return self.of_each((file, None) for file in files)
+
+    def of_each(self, asked: Iterable[tuple[AcceptedFile, Positions]]) -> Iterator[tuple[AcceptedFile, list[Found]]]:
+        """Reads ahead, so that one read of the feeds serves many files."""
+        stream = iter(asked)
+        while some := list(islice(stream, _FILES_AT_ONCE)):
+            if self.feeds:
+                self.feeds.load(some)
+            for file, positions in some:
+                stated = [
+                    Found(stored.position, package, KnownFinding(**asdict(stored.finding)))
+                    for stored, package in self._view.findings(file, positions)
+                ]
+                yield file, self.feeds.joined(file, positions, stated) if self.feeds else stated
+
+    def assessment(self, file: AcceptedFile, found: Found) -> Assessment:
+        """Ask file by file."""
+        return self._states.of(file, found.finding, found.position)
+
+    def still_open(self, file: AcceptedFile, found: Iterable[Found]) -> list[Found]:
+        return [one for one in found if self.assessment(file, one).state == "open"]
