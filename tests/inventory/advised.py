@@ -35,7 +35,9 @@ class Advised(Deliveries):
         return self._add({"kev.json": json.dumps(catalogue)})
 
     def epss(self, scores):
-        return self._add({"epss_scores-2026-01-03.csv": "cve,epss\n" + "".join(f"{c},{s}\n" for c, s in scores.items())})
+        return self._add(
+            {"epss_scores-2026-01-03.csv": "cve,epss\n" + "".join(f"{c},{s}\n" for c, s in scores.items())}
+        )
 
     def _add(self, files, **options):
         self.site.feed_add(self.write(files), replace=True, **options)

@@ -96,8 +96,8 @@ def test_every_answer_has_the_same_findings_and_states(here):
     compared = site.diff("gateway")
     assert {one.finding_after.id: one.state_after for one in compared.changes if one.finding_after} == states
     assert not compared.summary.caveats
-    [entry] = site.history(3)
-    assert [change.counts["finding_added"] for change in entry.changes.products if change.compared_with] == [2]
+    _, changes = site.history_entry(3)
+    assert [change.counts["finding_added"] for change in changes.products if change.compared_with] == [2]
     exported = json.loads(site.export("2.json", format="cyclonedx-json").files[0].content)["vulnerabilities"]
     assert {one["id"]: one["properties"][0]["value"] for one in exported} == states
     assert {one["affects"][0]["ref"] for one in exported} == {"lib@1.0.0"}
