@@ -159,6 +159,11 @@ class SiteBase:
             with Store(self.store_path, create=access == "create", retries=self.retries) as store:
                 if store.read(Tables.is_outdated):
                     self._upgrade(store, access)
+                if access in ("create", "write"):
+                    try:
+                        store.scrub()  # A removal may have been stopped.
+                    except KitError as error:
+                        self._notify(f"{error.message} {error.remedy}")
                 if self._cancelled:
                     store.cancel_when(self._cancelled)
                 yield store

@@ -29,13 +29,13 @@ class Deciding(Questions):
         """Take releases out of the answers. With `older`, only those that have a newer one."""
         from kit.inventory.deciding import retire
 
-        return self._decide(lambda view: retire(view, _some(refs), older=older))
+        return self._decide(lambda view: retire(view, some_refs(refs), older=older))
 
     @public
     def product_restore(self, *refs: str) -> HistoryEntry:
         from kit.inventory.deciding import restore
 
-        return self._decide(lambda view: restore(view, _some(refs)))
+        return self._decide(lambda view: restore(view, some_refs(refs)))
 
     @public
     def product_rename(self, ref: str, name: str) -> HistoryEntry:
@@ -49,7 +49,7 @@ class Deciding(Questions):
         """Close gaps. Nothing is erased."""
         from kit.inventory.deciding import dismiss
 
-        return self._decide(lambda view: dismiss(view, _some(refs), reason))
+        return self._decide(lambda view: dismiss(view, some_refs(refs), reason))
 
     @public
     def history(self) -> Sequence[HistoryEntry]:
@@ -71,18 +71,19 @@ class Deciding(Questions):
     def _decide(self, make: "Callable[[View], Decision]") -> HistoryEntry:
         from kit.inventory.view import View
 
-        stated = self._stated_date()
         with self.opened("write") as store:
             decision = make(View(store))
             return store.write(
-                lambda db: db.history.decide(decision, rfc3339(stated) if stated else None),
-                landed=lambda db, entry: (
-                    db.history.latest() >= entry.number and db.history.entry(entry.number) == entry
-                ),
+                lambda db: db.history.decide(decision, self._decision_date()),
+                landed=lambda db, entry: db.history.holds(entry),
             )
 
+    def _decision_date(self) -> str | None:
+        stated = self._stated_date()
+        return rfc3339(stated) if stated else None
 
-def _some(refs: Sequence[str]) -> Sequence[str]:
+
+def some_refs(refs: Sequence[str]) -> Sequence[str]:
     if not refs:
         raise invalid("refs", "at least one ID, file name or product")
     return refs

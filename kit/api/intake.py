@@ -14,6 +14,7 @@ from kit.errors.exception import KitError
 from kit.hashing import whole_hash
 from kit.model.decisions import stated_text
 from kit.model.history import RunKind
+from kit.model.skipping import is_withheld
 from kit.model.verdict import Summary, Verdict
 from kit.store.database import Store
 from kit.store.pending import PendingVerdict
@@ -21,6 +22,7 @@ from kit.store.tables import Tables
 
 if TYPE_CHECKING:
     from kit.ingest.batch import RunRequest
+    from kit.ingest.merge import Carried
     from kit.ingest.recheck import Rechecked
     from kit.ingest.rules import Rules
     from kit.sources.source import Source
@@ -88,7 +90,7 @@ class Intake(SiteBase):
             bundling = Bundling(self, self._bundle_writer(bundle, deny_words, include_names, include_inputs))
         try:
             with logging_to(log, self.describe) as write_log:
-                rules, summary = self.rules(), Summary()
+                rules, summary, withheld = self.rules(), Summary(), False
                 if bundling:
                     bundling.rules = rules
                 sources = self._discover(paths, exclude, filter(None, outputs.values()), rules)
@@ -100,10 +102,12 @@ class Intake(SiteBase):
                         summary.count(pending.verdict)
                         if outcome := pending.verdict.result or pending.verdict.error:
                             write_log(outcome)
+                        elif pending.verdict.skipped:
+                            withheld |= is_withheld(pending.verdict.skipped.reason)
                         if bundling:
                             bundling.add(pending, store)
                         yield pending.verdict
-                if not (summary.accepted or summary.accepted_with_warnings or summary.rejected):
+                if not (summary.accepted or summary.accepted_with_warnings or summary.rejected or withheld):
                     raise _nothing_found(skipped=summary.skipped)
         except BaseException as raised:
             written = bundling.write(raised) if bundling else None
@@ -129,17 +133,28 @@ class Intake(SiteBase):
         return sources
 
     @public
-    def store_merge(self, other: AnyPath, *, label: str | None = None) -> list[Verdict]:
-        """Take in what another store holds, judged by this trust root and policy. The other is only read."""
-        return list(self.iter_store_merge(other, label=label))
+    def store_merge(self, other: AnyPath, *, label: str | None = None, decisions: bool = False) -> list[Verdict]:
+        """Take in what another store holds, judged by this trust root and policy. The other is only read.
+
+        Its decisions hide things, so they come along only with `decisions`.
+        """
+        return list(self.iter_store_merge(other, label=label, decisions=decisions))
 
     @public
     def iter_store_merge(
-        self, other: AnyPath, *, label: str | None = None, on_entry: Callable[[int], None] = lambda number: None
+        self,
+        other: AnyPath,
+        *,
+        label: str | None = None,
+        decisions: bool = False,
+        on_entry: Callable[[int], None] = lambda number: None,
+        on_carried: "Callable[[Carried], None] | None" = None,
     ) -> Generator[Verdict, None, None]:
+        """`on_carried` hears what became of the decisions and unfinished ingests. Without it, `notify` does."""
         from kit.ingest.admission import forgotten_root, trusts_nobody
-        from kit.ingest.recheck import all_of
+        from kit.ingest.merge import Merge
 
+        request = _request("merge", label, on_entry)
         rules = self.rules()
         with Store(Path(other), retries=self.retries) as source:
             if self.store_path.exists() and self.store_path.samefile(other):
@@ -150,11 +165,17 @@ class Intake(SiteBase):
                 source.write(Tables.migrate)
             if trusts_nobody(rules.authority.root) and source.read(lambda db: db.arrivals.any_verified()):
                 raise forgotten_root()
-            sources = all_of(source)
+            merge = Merge(source, decisions)
         with self.opened("create") as store:
-            yield from (
-                pending.verdict for pending in self._judge(sources, rules, store, _request("merge", label, on_entry))
-            )
+            store.write(lambda db: merge.begin(db, rules))
+            judged = self._judge(merge.sources, rules, store, request._replace(on_save=merge.keep_order))
+            yield from (pending.verdict for pending in judged)
+            carried = store.write(merge.finish)
+        if on_carried:
+            on_carried(carried)
+        else:
+            for notice in carried.notices():
+                self._notify(notice)
 
     @public
     def recheck(self) -> "Rechecked":

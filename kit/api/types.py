@@ -11,6 +11,7 @@ from kit.export.exporting import Exported as Exported
 from kit.export.exporting import ExportedFile as ExportedFile
 from kit.ingest.check import Damage as Damage
 from kit.ingest.check import DamagedStore as DamagedStore
+from kit.ingest.merge import Carried as Carried
 from kit.ingest.recheck import Rechecked as Rechecked
 from kit.inventory.answer import Answer as Answer
 from kit.inventory.answer import Match as Match
@@ -32,6 +33,8 @@ from kit.inventory.product_list import ListedRelease as ListedRelease
 from kit.inventory.product_list import ProductList as ProductList
 from kit.inventory.quality import Quality as Quality
 from kit.inventory.quality import QualityReport as QualityReport
+from kit.inventory.removal import Erased as Erased
+from kit.inventory.removal import Removed as Removed
 from kit.model.decisions import Decision as Decision
 from kit.model.decisions import Release as Release
 from kit.model.feeds import AddedFeed as AddedFeed

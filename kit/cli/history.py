@@ -7,8 +7,9 @@ import click
 from kit.cli.changes_text import show_changes
 from kit.cli.console import Console, Styled
 from kit.cli.options import command, store_option
+from kit.cli.tables import short_id
 from kit.inventory.deliveries import EntryLine
-from kit.model.decisions import Dismiss, Rename, Restore, Retire
+from kit.model.decisions import Dismiss, Readmit, Remove, Rename, Restore, Retire
 from kit.model.history import HistoryEntry
 from kit.text import counted
 
@@ -62,6 +63,11 @@ def described(entry: HistoryEntry) -> str:
             return f"Renamed {product or _some([document.input for document in documents])} to {to}"
         case Dismiss(gaps=gaps, reason=reason):
             return f"Dismissed {_some([gap.input or 'an ingest that did not finish' for gap in gaps])}: {reason}"
+        case Remove(documents=removed, reason=reason, taken_along=along):
+            others = f", which took {len(along):,} more along" if along else ""
+            return f"Removed {', '.join(short_id(one.input_hash) for one in removed)}{others}: {reason}"
+        case Readmit(input_hash=input_hash):
+            return f"Restored {short_id(input_hash)}, which is stored when it next arrives"
     counts = ", ".join(f"{number:,} {name}" for name, number in entry.counts.items() if number and name != "changed")
     return counts + ("" if entry.finished else " (it did not finish)")
 

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import asdict
 
+from kit.cli import removal
 from kit.cli.console import Console, Styled
 from kit.cli.history import report_decision
 from kit.cli.options import (
@@ -26,7 +28,11 @@ from kit.text import counted
 
 @click.group()
 def store() -> None:
-    """Check a store, merge another into it, or dismiss a gap."""
+    """Check a store, merge another into it, dismiss a gap, or remove a document."""
+
+
+store.add_command(removal.remove)
+store.add_command(removal.restore)
 
 
 @command("check", store)
@@ -75,13 +81,23 @@ def _report(console: Console, damage: Damage) -> None:
 @store_option
 @rules_options
 @label_option
+@click.option("--decisions", is_flag=True, help="Also take over its decisions, which can hide products and findings.")
 @jobs_option
-def merge(console: Console, other: Path, store: Path | None, label: str | None, **options: Any) -> int:
+def merge(console: Console, other: Path, store: Path | None, label: str | None, decisions: bool, **options: Any) -> int:
     """Take in what the store OTHER holds, judged by this trust root and policy. OTHER is only read."""
-    entries: list[int] = []
-    run = console.open(store, **options).iter_store_merge(other, label=label, on_entry=entries.append)
-    tally = report_run(console, run)
-    conclude(console, tally, f"Merged into {store_label(store)}.", entries)
+    from kit.ingest.merge import Carried, MergeSummary, MergeSummaryLine
+
+    site, entries, heard = console.open(store, **options), list[int](), list[Carried]()
+    run = site.iter_store_merge(
+        other, label=label, decisions=decisions, on_entry=entries.append, on_carried=heard.append
+    )
+    tally, [carried] = report_run(console, run), heard
+    if console.json:
+        console.line(MergeSummaryLine(MergeSummary(**asdict(tally.summary), **carried.stated())))
+    else:
+        conclude(console, tally, f"Merged into {store_label(store)}.", entries)
+        for notice in carried.notices():
+            console.say(notice)
     return exit_status(tally.codes())
 
 

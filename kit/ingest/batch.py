@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from copy import copy
 from functools import partial
 from itertools import count
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from kit.ingest import pipeline
 from kit.ingest.admission import admit_root
 from kit.ingest.rules import Rules
 from kit.ingest.stored import StoredSource
+from kit.ingest.withholding import Carriers, withhold
 from kit.model.arrival import Arrival
 from kit.model.history import RunKind
 from kit.model.progress import Advance
@@ -50,6 +52,8 @@ class RunRequest(NamedTuple):
     label: str | None = None
     on_entry: Callable[[int], None] = lambda number: None
     """Hears the run's number in the history, unless it changed nothing."""
+    on_save: Callable[[Tables, int, list[PendingVerdict]], None] = lambda db, run, verdicts: None
+    """Runs in the transaction that has just saved these verdicts."""
 
 
 def start_run(db: Tables, rules: Rules, kind: RunKind = "ingest", label: str | None = None) -> int:
@@ -60,12 +64,19 @@ def start_run(db: Tables, rules: Rules, kind: RunKind = "ingest", label: str | N
     return db.runs.begin(rules.basis, jsonio.encode(policy), jsonio.encode(outline(root)), kind, label)
 
 
+class _Saved(NamedTuple):
+    verdicts: list[PendingVerdict]
+    summary: Summary
+    given: list[int]
+    entry: int | None
+
+
 class _Writer:
     """Makes a run's verdicts durable, a batch at a time."""
 
     def __init__(self, store: Store, rules: Rules, sources: Sequence[Source], request: RunRequest) -> None:
         self._store, self._request, self._given = store, request, list[int]()
-        self._root = rules.authority.root
+        self._root, self._carriers, self._summary = rules.authority.root, Carriers(rules.authority.policy), Summary()
         # What a recheck does not get to is still in the answers.
         self._files = [] if request.kind == "recheck" else [(source.input, source.size) for source in sources]
 
@@ -77,20 +88,26 @@ class _Writer:
 
         self._run = store.write(begin)
 
-    def save(self, verdicts: list[PendingVerdict], sources_done: int, summary: Summary | None) -> None:
-        """All or none. With a summary, the run is finished."""
+    def save(self, judged: list[PendingVerdict], sources_done: int, finished: bool) -> list[PendingVerdict]:
+        """All or none. Gives the verdicts as they were saved: what was removed is skipped."""
 
-        def write(db: Tables) -> tuple[list[int], int | None]:
+        def write(db: Tables) -> _Saved:
             admit_root(db, self._root)  # Another run may have applied a newer one's revocations since.
+            verdicts, summary = withhold(db, judged, self._carriers), copy(self._summary)
+            for pending in verdicts:
+                summary.count(pending.verdict)
             given = [*self._given, *db.save(self._run, verdicts)]
+            self._request.on_save(db, self._run, verdicts)
             db.unfinished.advance(self._run, sources_done)
-            if summary and self._files:
+            if finished and self._files:
                 db.unfinished.finish(self._run, self._files)
-            return given, db.finish_run(self._run, summary, given) if summary else None
+            return _Saved(verdicts, summary, given, db.finish_run(self._run, summary, given) if finished else None)
 
-        self._given, entry = self._store.write(write, landed=lambda db, _: db.holds(self._run, verdicts))
-        if entry:
-            self._request.on_entry(entry)
+        saved = self._store.write(write, landed=lambda db, _: db.holds(self._run, judged))
+        self._summary, self._given = saved.summary, saved.given
+        if saved.entry:
+            self._request.on_entry(saved.entry)
+        return saved.verdicts
 
 
 def judge_found(found: Found, rules: Rules, pack: Pack, known: Known | None = None) -> PendingVerdict:
@@ -112,7 +129,7 @@ def run(
     """Judge sources that are sorted by name. Without a store it is a dry run."""
     require_date_for_freshness(rules.authority)
     writer = _Writer(store, rules, sources, request or RunRequest()) if store and sources else None
-    summary, sequence = Summary(), count()
+    sequence = count()
     unsaved: list[PendingVerdict] = []
     unreported: list[tuple[str, int, PendingVerdict]] = []
     done = unsaved_bytes = 0
@@ -125,11 +142,8 @@ def run(
             finished = done == len(sources)
             if unsaved_bytes < _COMMIT_BYTES and not finished:
                 continue
-            for pending in unsaved:
-                summary.count(pending.verdict)
+            for pending in writer.save(unsaved, done, finished) if writer else unsaved:
                 heapq.heappush(unreported, (pending.verdict.input, next(sequence), pending))
-            if writer:
-                writer.save(unsaved, done, summary if finished else None)
             unsaved, unsaved_bytes = [], 0
             # An archive's members may sort after the next source, so they wait their turn.
             while unreported and (finished or unreported[0][0] <= sources[done].input):

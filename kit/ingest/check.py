@@ -15,6 +15,7 @@ _REMEDIES = {
     "history": "Nothing repairs the history. Restore a copy, or start a new one with `store merge THIS --store NEW`.",
     "feed": "Add the named feeds again from their media, with `ingest-kit feed add --replace`.",
     "arrival": "Ingest the named files again from their media.",
+    "removal": "A removal has not cleared unused space. Free twice the store's size, and check without --dry-run.",
     "database": "Save what can be read into a new store, with `ingest-kit store merge THIS --store NEW`.",
 }
 
@@ -55,6 +56,9 @@ class DamagedStore(KitError):  # noqa: N818
 
 
 def check(store: Store, jobs: int, progress: Progress, *, dry_run: bool, expected_entry: str | None = None) -> Checked:
+    if not dry_run:
+        with suppress(KitError):  # The check then names it.
+            store.scrub()
     if found := Check(store).flaws():
         left = {_identity(flaw) for flaw in (found if dry_run else _repair(store, found, jobs, progress))}
         raise DamagedStore([Damage(f.part, f.inputs, _identity(f) not in left, f.entry) for f in found], dry_run)
@@ -80,7 +84,7 @@ def _repair(store: Store, found: list[Flaw], jobs: int, progress: Progress) -> l
     for flaw in found:
         with suppress(KitError):
             Check(store).set_aside(flaw)
-    if any(flaw.part not in ("original", "verdict", "history", "feed") for flaw in found):
+    if any(flaw.part not in ("original", "verdict", "history", "feed", "removal") for flaw in found):
         with suppress(KitError):
             rebuild(store, jobs, progress)
     return Check(store).flaws()

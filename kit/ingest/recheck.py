@@ -1,10 +1,9 @@
-"""Judges stored arrivals again from their stored bytes: in their own store, or on their way into another."""
+"""Judges stored arrivals again from their stored bytes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing
 from typing import NamedTuple
 
-from kit.errors.exception import KitError, Stage
 from kit.ingest import batch
 from kit.ingest.changes import Change, VerdictSummary
 from kit.ingest.revocation import apply_revocations
@@ -12,7 +11,6 @@ from kit.ingest.rules import Rules
 from kit.ingest.stored import by_last_policy, readable, sources_of
 from kit.model.progress import Progress
 from kit.model.verdict import Output, Summary
-from kit.sources.source import KnownOutcome, SkippedFile, Source, Unread
 from kit.store.arrivals import StoredArrival
 from kit.store.database import Store
 from kit.store.pending import ArrivalHashes
@@ -69,24 +67,3 @@ def _by_policy(db: Tables, rules: Rules, flags: Mapping[str, bool] | None) -> li
         (own.under(own.authority.policy.with_flags(**flags)), {hashes[one.id]: one for one in group})
         for own, group in groups
     ]
-
-
-def all_of(other: Store) -> Sequence[Source]:
-    """All that another store holds, to be judged afresh. What it could not read stays a blind spot."""
-
-    def unread(db: Tables) -> list[Source]:
-        latest = {arrival.input: arrival for arrival in sorted(db.arrivals.all(), key=lambda arrival: arrival.run)}
-        verdicts = (db.arrivals.verdict(arrival) for arrival in latest.values() if not db.arrivals.hashes(arrival))
-        found: list[Source] = []
-        for verdict in verdicts:
-            if error := verdict.error:
-                cause = KitError(error.code, error.message, remedy=error.remedy, stage=Stage.READ, **error.details)
-                found.append(KnownOutcome(Unread(verdict.input, cause)))
-            elif verdict.skipped:
-                found.append(
-                    KnownOutcome(SkippedFile(verdict.input, verdict.skipped.reason, verdict.skipped.input_hash))
-                )
-        return found
-
-    kept = sources_of(other, other.read(lambda db: readable(db, db.arrivals.all())))
-    return sorted([*kept, *other.read(unread)], key=lambda source: source.input)

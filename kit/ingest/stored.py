@@ -50,7 +50,9 @@ class StoredSource(Struct, frozen=True):
 
             shared = cache(own)
             # Those of one archive come together, so that its signature is verified once.
-            for hashes in sorted(self.arrivals, key=lambda hashes: (hashes.shared()[:1], hashes.input)):
+            # Those of one name keep their order, since the first that is verified names the document's signers.
+            leading = {hashes.input: hashes.shared()[:1] for hashes in reversed(self.arrivals)}
+            for hashes in sorted(self.arrivals, key=lambda hashes: (leading[hashes.input], hashes.input)):
                 try:
                     with during(Stage.STORE):
                         found: Found = restored(hashes, own, shared)

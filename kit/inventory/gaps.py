@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from kit.errors.catalogue import Code
-from kit.hashing import PREFIX, Hash, TraceId, trace_id
+from kit.hashing import PREFIX, Hash, TraceId
 from kit.inventory.decisions import NOW, Decisions, Moment
-from kit.model.decisions import DismissedGap, GapKind, Release
+from kit.model.decisions import DismissedGap, GapKind, Release, run_trace_id
 from kit.model.verdict import Output
 from kit.store.arrivals import StoredArrival
 from kit.store.documents import Trait
@@ -42,7 +42,7 @@ def open_gaps(db: Tables, decisions: Decisions, moment: Moment = NOW) -> list[Ga
     """By kind, then by name. An earlier moment leaves out ingests that did not finish."""
     found = [gap_of(kind, one) for kind, one in _candidates(db, moment) if not is_replaced(db, one, moment)]
     for run, files in db.unfinished.all().items() if moment == NOW else ():
-        trace = trace_id(None, f"run {run}")
+        trace = run_trace_id(run)
         found.append(Gap("unfinished", files[0][0] if files else "", trace, _command(trace), files=len(files)))
     return [
         gap for identity, gap in {gap.identity: gap for gap in found}.items() if identity not in decisions.dismissed

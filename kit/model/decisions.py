@@ -1,13 +1,14 @@
 """What a site decides about its inventory. Each decision is one entry of the history."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, Self
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
-from kit.hashing import Hash, TraceId
+from kit.hashing import Hash, TraceId, trace_id
 from kit.model.verdict import Party
 
 _LONGEST_TEXT = 4000
@@ -18,6 +19,14 @@ class _Decision(Struct, frozen=True, rename="camel", omit_defaults=True, tag_fie
     def counts(self) -> dict[str, int]:
         """How many things of each kind it names."""
         return {name: len(value) for name, value in asdict(self).items() if isinstance(value, tuple) and value}
+
+    def carried(self, entries: Mapping[int, int], runs: Mapping[int, int]) -> Self | None:
+        """As another store must record it, given that store's numbers. None if it cannot go there.
+
+        A field that is a whole number is taken for an entry's. A kind with other numbers says what becomes of them.
+        """
+        numbers = {name: entries.get(value) for name, value in asdict(self).items() if type(value) is int}
+        return None if None in numbers.values() else replace(self, **numbers)
 
 
 class Release(Struct, frozen=True, omit_defaults=True):
@@ -71,10 +80,58 @@ class Dismiss(_Decision, frozen=True):
     gaps: tuple[DismissedGap, ...]
     reason: str
 
+    def carried(self, entries: Mapping[int, int], runs: Mapping[int, int]) -> Self | None:
+        """A gap that is known only by its run is left out, unless that is an unfinished one which was carried."""
+        moved = {run_trace_id(old): run_trace_id(new) for old, new in runs.items()}
+        gaps = tuple(
+            replace(gap, trace_id=moved.get(gap.trace_id, gap.trace_id))
+            for gap in self.gaps
+            if gap.run is None and (gap.kind != "unfinished" or gap.trace_id in moved)
+        )
+        return replace(self, gaps=gaps) if gaps else None
 
-Decision = Retire | Restore | Rename | Dismiss
-DecisionKind = Literal["retire", "restore", "rename", "dismiss"]
-KINDS: dict[type[Decision], DecisionKind] = {Retire: "retire", Restore: "restore", Rename: "rename", Dismiss: "dismiss"}
+
+def run_trace_id(run: int) -> TraceId:
+    """Names the gap of an ingest that did not finish."""
+    return trace_id(None, f"run {run}")
+
+
+class RemovedDocument(Struct, frozen=True, rename="camel", omit_defaults=True):
+    input_hash: Hash
+    side_files: tuple[Hash, ...] = ()
+    """Those that were erased with it."""
+
+
+class Remove(_Decision, frozen=True):
+    documents: tuple[RemovedDocument, ...]
+    reason: str
+    verdicts: tuple[int, ...]
+    """The ids of those that it erased, which earlier entries recorded."""
+    taken_along: tuple[Hash, ...] = ()
+
+    def carried(self, entries: Mapping[int, int], runs: Mapping[int, int]) -> None:
+        """A merge erases nothing."""
+
+
+class Readmit(_Decision, frozen=True):
+    """`store restore`."""
+
+    input_hash: Hash
+
+    def carried(self, entries: Mapping[int, int], runs: Mapping[int, int]) -> None:
+        """Nor does it undo the receiving store's removal."""
+
+
+Decision = Retire | Restore | Rename | Dismiss | Remove | Readmit
+DecisionKind = Literal["retire", "restore", "rename", "dismiss", "remove"]
+KINDS: dict[type[Decision], DecisionKind] = {
+    Retire: "retire",
+    Restore: "restore",
+    Rename: "rename",
+    Dismiss: "dismiss",
+    Remove: "remove",
+    Readmit: "restore",
+}
 
 
 def stated_text(text: str, option: str) -> str:

@@ -8,7 +8,7 @@ from kit.model.feeds import FeedChange
 from kit.model.verdict import Basis, Output
 from kit.parsing.dates import Instant
 
-RunKind = Literal["ingest", "merge", "upload", "recheck", "revocation"]
+RunKind = Literal["ingest", "merge", "upload", "recheck", "revocation", "removal"]
 
 
 class Link(Output, kw_only=True):
@@ -25,6 +25,8 @@ class Link(Output, kw_only=True):
     previous: Hash | None
     recorded: Hash
     """The hash of the decision, of the feed, or of the list of the run's verdicts."""
+    origin: Hash | None = None
+    """Of a decision that a merge brought: the hash of its entry in the store where it was made."""
 
 
 class HistoryEntry(Link, kw_only=True):

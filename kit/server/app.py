@@ -107,8 +107,7 @@ class Service:
         content_type, name = request.headers.get("content-type", ""), request.query_params.get("name")
         upload = Upload(kind, content_type, body, self._clock(), input_hash, name)
         judged = await self._workers.judge(upload)
-        known = await self._writer.save(judged, more_coming=self._workers.have_backlog)
-        verdicts = [pending.verdict for pending in judged]
+        verdicts, known = await self._writer.save(judged, more_coming=self._workers.have_backlog)
         for verdict in verdicts:
             if outcome := verdict.result or verdict.error:
                 self._log(outcome)
@@ -120,7 +119,7 @@ class Service:
         [verdict], known = await self._take("document", request, slot)
         if verdict.error:
             return error_answer(verdict.error)
-        return answer(json_lines([verdict]), _hash_in(request), 200 if known else 201)
+        return answer(json_lines([verdict]), _hash_in(request), 200 if known or verdict.skipped else 201)
 
     async def _several(self, kind: UploadKind, request: Request, slot: Slot) -> Response:
         verdicts, _ = await self._take(kind, request, slot)

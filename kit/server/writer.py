@@ -14,7 +14,8 @@ from kit.errors.retries import Retries
 from kit.ingest.admission import admit_root
 from kit.ingest.batch import start_run
 from kit.ingest.rules import Rules
-from kit.model.verdict import Summary
+from kit.ingest.withholding import Carriers, withhold
+from kit.model.verdict import Summary, Verdict
 from kit.store.database import Store
 from kit.store.pending import PendingVerdict
 from kit.store.tables import Tables
@@ -23,15 +24,23 @@ _LINGER_SECONDS = 0.03
 """A commit costs about as much as judging a document, so under load it waits this long for more uploads."""
 
 
+class Saved(NamedTuple):
+    verdicts: list[Verdict]
+    """What was removed is skipped."""
+    known: bool
+    """The store had accepted the first of them before."""
+
+
 class _Waiting(NamedTuple):
     verdicts: list[PendingVerdict]
     more_coming: bool
-    known: "asyncio.Future[bool]"
+    saved: "asyncio.Future[Saved]"
 
 
 class _Committed(NamedTuple):
     run: int
-    known: list[bool]
+    summary: Summary
+    uploads: list[Saved]
 
 
 def without_waiting(retries: Retries) -> Retries:
@@ -54,12 +63,12 @@ class Writer:
         self.conflict: KitError | None = None
         """Why the store no longer takes this trust root, once a commit has shown that."""
 
-    async def save(self, verdicts: list[PendingVerdict], *, more_coming: bool) -> bool:
-        """Return once they are on the disk, and say whether the store had accepted the first of them before."""
+    async def save(self, verdicts: list[PendingVerdict], *, more_coming: bool) -> Saved:
+        """Return once they are on the disk."""
         waiting = _Waiting(verdicts, more_coming, asyncio.get_running_loop().create_future())
         self._waiting.append(waiting)
         self._committing = self._committing or asyncio.create_task(self._commit_all())
-        return await waiting.known
+        return await waiting.saved
 
     def close(self) -> None:
         with self._store:
@@ -71,43 +80,43 @@ class Writer:
                 await asyncio.sleep(_LINGER_SECONDS)
             group, self._waiting, fault = self._waiting, [], None
             try:
-                known = await asyncio.wrap_future(self._writer.submit(self._commit, [w.verdicts for w in group]))
+                saved = await asyncio.wrap_future(self._writer.submit(self._commit, [w.verdicts for w in group]))
             except KitError as error:
                 fault = error
                 if error.code is Code.STATE_CONFLICT:
                     self.conflict = copy(error)
             for position, waiting in enumerate(group):
-                if waiting.known.cancelled():
+                if waiting.saved.cancelled():
                     continue
                 if fault:
-                    waiting.known.set_exception(copy(fault))
+                    waiting.saved.set_exception(copy(fault))
                 else:
-                    waiting.known.set_result(known[position])
+                    waiting.saved.set_result(saved[position])
         self._committing = None
 
-    def _commit(self, uploads: list[list[PendingVerdict]]) -> list[bool]:
+    def _commit(self, uploads: list[list[PendingVerdict]]) -> list[Saved]:
         rules = self._rules.at(self._clock())
         if rules.basis != self._rules.basis:  # With `--as-of today`, each day is a run of its own.
             self._rules, self._run, self._summary = rules, None, Summary()
-        summary = copy(self._summary)
-        for verdicts in uploads:
-            for pending in verdicts:
-                summary.count(pending.verdict)
 
         def write(db: Tables) -> _Committed:
             admit_root(db, rules.authority.root)  # Another run may have shown the store a newer one since.
             run = self._run or start_run(db, rules, "upload")
-            known = []
-            for verdicts in uploads:
-                known.append(bool(verdicts[0].hashes and db.arrivals.is_accepted(verdicts[0].hashes.hash)))
+            summary, saved = copy(self._summary), []
+            for judged in uploads:
+                verdicts = withhold(db, judged, Carriers(rules.authority.policy))
+                known = bool(verdicts[0].hashes and db.arrivals.is_accepted(verdicts[0].hashes.hash))
+                saved.append(Saved([pending.verdict for pending in verdicts], known))
                 db.save(run, verdicts)
+                for pending in verdicts:
+                    summary.count(pending.verdict)
             db.finish_run(run, summary)
-            return _Committed(run, known)
+            return _Committed(run, summary, saved)
 
         def landed(db: Tables, done: _Committed) -> bool:
             return all(db.holds(done.run, verdicts) for verdicts in uploads)
 
         with during(Stage.STORE):
             done = self._store.write(write, landed)
-        self._run, self._summary, self.conflict = done.run, summary, None
-        return done.known
+        self._run, self._summary, self.conflict = done.run, done.summary, None
+        return done.uploads

@@ -172,6 +172,13 @@ class Arrivals(Table):
     def mark_postdated(self, input_hash: str) -> None:
         self._db.execute("UPDATE arrivals SET is_postdated = 1 WHERE hash = ?", (input_hash,))
 
+    def backdate(self, pending: PendingVerdict, run: int, first_run: int, is_postdated: bool) -> None:
+        """Place an arrival that `run` has just added in the order that another store saw it in."""
+        key = key_of(pending.verdict, jsonio.encode(pending.hashes) if pending.hashes else None)
+        update = """UPDATE arrivals SET first_run = ?, is_postdated = max(is_postdated, ?)
+            WHERE input = ? AND key = ? AND first_run = ?"""
+        self._db.execute(update, (first_run, is_postdated, pending.verdict.input, key, run))
+
     def as_it_was(self, arrivals: Iterable[StoredArrival], last_verdict: int) -> list[StoredArrival]:
         """When the verdict with this id was the newest. Those that came later are left out."""
         query = "SELECT id, run, crc, line FROM verdicts WHERE arrival = ? AND id <= ? ORDER BY id DESC LIMIT 1"

@@ -18,6 +18,9 @@ class Blobs(Table):
             raise damaged()
         return unpacked(packed, blob_hash)
 
+    def holds(self, blob_hash: str) -> bool:
+        return bool(self._row("SELECT 1 FROM blobs WHERE hash = ?", blob_hash))
+
     def size(self, blob_hash: str) -> int:
         row = self._row("SELECT size FROM blobs WHERE hash = ?", blob_hash)
         return abs(row[0]) if row else 0

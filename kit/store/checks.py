@@ -12,7 +12,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from kit.errors.catalogue import Code
-from kit.errors.exception import KitError
+from kit.errors.exception import KitError, Stage
 from kit.hashing import Hash, b3
 from kit.model.decisions import Release
 from kit.model.feeds import Feed
@@ -24,6 +24,7 @@ from kit.store import schema
 from kit.store.arrivals import VERDICT_COLUMNS, intact_verdict, key_of, verdict_columns
 from kit.store.database import Store
 from kit.store.documents import traits
+from kit.store.erasure import ERASED
 from kit.store.feeds import RowsHasher
 from kit.store.history import RecordedRun, fingerprint
 from kit.store.packages import BLOCK, components, licenses_of, name_rows
@@ -32,7 +33,7 @@ from kit.store.rows import Rows, rows_of
 from kit.store.table import Table, as_list, decoded, unpacked
 from kit.store.tables import Tables
 
-Part = Literal["database", "original", "verdict", "arrival", "history", "feed", "record", "index"]
+Part = Literal["database", "original", "verdict", "arrival", "history", "feed", "record", "index", "removal"]
 _ROWS_PER_READ = 20_000
 _VERDICTS_PER_READ = 1000
 _LOOKUPS = {
@@ -97,6 +98,14 @@ class Check:
         return bool(self._one("SELECT 1 FROM history WHERE hash = ?", entry_hash))
 
     def flaws(self) -> list[Flaw]:
+        generation = _holds(self._store.read, Tables.generation)
+        if (found := self._flaws()) and generation != _holds(self._store.read, Tables.generation):
+            message = "Another run removed or rebuilt rows during the check."
+            raise KitError(Code.LOCK_CONTENTION, message, stage=Stage.STORE)
+        unscrubbed = _holds(self._store.read, lambda db: db.settings.get("unscrubbed"))
+        return [*found, *([Flaw("removal", [])] if unscrubbed else [])]
+
+    def _flaws(self) -> list[Flaw]:
         found = [] if _holds(self._database_is_sound) else [Flaw("database", [])]
         found += self._rows("original", "blobs", self._blob_is_intact)
         found += self._rows("verdict", "verdicts", self._verdict_is_intact)
@@ -175,6 +184,7 @@ class Check:
         numbers, head, chained = self._store.read(_chain)
         previous: str | None = None
         recorded = 0
+        erased = _holds(self._store.read, lambda db: db.history.removals().erased_verdicts) or set()
         for position, number in enumerate(numbers, 1):
             entry, run = _holds(self._store.read, partial(_entry, number)) or (None, None)
             [kind, stated_hash] = self._one("SELECT kind, hash FROM history WHERE number = ?", number)
@@ -183,20 +193,25 @@ class Check:
             previous = stated_hash
             verdicts = run.verdicts if run else []
             for start in range(0, len(verdicts), _VERDICTS_PER_READ):
-                yield from self._changed_verdicts(number, verdicts[start : start + _VERDICTS_PER_READ])
+                yield from self._changed_verdicts(number, verdicts[start : start + _VERDICTS_PER_READ], erased)
             recorded += len(verdicts)
         if (previous or "").encode() != (head or b""):
             yield Flaw("history", [], entry=len(numbers) + 1)
         elif chained > recorded:  # A verdict was slipped in.
             yield Flaw("history", [])
 
-    def _changed_verdicts(self, entry: int, recorded: list[tuple[int, int | None, str]]) -> Iterator[Flaw]:
+    def _changed_verdicts(
+        self, entry: int, recorded: list[tuple[int, int | None, str]], erased: set[int]
+    ) -> Iterator[Flaw]:
         query = """SELECT verdicts.id, arrival, key, line FROM verdicts LEFT JOIN arrivals ON arrivals.id = arrival
             WHERE verdicts.id IN (SELECT value FROM json_each(?))"""
         stored = {row[0]: row[1:] for row in self._all(query, as_list(number for number, _, _ in recorded))}
         for number, arrival, expected in recorded:
             owner, key, line = stored.get(number, (None, None, b""))
-            if (owner, _holds(fingerprint, key, line)) != (arrival, expected):
+            if number in erased:
+                if stored.get(number) != (None, None, ERASED):
+                    yield Flaw("history", [], entry=entry)
+            elif (owner, _holds(fingerprint, key, line)) != (arrival, expected):
                 verdict = _holds(decoded, line, Verdict)
                 names = self._inputs("id = ?", arrival) or ([verdict.input] if verdict else [])
                 yield Flaw("history", names, entry=entry)

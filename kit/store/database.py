@@ -80,6 +80,23 @@ class Store:
         """
         return self._retried(lambda: self._transaction("BEGIN IMMEDIATE", work, landed))
 
+    def scrub(self) -> None:
+        """After a removal, write the file anew: old content also lingers in free pages and between rows."""
+        if not (mark := self.read(lambda db: db.settings.get("unscrubbed"))):
+            return
+        try:
+            self._retried(lambda: self._db.execute("VACUUM"))
+            self.write(lambda db: db.settings.clear("unscrubbed", mark))
+        except KitError as error:
+            raise KitError(
+                error.code,
+                f"A document was removed, but traces of it may still lie in the file. {error.message}",
+                remedy="Run `ingest-kit store check` when the store is idle and writable. It needs room for a copy of "
+                "the store beside it, and for another in the temporary folder.",
+                stage=Stage.STORE,
+                file=shown_path(self.path),
+            ) from error
+
     def cancel_when(self, cancelled: Callable[[], bool]) -> None:
         """Once it gives true, the statement that is running and every later read raise `CANCELLED`."""
         self._cancelled = cancelled

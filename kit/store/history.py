@@ -14,6 +14,7 @@ from kit.model.decisions import KINDS, Decision, DecisionKind
 from kit.model.feeds import FeedChange
 from kit.model.history import HistoryEntry, Link
 from kit.parsing import jsonio
+from kit.store.removals import Removals
 from kit.store.runs import dated_basis
 from kit.store.settings import Settings
 from kit.store.table import Table, as_list, damaged, decoded
@@ -54,16 +55,25 @@ class History(Table):
 
     def decisions(self) -> list[tuple[int, Decision]]:
         """Oldest first, each with its entry's number."""
-        query = "SELECT number FROM history WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY number"
-        entries = map(self.entry, self._column(query, as_list(get_args(DecisionKind))))
-        return [(entry.number, entry.decision) for entry in entries if entry.decision]
+        return [(entry.number, entry.decision) for entry in self.decided() if entry.decision]
 
-    def decide(self, decision: Decision, as_of: str | None) -> HistoryEntry:
+    def decided(self, kinds: Sequence[DecisionKind] = get_args(DecisionKind)) -> list[HistoryEntry]:
+        """The entries that are decisions, oldest first."""
+        query = "SELECT number FROM history WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY number"
+        return list(map(self.entry, self._column(query, as_list(kinds))))
+
+    def removals(self) -> Removals:
+        return Removals((one.number, one.decision) for one in self.decided(["remove", "restore"]) if one.decision)
+
+    def holds(self, entry: HistoryEntry) -> bool:
+        return self.latest() >= entry.number and self.entry(entry.number) == entry
+
+    def decide(self, decision: Decision, as_of: str | None, origin: str | None = None) -> HistoryEntry:
         """Without a date it takes that of the entry before, since nothing written holds a clock reading."""
         self.chain_unfinished()
         as_of = as_of or (self.entry(latest).as_of if (latest := self.latest()) else None)
         stated = {"kind": KINDS[type(decision)], "as_of": as_of, "label": None, "counts": decision.counts()}
-        return self.entry(self.append(jsonio.encode(decision), **stated))
+        return self.entry(self.append(jsonio.encode(decision), origin=origin, **stated))
 
     def next_number(self) -> int:
         self.chain_unfinished()

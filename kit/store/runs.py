@@ -34,6 +34,12 @@ class Runs(Table):
         statement = "INSERT INTO runs (id, rules, as_of, kind, label) VALUES (?, ?, ?, ?, ?)"
         return self._insert(statement, number, rules, basis.as_of, kind, label)
 
+    def repeat(self, run: int, kind: RunKind, as_of: str | None = None) -> int:
+        """A finished run under the same rules, for what judges nothing."""
+        statement = """INSERT INTO runs (rules, as_of, kind, summary)
+            SELECT rules, coalesce(?, as_of), ?, ? FROM runs WHERE id = ?"""
+        return self._insert(statement, as_of, kind, jsonio.encode(Summary()), run)
+
     def finish(self, run: int, summary: Summary) -> None:
         self._db.execute("UPDATE runs SET summary = ? WHERE id = ?", (jsonio.encode(summary), run))
 

@@ -6,7 +6,14 @@ from kit.model.grants import Grants
 from kit.store.table import Table, decoded
 
 Setting = Literal[
-    "trust_root", "grants", "grants_root", "unchecked_dates", "revocations_applied", "mapping_version", "history_head"
+    "trust_root",
+    "grants",
+    "grants_root",
+    "unchecked_dates",
+    "revocations_applied",
+    "mapping_version",
+    "history_head",
+    "unscrubbed",
 ]
 
 
@@ -27,3 +34,7 @@ class Settings(Table):
 
     def set(self, name: Setting, value: bytes) -> None:
         self._db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
+
+    def clear(self, name: Setting, value: bytes) -> None:
+        """Unless another run has set it to something else since."""
+        self._db.execute("DELETE FROM settings WHERE name = ? AND value = ?", (name, value))

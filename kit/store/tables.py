@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from kit.model.record import MAPPING_VERSION
 from kit.model.verdict import Summary
 from kit.store import schema
-from kit.store.arrivals import Arrivals
+from kit.store.arrivals import Arrivals, StoredArrival
 from kit.store.blobs import Blobs
 from kit.store.deliveries import Deliveries
 from kit.store.documents import Documents
+from kit.store.erasure import Erasure
 from kit.store.feeds import Feeds
 from kit.store.findings import Findings
 from kit.store.history import History
@@ -30,6 +31,7 @@ class Tables(Table):
         self.deliveries = Deliveries(connection)
         self.documents = Documents(connection)
         self.feeds = Feeds(connection)
+        self.erasure = Erasure(connection)
         self.findings = Findings(connection)
         self.history = History(connection)
         self.links = Links(connection)
@@ -62,12 +64,29 @@ class Tables(Table):
         if document := self.documents.id_of(input_hash):
             if self.documents.refresh(document, record):
                 return
-            for table in self.findings, self.links, self.packages, self.documents:  # Another kit mapped it differently.
-                table.drop(document)
+            self._drop(document)  # Another kit mapped it differently.
         document = self.documents.save(input_hash, record)
         self.packages.save(document, record.rows)
         self.findings.save(document, record.rows)
         self.links.save(document, record.rows)
+
+    def _drop(self, document: int) -> None:
+        for table in self.findings, self.links, self.packages, self.documents:
+            table.drop(document)
+
+    def erase(self, arrivals: Sequence[StoredArrival], verdicts: Sequence[int]) -> None:
+        """With all that no other arrival needs. The history must get an entry that lists the verdicts."""
+        self._db.execute("PRAGMA secure_delete = ON")  # Most is then gone even if there is no room to scrub.
+        self.erasure.erase_arrivals(arrivals, verdicts)
+        touched = {arrival.input_hash: arrival.document for arrival in arrivals}
+        gone = {input_hash for input_hash in touched if not self.arrivals.with_hash(input_hash)}
+        for document in filter(None, map(touched.__getitem__, gone)):
+            self._drop(document)
+        self.erasure.erase_documents(gone)
+        self.erasure.erase_unneeded_blobs()
+        self.erasure.erase_unused_packages()
+        self.packages = Packages(self._db)
+        self.settings.set("unscrubbed", b"%d" % self.generation())
 
     def needs_migration(self) -> bool:
         return bool(self._row("PRAGMA user_version")[0] < schema.FORMAT_VERSION)

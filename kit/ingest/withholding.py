@@ -1,0 +1,66 @@
+"""Keeps removed bytes out of the store, and with them every signed archive that would carry them back in."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage
+from kit.hashing import b3
+from kit.model import skipping
+from kit.model.arrival import Arrival
+from kit.model.policy import Policy
+from kit.model.verdict import Skipped, Verdict
+from kit.store.pending import ArrivalHashes, PendingVerdict
+from kit.store.table import unpacked
+from kit.store.tables import Tables
+
+
+def carriers_of(hashes: ArrivalHashes) -> Iterator[ArrivalHashes]:
+    while hashes.carrier:
+        yield (hashes := hashes.carrier)
+
+
+class Carriers:
+    """What archives hold. Their stored members do not tell, since some may have been left out of the run."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._held: dict[str, set[str]] = {}
+
+    def held_by(self, carrier: ArrivalHashes, read: Callable[[str], bytes]) -> set[str]:
+        if carrier.hash not in self._held:
+            from kit.sources.memory import found_in
+
+            name = carrier.input.rpartition("/")[2]
+            members = (one for one in found_in({name: read(carrier.hash)}, self._policy) if isinstance(one, Arrival))
+            parts = (data for one in members for data in (one.data, *(side.data for side in one.side_files)))
+            self._held[carrier.hash] = set(map(b3, parts))
+        return self._held[carrier.hash]
+
+
+def withhold(db: Tables, verdicts: list[PendingVerdict], carriers: Carriers) -> list[PendingVerdict]:
+    """Run inside the transaction that saves the result, so that no removal comes between."""
+    if not (removals := db.history.removals()):
+        return verdicts
+    removed = removals.in_force()
+    copies = removed | removals.copies_in_force()
+
+    def screened(pending: PendingVerdict) -> PendingVerdict:
+        name, hashes, skipped = pending.verdict.input, pending.hashes, pending.verdict.skipped
+        if entry := copies.get(hashes.hash if hashes else (skipped and skipped.input_hash) or ""):
+            return PendingVerdict(Verdict(name, skipped=Skipped(skipping.removed(entry))))
+        if not hashes:
+            return pending
+        held = (carriers.held_by(carrier, partial(_data, pending)) for carrier in carriers_of(hashes) if removed)
+        if entries := [removed[one] for some in (hashes.shared(), *held) for one in removed.keys() & some]:
+            return PendingVerdict(Verdict(name, skipped=Skipped(skipping.beside_removed(min(entries)), hashes.hash)))
+        if any(blob.packed is None and not db.blobs.holds(blob.hash) for blob in pending.blobs):
+            message = "Another run erased a document while this one was reading it."
+            raise KitError(Code.LOCK_CONTENTION, message, stage=Stage.STORE)
+        return pending
+
+    return list(map(screened, verdicts))
+
+
+def _data(pending: PendingVerdict, blob_hash: str) -> bytes:
+    return unpacked(next(blob.packed or b"" for blob in pending.blobs if blob.hash == blob_hash), blob_hash)
