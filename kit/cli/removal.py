@@ -37,15 +37,14 @@ def _confirm(console: Console, asks: bool, erased: "Erased") -> bool:
         say = partial(console.say, err=asks)
         parts = {
             "To be erased:": erased.documents,
-            "Taken along, since the same signed archive or side file vouches for them:": erased.taken_along,
+            "Taken along with their signed archive or side file, and gaps until they arrive again:": erased.taken_along,
+            "Kept, but with the same record or release, and perhaps the same text:": erased.similar,
         }
         for title, documents in parts.items():
             if documents:
                 say(Styled(title, bold=True))
             for document in documents:
                 say(f"  {short_id(document.input_hash)}  {document.input}")
-        if erased.taken_along:
-            say("  Each is a gap until it is ingested from elsewhere.")
         for name in erased.shared_side_files:
             say(f"Kept, since other documents need it: {name}")
     if asks:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
@@ -20,21 +21,26 @@ def carriers_of(hashes: ArrivalHashes) -> Iterator[ArrivalHashes]:
         yield (hashes := hashes.carrier)
 
 
+class Held(NamedTuple):
+    documents: set[str]
+    side_files: set[str]
+
+
 class Carriers:
     """What archives hold. Their stored members do not tell, since some may have been left out of the run."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._held: dict[str, set[str]] = {}
+        self._held: dict[str, Held] = {}
 
-    def held_by(self, carrier: ArrivalHashes, read: Callable[[str], bytes]) -> set[str]:
+    def held_by(self, carrier: ArrivalHashes, read: Callable[[str], bytes]) -> Held:
         if carrier.hash not in self._held:
             from kit.sources.memory import found_in
 
-            name = carrier.input.rpartition("/")[2]
-            members = (one for one in found_in({name: read(carrier.hash)}, self._policy) if isinstance(one, Arrival))
-            parts = (data for one in members for data in (one.data, *(side.data for side in one.side_files)))
-            self._held[carrier.hash] = set(map(b3, parts))
+            found = found_in({carrier.input.rpartition("/")[2]: read(carrier.hash)}, self._policy)
+            members = [one for one in found if isinstance(one, Arrival)]
+            side_files = {side.data for member in members for side in member.side_files}
+            self._held[carrier.hash] = Held({b3(member.data) for member in members}, set(map(b3, side_files)))
         return self._held[carrier.hash]
 
 
@@ -51,8 +57,11 @@ def withhold(db: Tables, verdicts: list[PendingVerdict], carriers: Carriers) -> 
             return PendingVerdict(Verdict(name, skipped=Skipped(skipping.removed(entry))))
         if not hashes:
             return pending
-        held = (carriers.held_by(carrier, partial(_data, pending)) for carrier in carriers_of(hashes) if removed)
-        if entries := [removed[one] for some in (hashes.shared(), *held) for one in removed.keys() & some]:
+        barred = removed.keys() & hashes.shared()
+        for carrier in carriers_of(hashes) if removed else ():
+            held = carriers.held_by(carrier, partial(_data, pending))
+            barred |= (copies.keys() & held.documents) | (removed.keys() & held.side_files)
+        if entries := [copies[one] for one in barred]:
             return PendingVerdict(Verdict(name, skipped=Skipped(skipping.beside_removed(min(entries)), hashes.hash)))
         if any(blob.packed is None and not db.blobs.holds(blob.hash) for blob in pending.blobs):
             message = "Another run erased a document while this one was reading it."

@@ -33,6 +33,8 @@ class Erased(Output):
     """Their signature needs an archive or a side file that holds a removed document."""
     shared_side_files: list[str]
     """These stay, since other documents need them."""
+    similar: list[NamedDocument]
+    """These stay too, and may hold the same text: they have the same record, as an attestation does, or release."""
 
 
 class Removed(Output):
@@ -57,7 +59,9 @@ def remove(
     products = Products(view)
     meant = dict.fromkeys(_document(view, products, removed, ref) for ref in named)
     if not (hashes := [input_hash for input_hash in meant if input_hash not in removed]):
-        return Removed(view.read(lambda db: db.history.entry(max(map(removed.__getitem__, meant)))), Erased([], [], []))
+        return Removed(
+            view.read(lambda db: db.history.entry(max(map(removed.__getitem__, meant)))), Erased([], [], [], [])
+        )
     carriers = Carriers(view.read(lambda db: db.runs.get(db.runs.latest() or 0).policy))
     for arrival in view.read(lambda db: db.erasure.dependent()).values():  # Now, while no writer waits for it.
         for carrier in carriers_of(arrival):
@@ -122,33 +126,37 @@ def _document(view: View, products: Products, removed: dict[str, int], ref: str)
 
 
 def _plan(hashes: list[str], carriers: Carriers, db: Tables) -> _Plan:
-    wanted, dependent = set(hashes), db.erasure.dependent()
-
+    dependent = db.erasure.dependent()
+    side_files = {input_hash: set[tuple[str, str]]() for input_hash in hashes}
+    for arrival in dependent.values():
+        side_files.get(arrival.hash, set()).update(arrival.side_files)
+    sides = {side for named in side_files.values() for _, side in named}
+    exclusive = sides.difference(*(one.shared() for one in dependent.values() if one.hash not in side_files))
+    # An attestation that holds a copy is stored both as a side file and as a document.
+    wanted = {*hashes, *(side for side in exclusive if db.arrivals.with_hash(side))}
     holders = wanted | {around.hash for one in dependent.values() if one.hash in wanted for around in carriers_of(one)}
 
     def needs_them(arrival: ArrivalHashes) -> bool:
-        held = (carriers.held_by(carrier, db.blobs.data) for carrier in carriers_of(arrival))
+        held = (some for carrier in carriers_of(arrival) for some in carriers.held_by(carrier, db.blobs.data))
         return not all(map(holders.isdisjoint, ([arrival.hash], arrival.shared(), *held)))
 
     going = {number: arrival for number, arrival in dependent.items() if needs_them(arrival)}
-    own = [arrival for input_hash in hashes for arrival in db.arrivals.with_hash(input_hash)]
+    own = [arrival for input_hash in sorted(wanted) for arrival in db.arrivals.with_hash(input_hash)]
     others = sorted({arrival.hash for arrival in going.values()} - wanted)
-    # A verdict that kept no bytes of its own goes with the last arrival that did.
     along = [one for other in others for one in _going_of(db, db.arrivals.with_hash(other), going)]
     needed = {blob for number, arrival in dependent.items() if number not in going for blob in arrival.shared()}
-    side_files = {input_hash: set[tuple[str, str]]() for input_hash in hashes}
-    for arrival in going.values():
-        side_files.get(arrival.hash, set()).update(arrival.side_files)
-    needed |= {side for sides in side_files.values() for _, side in sides if db.arrivals.with_hash(side)}
+    shared = sorted({name for named in side_files.values() for name, side in named if side in needed})
     documents = tuple(
-        RemovedDocument(input_hash, tuple(sorted({side for _, side in sides} - needed)))
-        for input_hash, sides in side_files.items()
+        RemovedDocument(input_hash, tuple(sorted({side for _, side in named} & exclusive)))
+        for input_hash, named in side_files.items()
     )
-    shared = sorted({name for sides in side_files.values() for name, side in sides if side in needed - wanted})
-    return _Plan(Erased(_names(own), _names(along), shared), documents, [*own, *along])
+    gone = {arrival.id for arrival in (*own, *along)}
+    similar = (one for one in db.arrivals.of_documents(db.erasure.similar_documents(hashes)) if one.id not in gone)
+    return _Plan(Erased(_names(own), _names(along), shared, _names(similar)), documents, [*own, *along])
 
 
 def _going_of(db: Tables, arrivals: list[StoredArrival], going: dict[int, ArrivalHashes]) -> list[StoredArrival]:
+    """One that kept no bytes of its own goes with the last that did."""
     staying = [one for one in arrivals if one.id not in going and db.arrivals.hashes(one)]
     return [one for one in arrivals if one.id in going or not staying]
 

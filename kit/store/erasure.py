@@ -21,6 +21,14 @@ class Erasure(Table):
         rows = self._db.execute("SELECT id, hashes FROM arrivals WHERE hashes IS NOT NULL ORDER BY id")
         return {number: hashes for number, stated in rows if (hashes := decoded(stated, ArrivalHashes)).shared()}
 
+    def similar_documents(self, hashes: Collection[str]) -> list[int]:
+        """Those with the record or the release of one of these."""
+        query = f"""SELECT id FROM documents JOIN records USING (hash)
+            WHERE output_hash IN (SELECT output_hash FROM records WHERE hash {_AMONG})
+            UNION SELECT other.document FROM documents JOIN products AS own ON own.document = id
+            JOIN products AS other ON other.name = own.name AND other.version IS own.version WHERE hash {_AMONG}"""
+        return self._column(query, as_list(hashes), as_list(hashes))
+
     def verdicts_of(self, arrivals: Collection[StoredArrival]) -> list[int]:
         found = self._column(f"SELECT id FROM verdicts WHERE arrival {_AMONG}", as_list(one.id for one in arrivals))
         hashes = {arrival.input_hash for arrival in arrivals}

@@ -1,5 +1,6 @@
 """`store remove`: nothing of the document stays in the file, and the history still verifies."""
 
+import hashlib
 import io
 import lzma
 import os
@@ -95,9 +96,10 @@ def listed(site):
 
 def test_every_trace_goes_under_every_name_and_the_history_still_verifies(site):
     key = site.trust()
+    subject = {"name": "sbom.json", "digest": {"sha256": hashlib.sha256(as_bytes(secret())).hexdigest()}}
     site.write("kept.json", cyclonedx())
     site.write("a/sbom.json", secret())
-    site.write("a/sbom.json.att", dsse(statement(secret()), key))
+    site.write("a/sbom.json.att", dsse(statement(secret()) | {"subject": [subject]}, key))
     site.write("b/sbom.json", secret(), signed_by=key)
     site.write("c/forged.json", secret())
     site.write("c/forged.json.sig", "AAAA")
@@ -223,6 +225,15 @@ def test_a_ref_must_name_one_document_and_what_that_superseded_returns(site):
     remove(site, id_of(corrected))
     assert [match.input_hash for match in kit.open(site.store).find("log4j-core").matches] == [id_of(cyclonedx())]
     assert_sound(site)
+
+
+def test_an_attestation_that_is_a_document_of_its_own_is_named_and_kept(site):
+    site.write("a.json", secret())
+    site.write("b.att.json", dsse(statement(secret()), site.trust()))
+    site.ingest()
+    assert (
+        [one["input"] for one in remove(site, "a.json").lines[0]["erased"]["similar"]] == listed(site) == ["b.att.json"]
+    )
 
 
 def test_its_statements_stop_counting(site):
