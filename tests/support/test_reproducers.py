@@ -24,20 +24,20 @@ from tests.support.damage import (
     replayed,
 )
 
-NAMELESS = changed(JSON["cyclonedx"], ("components", 1, "name"), GONE)
+FAULTY = changed(JSON["cyclonedx"], ("components", 1), 17)
 PRETTY = json.dumps(JSON["cyclonedx"], indent=2)
 STORIES = {
-    "missing field": ("a.json", NAMELESS),
-    "wrong type": ("a.json", changed(JSON["spdx"], ("packages", 2, "name"), 17)),
-    "compressed": ("a.json.gz", gzip.compress(as_bytes(NAMELESS))),
-    "UTF-16": ("a.json", json.dumps(NAMELESS).encode("utf-16")),
-    "in an envelope": ("a.json", dsse(statement(NAMELESS))),
-    "in a string in a statement": ("a.json", statement(json.dumps(NAMELESS))),
-    "broken envelope": ("a.json", dsse(NAMELESS) | {"payload": "?"}),
-    "XML element": ("a.xml", XML.replace("<name>ms</name>", "")),
+    "missing field": ("a.json", changed(JSON["cyclonedx"], ("specVersion",), GONE)),
+    "wrong type": ("a.json", changed(JSON["spdx"], ("packages", 2), 17)),
+    "compressed": ("a.json.gz", gzip.compress(as_bytes(FAULTY))),
+    "UTF-16": ("a.json", json.dumps(FAULTY).encode("utf-16")),
+    "in an envelope": ("a.json", dsse(statement(FAULTY))),
+    "in a string in a statement": ("a.json", statement(json.dumps(FAULTY))),
+    "broken envelope": ("a.json", dsse(FAULTY) | {"payload": "?"}),
+    "XML element": ("a.xml", XML.replace("<name>ms</name>", "<name>ms</name><name>")),
     "XML tag": ("a.xml", XML.replace("</purl>", "</pearl>")),
     "XML entity": ("a.xml", XML.replace("<bom ", '<!DOCTYPE bom [<!ENTITY e "v">]><bom ')),
-    "YAML field": ("a.yaml", TEXTS["sbom.yaml"].replace("  name: ms\n", "")),
+    "YAML field": ("a.yaml", TEXTS["sbom.yaml"].replace("packages:\n", "packages:\n- 17\n")),
     "YAML syntax": ("a.yaml", TEXTS["sbom.yaml"].replace("name: ms", "name: ms: 2")),
     "open text block": ("a.spdx", TAG_VALUE.replace("</text>", "")),
     "trailing comma": ("a.json", PRETTY.replace('"1.10.2"', '"1.10.2",')),
@@ -75,12 +75,12 @@ def test_a_reproducer_has_the_originals_fault_at_the_very_same_place(story, tmp_
 
 
 def test_a_skeleton_holds_only_what_the_fault_needs():
-    _, files = collect([("a.json", NAMELESS)])
+    _, files = collect([("a.json", FAULTY)])
 
     assert json.loads(reproducer_of(files)[0]) == {
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
-        "components": [{"name": "x"}, {}],
+        "components": [{}, 0],
     }
 
 
@@ -127,6 +127,7 @@ def test_a_warning_has_a_reproducer_too(document, policy, code, tmp_path):
             "a.yaml", TEXTS["sbom.yaml"].replace("  name: ms\n", "  name: ms\n  copyrightText: 1\n"), id="YAML"
         ),
         pytest.param("a.xml", XML.replace('type="library" bom-ref="b"', 'bom-ref="b"'), id="XML attribute"),
+        pytest.param("a.xml", XML.replace("<name>ms</name>", ""), id="XML element"),
     ],
 )
 def test_a_fault_against_an_official_schema_is_reproduced_alone(name, content):
@@ -141,12 +142,14 @@ def test_a_fault_against_an_official_schema_is_reproduced_alone(name, content):
 
 
 def test_one_pointer_in_two_formats_is_two_causes():
-    _, files = collect([("a.json", NAMELESS), STORIES["XML element"], ("b.json", NAMELESS | {"version": 2})])
+    name, content = STORIES["wrong type"]
+
+    _, files = collect([(name, content), STORIES["YAML field"], ("b.json", content | {"name": "other"})])
 
     causes = json.loads(files["causes.json"])
     assert [(cause["format"], cause["pattern"], cause["count"]) for cause in causes] == [
-        ("cyclonedx-json", "/components/*/name", 2),
-        ("xml", "/components/*/name", 1),
+        ("spdx-json", "/packages/*", 2),
+        ("yaml", "/packages/*", 1),
     ]
 
 
