@@ -7,13 +7,13 @@ from msgspec import Raw, Struct
 
 from kit.formats.builder import RecordBuilder
 from kit.model import purl
+from kit.model.names import SOURCE_RPM
 from kit.model.record import Component, SourcePackage
 from kit.parsing import jsonio
 
 _CPE, _TRIVY, _SYFT = "syft:cpe23", "aquasecurity:trivy:", "syft:metadata:"
 _PATHS = f"{_TRIVY}FilePath", f"{_SYFT}virtualPath"
 _ARCHIVES = ".jar", ".war", ".ear", ".aar", ".hpi", ".jpi", ".whl", ".egg", ".gem", ".nupkg"
-_SOURCE_RPM = re.compile(r"(.+)-([^-]+-[^-]+)\.(?:no)?src\.rpm")
 _NAMING = re.compile(
     rb'"(?:syft:(?:cpe23|metadata:(?:source|origin|virtualP))|aquasecurity:trivy:(?:Src|Repo|Ima|FileP))'
 )
@@ -121,7 +121,7 @@ def _source(stated: dict[str, str]) -> SourcePackage | None:
         version, release, epoch = (stated.get(f"{_TRIVY}Src{part}") for part in ("Version", "Release", "Epoch"))
         version = f"{version}-{release}" if version and release else version
         return SourcePackage(name, f"{epoch}:{version}" if version and epoch not in (None, "0") else version)
-    if found := _SOURCE_RPM.fullmatch(stated.get(f"{_SYFT}sourceRpm", "")[:512]):
+    if found := SOURCE_RPM.fullmatch(stated.get(f"{_SYFT}sourceRpm", "")[:512]):
         return SourcePackage(found[1], found[2])
     name = stated.get(f"{_SYFT}source") or stated.get(f"{_SYFT}originPackage")
     return SourcePackage(name, stated.get(f"{_SYFT}sourceVersion")) if name else None

@@ -17,7 +17,7 @@ _PATH = re.compile(r"\.*|(\.*|~|[A-Za-z]:)[/\\].*", re.DOTALL)
 
 
 _SOURCE_QUALIFIER = re.compile(r"[?&](?:upstream|origin)=([^&#]{1,1000})")
-_SOURCE_RPM = re.compile(r"(.+)-([^-]+-[^-]+)\.(?:no)?src(?:\.rpm)?")
+SOURCE_RPM = re.compile(r"(.+)-([^-]+-[^-]+)\.(?:no)?src(?:\.rpm)?")
 _SOURCE = re.compile(r"([^@\s(]++)[@\s(]*+([^)]*+)\)?")
 _is_odd_purl = re.compile(r"[^@#]*(?:%2[5Ff]|:git/)|.*#").match
 _ANCESTOR = re.compile(r"(.+)@([^@/]+)")
@@ -62,7 +62,7 @@ def source_of(package: Component) -> SourcePackage | None:
     found = None if stated and stated.version else _SOURCE_QUALIFIER.search(package.purl or "")
     if not found or "/" in (text := unquote(found[1]).strip()):
         return stated
-    parts = _SOURCE_RPM.fullmatch(text) or _SOURCE.fullmatch(text)
+    parts = SOURCE_RPM.fullmatch(text) or _SOURCE.fullmatch(text)
     if not parts or (stated and stated.name != parts[1]):
         return stated
     return SourcePackage(parts[1], parts[2] or None)
