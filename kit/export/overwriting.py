@@ -41,9 +41,23 @@ def refuse_store(path: Path, store: Path) -> None:
         message = "The output would replace the store."
     elif _IRREPLACEABLE.match(_head(path)):
         message = "The output would replace a store, a trust root or a private key."
+    elif _joins_trust_root(Path(os.path.realpath(path))) or _joins_trust_root(path):
+        message = "The output would be taken for a version of the trust root in its folder, and break it."
     else:
         return
     raise KitError(Code.USAGE_INVALID, message, remedy="Name another file to write.", file=shown_path(path))
+
+
+def _joins_trust_root(path: Path) -> bool:
+    """Any root is spared, named or not. A folder of such a name breaks it as a file does."""
+    named = [place for place in (path, *path.parents) if place.name.lower().startswith("root-")]
+    if not named:
+        return False
+    from kit.trust.root import is_version_name
+
+    folders = (place.parent for place in named if is_version_name(place.name.rstrip(". ")))  # As Windows does.
+    versions = (entry for folder in folders for entry in _listed(folder) if is_version_name(entry.name))
+    return any(_IRREPLACEABLE.match(_head(Path(entry.path))) for entry in versions)
 
 
 def _is_read(path: Path, inputs: list[str | Path]) -> bool:

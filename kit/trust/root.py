@@ -180,6 +180,11 @@ def file_name(version: int) -> str:
     return f"root-{version:04}.json"
 
 
+def is_version_name(name: str) -> bool:
+    """In any letter case, since removable media ignore it."""
+    return bool(_FILE_NAME.fullmatch(name.lower()))
+
+
 def signed_part(content: Content) -> bytes:
     return _nested(content)
 

@@ -47,6 +47,12 @@ def test_no_output_replaces_a_store_a_trust_root_or_its_key(filled, command):
     assert refusals(filled, command, targets) == {"replace"}
 
 
+@pytest.mark.parametrize("command", WRITERS.values(), ids=WRITERS)
+def test_no_output_becomes_a_version_of_a_trust_root(filled, command):
+    targets = "root/root-0003.json", "root/ROOT-0009.JSON", "root/root-0003.json/inside"
+    assert refusals(filled, command, targets) == {"be take"}
+
+
 def test_no_output_replaces_an_input(filled):
     assert refusals(filled, WRITERS["ingest --log"], ["drop/a.json", "drop/a.json.sig", "twin"]) == {"replace"}
     assert refusals(filled, WRITERS["serve --log"], ["policy.yaml"]) == {"replace"}
