@@ -1,4 +1,4 @@
-"""Writes `samples/` and `trust-roots/demo`, with keys that are made for the purpose and then thrown away."""
+"""Writes `samples/`, `sample-feeds/` and `trust-roots/demo`, with keys that are made and then thrown away."""
 
 import base64
 import json
@@ -176,10 +176,47 @@ def write_samples(folder: Path, signer: ec.EllipticCurvePrivateKey) -> None:
     write("birch/portal-2.2.0-malformed.cdx.json", cyclonedx(PORTAL) | {"components": "see the attached sheet"})
 
 
+def advisory(number: int, name: str, affected: tuple[str, str], severity: str, summary: str) -> dict[str, object]:
+    """Invented, as its CVE's year shows."""
+    events = [{"introduced": affected[0]}, {"fixed": affected[1]}]
+    return {
+        "schema_version": "1.6.0",
+        "id": f"DEMO-2026-{number:04}",
+        "modified": CREATED,
+        "aliases": [f"CVE-2099-{number:04}"],
+        "summary": f"Invented for the samples: {summary}",
+        "affected": [
+            {"package": {"ecosystem": "Maven", "name": name}, "ranges": [{"type": "ECOSYSTEM", "events": events}]}
+        ],
+        "database_specific": {"severity": severity},
+    }
+
+
+def write_feeds(folder: Path) -> None:
+    core, databind = f"{LOG4J}:log4j-core", "com.fasterxml.jackson.core:jackson-databind"
+    exploited = {"cveID": "CVE-2099-0001", "vulnerabilityName": "Invented for the samples", "dateAdded": CREATED[:10]}
+    documents = {
+        "osv/DEMO-2026-0001.json": advisory(1, core, ("2.0", "2.15.0"), "CRITICAL", "a log message runs code"),
+        "osv/DEMO-2026-0002.json": advisory(2, core, ("2.0", "2.17.0"), "MODERATE", "a pattern never ends"),
+        "osv/DEMO-2026-0003.json": advisory(3, databind, ("0", "2.12.7"), "HIGH", "deep nesting fills the stack"),
+        "osv/DEMO-2026-0004.json": advisory(
+            4, "org.apache.commons:commons-lang3", ("3.0", "3.13.0"), "LOW", "a slow search"
+        ),
+        "kev.json": {"title": "Invented", "catalogVersion": "2026.11.16", "count": 1, "vulnerabilities": [exploited]},
+    }
+    (folder / "osv").mkdir(parents=True)
+    for name, document in documents.items():
+        (folder / name).write_bytes(json.dumps(document, indent=2).encode() + b"\n")
+    scores = "CVE-2099-0001,0.94,0.99", "CVE-2099-0002,0.31,0.96", "CVE-2099-0003,0.02,0.84", "CVE-2099-0004,0.001,0.2"
+    lines = f"#model_version:invented,score_date:{CREATED}", "cve,epss,percentile", *scores
+    (folder / "epss.csv").write_bytes("".join(f"{line}\n" for line in lines).encode())
+
+
 def main() -> None:
-    samples, demo = ROOT / "samples", ROOT / "trust-roots" / "demo"
-    for folder in samples, demo:
+    samples, feeds, demo = ROOT / "samples", ROOT / "sample-feeds", ROOT / "trust-roots" / "demo"
+    for folder in samples, feeds, demo:
         shutil.rmtree(folder, ignore_errors=True)
+    write_feeds(feeds)
     signer = ec.generate_private_key(ec.SECP256R1())
     write_samples(samples, signer)
     with tempfile.TemporaryDirectory() as scratch:

@@ -93,6 +93,8 @@ class Doubt(StrEnum):
     PRODUCT = "the fix is for a Red Hat product that the package may not be from"
     ANCESTOR = "the advisory is about what the package was forked from"
     PLACEHOLDER = "version 0.0.0 may stand for any version"
+    UNBOUNDED = "the advisory does not say where the affected versions end"
+    PLATFORM = "the advisory holds only on some platforms or with another product"
     NAME_ONLY = "only the name fits a malicious package"
     BEYOND_KNOWN = "the version is past the last one known to be affected"
     IMPRECISE = "the version lacks its patch level or revision"

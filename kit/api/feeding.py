@@ -1,7 +1,10 @@
 """Advisory feeds: adding, listing and removing them, and fetching them on the connected side."""
 
 import os
+from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from kit.api.calls import AnyPath, invalid, public
 from kit.api.intake import Intake
@@ -10,6 +13,9 @@ from kit.errors.exception import KitError
 from kit.model.feeds import Feed, FeedVerdict
 from kit.model.history import HistoryEntry
 from kit.parsing.dates import rfc3339
+
+if TYPE_CHECKING:
+    from kit.fetch.run import FetchedFile
 
 
 class Feeding(Intake):
@@ -51,3 +57,28 @@ class Feeding(Intake):
         stated = self._stated_date()
         with self.opened("write") as store:
             return store.write(lambda db: remove(db, name, rfc3339(stated) if stated else None))
+
+    @public
+    def feed_fetch(
+        self,
+        out: AnyPath,
+        *,
+        mirror: str | None = None,
+        feeds: Sequence[str] = (),
+        ca_file: AnyPath | None = None,
+        allow_plain_http: bool = False,
+        timeout: Annotated[int, range(1, 86_401)] = 120,
+    ) -> "list[FetchedFile]":
+        """Download what changed into the folder `out`. A file that fails is a line with an `error`."""
+        from kit.fetch.client import Client, check_mirror
+        from kit.fetch.publishers import chosen
+        from kit.fetch.run import SUMS, Fetch
+
+        self.check_kit()
+        if mirror is not None:
+            check_mirror(mirror, allow_plain_http)
+        files, policy = chosen(feeds, mirror, self.clock().year), self.policy()
+        self.guard_outputs({"OUT": Path(out, SUMS)})
+        fetch = Fetch(Path(out), self.store_path, Client(timeout, Path(ca_file) if ca_file else None), policy)
+        with self._progress("Fetching", len(files)) as advance:
+            return fetch.run(files, self.describe, advance)

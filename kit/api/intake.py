@@ -244,7 +244,7 @@ def _nothing_found(**details: int) -> KitError:
     error = KitError(
         Code.NOT_FOUND,
         "No SBOM or scan report was found.",
-        remedy="Check that the media is mounted, and that this is the right folder.",
+        remedy="Check that the media is mounted, and that this is the right folder. Feeds go to `ingest-kit feed add`.",
     )
     error.details |= details
     return error

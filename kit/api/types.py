@@ -9,6 +9,7 @@ from kit.errors.exception import Fault as Fault
 from kit.errors.exception import Stage as Stage
 from kit.export.exporting import Exported as Exported
 from kit.export.exporting import ExportedFile as ExportedFile
+from kit.fetch.run import FetchedFile as FetchedFile
 from kit.ingest.check import Damage as Damage
 from kit.ingest.check import DamagedStore as DamagedStore
 from kit.ingest.merge import Carried as Carried

@@ -10,6 +10,7 @@ from kit.cli.console import Console, Styled
 from kit.cli.history import report_decision
 from kit.cli.options import (
     DATE_OR_TODAY,
+    PATH,
     command,
     jobs_option,
     policy_option,
@@ -19,12 +20,13 @@ from kit.cli.options import (
 )
 from kit.cli.tables import signers
 from kit.errors.catalogue import exit_status
+from kit.errors.exception import shown_path
 from kit.model.facts import facts_of
 from kit.model.feeds import Feed, FeedLine, FeedSummary, FeedSummaryLine, FeedVerdict
 from kit.model.verdict import Failure
 
 _HEADER = ["FEED", "DATE", "RECORDS", "UNREADABLE", "SIGNED BY", "COVERS"]
-_SKIPPED_NAMED = 5
+_NAMED = 5
 
 
 @click.group()
@@ -61,9 +63,20 @@ def add(
         console.line(FeedSummaryLine(FeedSummary(*(counts[each] for each in FeedSummary.__struct_fields__))))
     else:
         _show_added(console, lines)
-        totals = ", ".join(f"{counts[each]:,} {each}" for each in FeedSummary.__struct_fields__ if counts[each])
+        totals = _totals(counts, FeedSummary.__struct_fields__)
         console.say(Styled(totals, bold=True), f". The store is {store_label(store)}.")
     return exit_status(line.error.code for line in lines if line.error)
+
+
+def _totals(counts: Counter[str], statuses: tuple[str, ...]) -> str:
+    return ", ".join(f"{counts[status]:,} {status}" for status in statuses if counts[status])
+
+
+def _show_some(console: Console, texts: list[str]) -> None:
+    for text in texts[:_NAMED]:
+        console.say(f"  {text}")
+    if more := len(texts[_NAMED:]):
+        console.say(f"  and {more:,} more, which --json lists")
 
 
 def _show_added(console: Console, lines: list[FeedVerdict]) -> None:
@@ -79,19 +92,16 @@ def _show_added(console: Console, lines: list[FeedVerdict]) -> None:
             console.say()
     for line in lines:
         if line.error:
-            _show_failure(console, line.input, line.error)
+            _show_failure(console, [line.input], line.error)
     if skipped := [f"{line.input}: {line.skipped.reason}" for line in lines if line.skipped]:
         console.say(Styled("Skipped", bold=True))
-        for text in skipped[:_SKIPPED_NAMED]:
-            console.say(f"  {text}")
-        if more := len(skipped[_SKIPPED_NAMED:]):
-            console.say(f"  and {more:,} more, which --json lists")
+        _show_some(console, skipped)
         console.say()
 
 
-def _show_failure(console: Console, name: str, error: Failure) -> None:
+def _show_failure(console: Console, names: list[str], error: Failure) -> None:
     console.say(Styled(f"{error.code} {error.category}", "red", True), f": {error.message}")
-    console.say(f"  {name}")
+    _show_some(console, names)
     for fact in facts_of(error):
         console.say(f"    {fact}")
     console.say(f"  Next: {error.remedy}")
@@ -131,3 +141,38 @@ def list_feeds(console: Console, store: Path | None) -> None:
 def remove(console: Console, name: str, store: Path | None, **options: Any) -> None:
     """Remove the feed NAME."""
     report_decision(console, console.open(store, **options).feed_remove(name))
+
+
+@command("fetch", feed)
+@click.argument("out", type=PATH)
+@click.option("--mirror", metavar="URL", help="Fetch from a copy of such a folder, in place of the publishers.")
+@click.option("--feed", "feeds", multiple=True, metavar="NAME", help="Only this, such as osv/Maven. May be repeated.")
+@click.option("--ca-file", type=PATH, metavar="FILE", help="Trust this CA for TLS, in place of the host's.")
+@click.option("--allow-plain-http", is_flag=True, help="Fetch from another host without TLS.")
+@click.option("--timeout", type=click.IntRange(1, 86_400), default=120, metavar="SECONDS", help="Default: 120.")
+@policy_option
+def fetch(console: Console, out: Path, policy: Path | None, **options: Any) -> int:
+    """Download the feeds that changed into the folder OUT, and write a SHA256SUMS to sign."""
+    from kit.fetch.run import SUMS, FetchSummary, FetchSummaryLine
+
+    lines = console.open(policy=policy).feed_fetch(out, **options)
+    counts = Counter[str](line.status for line in lines)
+    if console.json:
+        for line in lines:
+            console.line(line)
+        console.line(FetchSummaryLine(FetchSummary(*(counts[each] for each in FetchSummary.__struct_fields__))))
+    else:
+        failures: dict[str, list[tuple[str, Failure]]] = {}
+        for line in lines:
+            if line.error:
+                failures.setdefault(line.error.message, []).append((line.file, line.error))
+            elif line.status != "absent":
+                console.say(f"{line.status:<12}{line.file}")
+        for alike in failures.values():
+            _show_failure(console, [name for name, _ in alike], alike[0][1])
+        console.say(Styled(_totals(counts, FetchSummary.__struct_fields__), bold=True), ".")
+        if counts["downloaded"]:
+            console.say(
+                f"Sign {SUMS} in {shown_path(out)}, carry the folder over, and give it to `ingest-kit feed add`."
+            )
+    return exit_status(line.error.code for line in lines if line.error)

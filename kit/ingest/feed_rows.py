@@ -8,7 +8,7 @@ from zlib import crc32
 
 import msgspec
 
-from kit.advisories import exploitation, osv
+from kit.advisories import cve_records, exploitation, osv
 from kit.advisories.values import Advisory, Key, Scope
 from kit.errors.exception import KitError, classify
 from kit.model.feeds import BadRecord, FeedKind
@@ -102,6 +102,8 @@ def _epss(data: bytes) -> RecordRow:
 
 _READERS: dict[FeedKind, Callable[[bytes], RecordRow]] = {
     "osv": lambda data: _advisory_row(*osv.read(data)),
+    "nvd": lambda data: _advisory_row(*cve_records.read_nvd(data)),
+    "cve": lambda data: _advisory_row(*cve_records.read_cve5(data)),
     "kev": _kev,
     "epss": _epss,
 }

@@ -81,13 +81,11 @@ def add(
 
 
 def remove(db: Tables, name: str, as_of: str | None) -> HistoryEntry:
-    """The history knows the feed even where its own row is damaged."""
-    latest = {change.feed.name: change for change in db.history.feed_changes()}
-    feeds = {name: change.feed for name, change in latest.items() if change.action != "removed"}
+    feeds = db.history.feeds()
     if not (feed := feeds.get(name)):
         remedy = "`ingest-kit feed list` gives the names."
         raise KitError(Code.NOT_FOUND, "The store has no such feed.", remedy=remedy, feed=name, feeds=sorted(feeds))
-    db.feeds.drop(name)
+    db.feeds.drop(feed)
     return db.history.record_feed(FeedChange("removed", feed), as_of)
 
 
@@ -163,16 +161,16 @@ def _save(candidate: _Candidate, request: Request, db: Tables) -> AddedFeed:
     staged, feed, warnings = candidate
     result = partial(AddedFeed, warnings=warnings, bad_records=staged.bad_records)
     admit_root(db, request.rules.authority.root)  # Another run may have shown the store a newer one since.
-    old = next(
-        (each for each in (db.feeds.intact() if request.replaces else db.feeds.all()) if each.name == feed.name), None
-    )
-    if old and _adds_nothing(feed, old, db, request.replaces):
+    old = db.history.feeds().get(feed.name)  # The history knows it even where its own row is damaged.
+    is_intact = bool(old and old in db.feeds.intact() and (not request.replaces or db.feeds.is_intact(old)))
+    if old and is_intact and _adds_nothing(feed, old) and not (request.replaces and old.revoked):
         return result(status="unchanged", feed=old, warnings=[w for w in warnings if _still_holds(w, old)])
     if old and not request.replaces:
         _require_successor(candidate, old, db)
     entry = db.history.next_number()
-    db.feeds.copy(staged.staging, entry, old.entry if old else None)
-    db.feeds.drop(feed.name)
+    db.feeds.copy(staged.staging, entry, old.entry if old and is_intact else None)
+    if old:
+        db.feeds.drop(old)
     feed = replace(feed, entry=entry, rows_hash=db.feeds.rows_hash(entry))
     db.feeds.save(feed)
     db.history.record_feed(FeedChange("replaced" if old else "added", feed), request.rules.basis.as_of, request.label)
@@ -183,13 +181,12 @@ def _still_holds(warning: Notice, old: Feed) -> bool:
     return warning.code is not Code.PROVENANCE_UNKNOWN or not old.provenance.verified
 
 
-def _adds_nothing(feed: Feed, old: Feed, db: Tables, replaces: bool) -> bool:
-    """The same records, and no signer or date that the store lacks. `--replace` also mends damaged rows."""
+def _adds_nothing(feed: Feed, old: Feed) -> bool:
+    """The same records, and no signer or date that the store lacks."""
     return (
         (feed.snapshot_hash, feed.reader_version) == (old.snapshot_hash, old.reader_version)
         and (feed.date or "") <= (old.date or "")
         and {one.key_id for one in feed.provenance.signers} <= {one.key_id for one in old.provenance.signers}
-        and not (replaces and (old.revoked or db.feeds.rows_hash(old.entry) != old.rows_hash))
     )
 
 

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from kit.advisories.exploitation import Exploited
+from kit.advisories.firmware import CpeEntry
 from kit.advisories.values import Advisory, Entry, Key, Scope
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
@@ -26,6 +27,7 @@ class LoadedFeeds:
         """In the order of their names, each with its date."""
         self.covered = {Scope(*scope.partition(":")[::2]) for feed in self.feeds for scope in feed.covers}
         self.osv = Advisories(self, Entry, "osv")
+        self.cpe = Advisories(self, CpeEntry, "nvd", "cve")
 
     def exploited(self, cves: Iterable[str]) -> dict[str, Exploited]:
         """Those that are in KEV."""

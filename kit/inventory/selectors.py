@@ -5,17 +5,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import translate
 from functools import cached_property, lru_cache
-from urllib.parse import unquote
 
 from kit.inventory.answer import TermKind
 from kit.inventory.view import View
 from kit.model import licenses, purl
+from kit.model.cpe import cpe_fields
 from kit.model.names import Naming, index_form, last_segment, namings, plain, pypi_spelling, without_ref
 from kit.model.record import Component, Finding
 
 parse_purl = lru_cache(maxsize=4096)(purl.parse)
 _WILDCARD = re.compile(r"\[.*\]|[*?]")
-_CPE_FIELD = re.compile(r"(?:^|:)((?:[^:\\]|\\.)*+)")
 _DIGEST = re.compile("sha256:[0-9a-f]{64}")
 _LICENSE_PARTS = re.compile(r"\s+(?:and|or|with)\s+|[()]", re.IGNORECASE)
 _LICENSE_RANGE = re.compile(r"(-only|-or-later|\+)\Z", re.IGNORECASE)
@@ -142,13 +141,6 @@ class ByPurl(PackageSelector):
         if not own or own.type == "generic" or naming.how == "ancestor":
             return False
         return own.type != self._type or self._name(own.name)
-
-
-def cpe_fields(cpe: str) -> list[str]:
-    """From the part on, unescaped, of a CPE in the 2.3 form or the older URI form. An empty one is `*`."""
-    if cpe[4:5] == "/":
-        return [unquote(field) or "*" for field in cpe[5:].split(":")[:5]]
-    return [field.replace("\\", "") or "*" for field in _CPE_FIELD.findall(cpe[8:])]
 
 
 class ByCpe(PackageSelector):

@@ -4,6 +4,7 @@ import re
 
 NO_DOCUMENT = "Not an SBOM or a scan report."
 NO_DOCUMENT_INSIDE = "An archive with no SBOM or scan report in it."
+A_FEED = "An advisory feed, which `ingest-kit feed add` takes."
 NOT_A_FILE = "A link, pipe or device, which is not followed."
 EXCLUDED = "Left out by --exclude."
 CLUTTER = "Left by an operating system."
@@ -42,7 +43,7 @@ def from_another_store(reason: str) -> str:
 def may_be_a_list(name: str, reason: str) -> bool:
     """A table or an archive that was not looked into, or something for people to read that is named as an SBOM."""
     file_name = name.rpartition("/")[2]
-    if reason in (EXCLUDED, CLUTTER) or reason.startswith(_REMOVED):
+    if reason in (EXCLUDED, CLUTTER, A_FEED) or reason.startswith(_REMOVED):
         return False
     if reason.startswith(_BESIDE_REMOVED):
         return True

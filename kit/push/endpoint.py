@@ -142,7 +142,7 @@ class Endpoint:
         self._address = address
         self._headers = {"User-Agent": f"ingest-kit/{__version__}", "Connection": "close", **credentials}
         self._timeout = timeout
-        self._tls = _tls_context(ca_file) if address.secure else None
+        self._tls = tls_context(ca_file) if address.secure else None
 
     def exchange(
         self, method: str, path: str, body: Body | None = None, before_sending: Callable[[], None] = lambda: None
@@ -202,7 +202,7 @@ def _code_of(error: Exception) -> Code:
     return Code.NETWORK_TIMEOUT if timed_out and not isinstance(error, NewConnectionError) else Code.NETWORK_ERROR
 
 
-def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
+def tls_context(ca_file: Path | None) -> ssl.SSLContext:
     if not ca_file:
         return ssl.create_default_context()
     with file_errors(shown_path(ca_file)):

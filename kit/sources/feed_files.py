@@ -19,6 +19,8 @@ from kit.sources.walk import listings
 
 FeedFile = tuple[InputFile, tuple[InputFile, ...]]
 """With its side files."""
+EDITIONS = ".editions"
+"""What `feed fetch` notes for each file: a line of its path, the hash of its address, its checksum and validators."""
 _NO_FEED = "Not a feed that this kit reads."
 
 
@@ -84,7 +86,7 @@ def _not_among_records(unknown: list[FeedFile], loose: list[Snapshot], reader: R
         snapshot = by_folder.get(os.path.dirname(file.input))
         if snapshot and _suffix(file.input) == ".json" and not _is_document(file, reader):
             snapshot.files.append((file, sides))
-        else:
+        elif os.path.basename(file.input) != EDITIONS:
             lines.append(SkippedFile(file.input, _NO_FEED))
     return lines
 

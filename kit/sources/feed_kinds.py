@@ -1,10 +1,15 @@
 """Tells an advisory feed from its first bytes."""
 
 import re
+from typing import IO
 
+from kit.errors.exception import KitError
+from kit.errors.retries import is_retryable
 from kit.model.feeds import FeedKind
+from kit.parsing import compress
 from kit.parsing.jsonio import lenient_text
-from kit.sources.sniff import HEAD_BYTES, bears_signs
+from kit.sources.leave_out import left_out_part
+from kit.sources.sniff import HEAD_BYTES, holds_json_document
 
 _FIRST_MEMBER = re.compile(r'\s*(?:\[\s*)?\{\s*"([\w$]+)"')
 _OSV_MEMBERS = "affected aliases credits database_specific details id modified published references related"
@@ -19,7 +24,10 @@ _JSON: list[tuple[FeedKind, str, tuple[str, ...]]] = [
     (
         "osv",
         f"{_OSV_MEMBERS} schema_version severity summary upstream withdrawn vulns",
-        (r'"modified"\s*:\s*"\d{4}-|"affected"\s*:\s*\[\s*\{.*?"(?:ecosystem|introduced)"\s*:',),
+        (
+            r'"modified"\s*:\s*"\d{4}-|"(?:ecosystem|introduced)"\s*:',
+            r'"(?:affected|aliases|schema_version|withdrawn|details|published)"\s*:',
+        ),
     ),
 ]
 """Each kind, the members that it may begin with, and what must follow. They are compiled only if one is met."""
@@ -44,6 +52,25 @@ def feed_kind(head: bytes) -> FeedKind | None:
     if not (first and (candidates := _BY_FIRST_MEMBER.get(first[1]))):
         return None
     text = lenient_text(head[:HEAD_BYTES])
-    kinds = (kind for kind, signs in candidates if all(re.search(sign, text, re.DOTALL) for sign in signs))
+    kinds = (kind for kind, signs in candidates if all(re.search(sign, text) for sign in signs))
     kind = next(kinds, None)
-    return None if kind and bears_signs(head[:HEAD_BYTES]) else kind
+    return None if kind and holds_json_document(head) else kind
+
+
+def is_feed(start: bytes) -> bool:
+    """`start` is as the file has it, compressed or not."""
+    return bool(feed_kind(compress.content_head(start, HEAD_BYTES) or b""))
+
+
+def is_zip_of_feeds(stream: IO[bytes]) -> bool:
+    """Whether it holds nothing else. The first other member ends the look."""
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(stream) as archive:
+            members = [m for m in archive.infolist() if not (m.is_dir() or left_out_part("", m.filename, ()))]
+            return bool(members) and all(is_feed(archive.open(member).read(HEAD_BYTES)) for member in members)
+    except Exception as error:  # Reading it as an archive names the damage.
+        if isinstance(error, KitError) and is_retryable(error.code):
+            raise
+        return False

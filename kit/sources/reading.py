@@ -11,9 +11,10 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during, release
 from kit.hashing import b3_of_stream
 from kit.model.arrival import Arrival
-from kit.model.skipping import NO_DOCUMENT, NO_DOCUMENT_INSIDE, may_be_a_list
+from kit.model.skipping import A_FEED, NO_DOCUMENT, NO_DOCUMENT_INSIDE, may_be_a_list
 from kit.parsing import compress
 from kit.sources import lines, sniff
+from kit.sources.feed_kinds import is_feed, is_zip_of_feeds
 from kit.sources.input_file import InMemory, InputFile, look
 from kit.sources.listing import SPARE_SIDE_FILE, Listing, sort_out
 from kit.sources.reader import Reader
@@ -75,9 +76,11 @@ class FileSource(Struct, frozen=True, gc=False):
             release(error)
             return [KnownOutcome(Unread(self.input, error))]
 
-    def is_skipped(self, reader: Reader) -> bool:
+    def is_skipped(self, reader: Reader, but_feeds: bool = False) -> bool:
         try:
             kind = self._kind(reader) if self.skippable else "document"
+            if kind == "feed":
+                return not but_feeds
             return kind == "other" or (kind != "document" and not self._archive(self.file, reader).is_delivery)
         except KitError:
             return False
@@ -85,6 +88,8 @@ class FileSource(Struct, frozen=True, gc=False):
     def _kind(self, reader: Reader) -> str:
         with self.file.open(reader) as stream:
             seen = look(self.input, stream)
+            if is_feed(seen.start) or (seen.kind == "zip" and not self.origin.depth and is_zip_of_feeds(stream)):
+                return "feed"
             if seen.kind != "table":
                 return seen.kind
             from kit.sources.component_lists import may_be_list
@@ -94,11 +99,15 @@ class FileSource(Struct, frozen=True, gc=False):
     def _parts(self, reader: Reader) -> list[Arrival | Source]:
         if not sniff.is_document_name(self.input):
             kind = self._kind(reader)
+            if kind == "feed":
+                return self._feed()
             if kind == "other" and self.skippable:
                 return self._skipped(NO_DOCUMENT, reader)
             if kind not in ("other", "document"):
                 return self._members(self.file, reader)
         arrival = self._arrival(self.file, reader)
+        if is_feed(arrival.data):
+            return self._feed()
         if look(self.input, io.BytesIO(arrival.data)).is_archive:
             return self._members(InMemory.of(self.input, arrival.data), reader)
         return [*lines.split(arrival, reader.limits)]
@@ -108,6 +117,13 @@ class FileSource(Struct, frozen=True, gc=False):
             reader.limits.check("max_side_file_bytes", sum(side.size for side in self.side_files) // _FULL_SIDE_FILES)
         sides = tuple(map(reader.side_file, self.side_files))
         return Arrival(self.input, file.read(reader, "max_document_bytes"), sides, self.origin.carrier)
+
+    def _feed(self) -> list[Arrival | Source]:
+        if self.origin.named:
+            raise KitError(Code.FORMAT_UNKNOWN, "The file is an advisory feed.", remedy="Use `ingest-kit feed add`.")
+        own = self.spare if self.skippable else [s.input for s in self.side_files if s.input.startswith(self.input)]
+        lines = SkippedFile(self.input, A_FEED), *(SkippedFile(name, SPARE_SIDE_FILE) for name in own)
+        return list(map(KnownOutcome, lines))
 
     def _skipped(self, reason: str, reader: Reader) -> list[Arrival | Source]:
         input_hash = None

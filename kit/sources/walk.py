@@ -140,7 +140,7 @@ class _Walk:
 
     def _gives_verdict(self, source: Source) -> bool:
         if isinstance(source, FileSource):
-            return not source.is_skipped(self._reader)
+            return not source.is_skipped(self._reader, but_feeds=True)
         return isinstance(source, KnownOutcome) and isinstance(source.found, Unread)
 
     def _read_side_file(self, file: InputFile) -> bytes:

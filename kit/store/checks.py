@@ -218,16 +218,13 @@ class Check:
 
     def _feeds(self) -> Iterator[Flaw]:
         """Each is held to its latest entry of the history, which has the hash of its rows."""
-        changes, rows = self._store.read(
-            lambda db: (_holds(db.history.feed_changes), _Sql(db).run("SELECT name, entry, body FROM feeds"))
-        )
+        query = "SELECT name, entry, body FROM feeds"
+        recorded, rows = self._store.read(lambda db: (_holds(db.history.feeds), _Sql(db).run(query)))
         held = {str(name): (entry, _holds(decoded, body, Feed)) for name, entry, body in rows}
-        latest = {change.feed.name: change for change in changes or ()}
-        recorded = {name: (c.feed.entry, c.feed) for name, c in latest.items() if c.action != "removed"}
-        for name in sorted(held.keys() | recorded.keys()):
-            _, feed = held.get(name, (None, None))
-            is_as_recorded = changes is None or held.get(name) == recorded.get(name)
-            if not (feed and is_as_recorded and _holds(self._feed_is_intact, feed)):
+        for name in sorted({*held, *(recorded or ())}):
+            entry, feed = held.get(name, (None, None))
+            is_as_recorded = recorded is None or feed == recorded.get(name)
+            if not (feed and feed.entry == entry and is_as_recorded and _holds(self._feed_is_intact, feed)):
                 yield Flaw("feed", [name])
 
     def _feed_is_intact(self, feed: Feed) -> bool:

@@ -46,7 +46,11 @@ class Feeds(Table):
 
     def intact(self) -> list[Feed]:
         """For a writer, whom one damaged row must not hold up."""
-        return list(filter(None, (jsonio.peek(body, Feed) for body in self._column("SELECT body FROM feeds"))))
+        rows = self._db.execute("SELECT entry, body FROM feeds ORDER BY name")
+        return [feed for entry, body in rows if (feed := jsonio.peek(body, Feed)) and feed.entry == entry]
+
+    def is_intact(self, feed: Feed) -> bool:
+        return self.rows_hash(feed.entry) == feed.rows_hash
 
     def snapshots(self) -> set[int]:
         return set(self._column("SELECT entry FROM feeds"))
@@ -114,11 +118,11 @@ class Feeds(Table):
     def save(self, feed: Feed) -> None:
         self._db.execute("INSERT OR REPLACE INTO feeds VALUES (?, ?, ?)", (feed.name, feed.entry, jsonio.encode(feed)))
 
-    def drop(self, name: str) -> None:
+    def drop(self, feed: Feed) -> None:
         """Later snapshots take the pages that this frees."""
         for table in _COLUMNS:
-            self._db.execute(f"DELETE FROM {table} WHERE feed = (SELECT entry FROM feeds WHERE name = ?)", (name,))
-        self._db.execute("DELETE FROM feeds WHERE name = ?", (name,))
+            self._db.execute(f"DELETE FROM {table} WHERE feed = ?", (feed.entry,))
+        self._db.execute("DELETE FROM feeds WHERE name = ?", (feed.name,))
 
     def rows_hash(self, feed: int) -> str:
         hasher = RowsHasher(feed)

@@ -11,7 +11,7 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.hashing import PREFIX, b3
 from kit.model.decisions import KINDS, Decision, DecisionKind
-from kit.model.feeds import FeedChange
+from kit.model.feeds import Feed, FeedChange
 from kit.model.history import HistoryEntry, Link
 from kit.parsing import jsonio
 from kit.store.removals import Removals
@@ -85,10 +85,11 @@ class History(Table):
         counts = {"records": change.feed.records, "unreadable": change.feed.unreadable}
         return self.entry(self.append(jsonio.encode(change), kind="feed", as_of=as_of, label=label, counts=counts))
 
-    def feed_changes(self) -> list[FeedChange]:
-        """Oldest first."""
+    def feeds(self) -> dict[str, Feed]:
+        """By name, as the entries left them."""
         entries = map(self.entry, self._column("SELECT number FROM history WHERE kind = 'feed' ORDER BY number"))
-        return [entry.feed_change for entry in entries if entry.feed_change]
+        latest = {entry.feed_change.feed.name: entry.feed_change for entry in entries if entry.feed_change}
+        return {name: change.feed for name, change in latest.items() if change.action != "removed"}
 
     def chain_unfinished(self) -> None:
         """A run that was stopped could not write its entry, so the next writer does."""

@@ -1,0 +1,179 @@
+"""Matches a component that no purl covers by the CPEs that it states. No CPE is guessed."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import zip_longest
+from typing import Literal, NamedTuple, Protocol
+
+from msgspec import Struct
+
+from kit.advisories.spans import overlaps
+from kit.advisories.values import Advisory, Doubt, Key, Match, Outcome, Scope, Span, Unchecked
+from kit.model.cpe import cpe_fields
+from kit.model.record import Component
+from kit.model.versions import as_precise_as, plain, sort_key
+
+ECOSYSTEM = "CPE"
+ORDER = "generic"
+StoredDoubt = Literal["PLATFORM", "RANGE", "UNBOUNDED"] | None
+"""The name of a `Doubt`, whose wording may change while this is stored."""
+_DOUBTS = [None, *reversed(Doubt)]
+_WITH_UPDATE = re.compile(r"(.*[0-9])[-_.]?((?:p|rc|beta|alpha|pre)[0-9]+)")
+"""CPEs write OpenSSH's 7.4p1 as version 7.4 with update p1."""
+
+
+class CpeEntry(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """What one CVE says about one product."""
+
+    advisory: str
+    spans: tuple[Span, ...] = ()
+    versions: tuple[str, ...] = ()
+    spared: tuple[str, ...] = ()
+    """The starts of spans that are not themselves affected."""
+    traits: tuple[str, ...] = ()
+    doubt: StoredDoubt = None
+    by_commit: bool = False
+
+
+class CpeProvider(Protocol):
+    def entries(self, key: Key) -> Iterable[CpeEntry]: ...
+
+    def advisories(self, ids: Collection[str]) -> Mapping[str, Advisory]: ...
+
+
+class Cpe(NamedTuple):
+    key: Key
+    """Without the part, since tools disagree on whether a kernel or a firmware is an application."""
+    is_system: bool
+    version: str
+    """Empty if it names none."""
+    traits: tuple[str, ...]
+    """Update, edition, language, target and so on. `*` is any, and `-` none."""
+
+
+class _Hit(NamedTuple):
+    doubt: Doubt | None
+    evidence: str
+    fixed: str | None
+
+
+def parse_cpe(text: str) -> Cpe | None:
+    """None unless it names a vendor and a product."""
+    text = text.strip().lower()
+    part, vendor, product, version, *traits = *cpe_fields(text), *"****"
+    if not text.startswith(("cpe:2.3:", "cpe:/")) or not {vendor, product}.isdisjoint("*-"):
+        return None
+    if traits[1:] and traits[1].startswith("~"):  # The older form packs the later traits into the edition.
+        edition, *later = (trait or "*" for trait in traits[1][1:].split("~"))
+        traits = [traits[0], edition, traits[2], *later]
+    while traits and traits[-1] == "*":
+        traits.pop()
+    return Cpe(Key(ECOSYSTEM, f"{vendor}:{product}"), part == "o", "" if version in "*-" else version, tuple(traits))
+
+
+def keys(package: Component) -> list[Key]:
+    return [cpe.key for cpe in _stated(package)]
+
+
+def match(package: Component, provider: CpeProvider) -> Outcome:
+    """In the order of their ids. Each match's evidence begins with `CPE`."""
+    if not (cpes := _stated(package)):
+        return Outcome([], None, Unchecked.NO_PURL)
+    hits: dict[str, list[_Hit]] = {}
+    spans: dict[str, set[Span]] = {}
+    for cpe in cpes:
+        for entry in provider.entries(cpe.key):
+            if (traits := _traits_fit(entry, cpe)) is not False:
+                spans.setdefault(entry.advisory, set()).update(entry.spans)
+                spans[entry.advisory].update(Span(version, version, "last_affected") for version in entry.versions)
+                for evidence, fixed, doubt in _placed(entry, cpe):
+                    doubt = max(doubt, Doubt[entry.doubt] if entry.doubt else None, _doubt(traits), key=_DOUBTS.index)
+                    hit = _Hit(doubt, f"{ECOSYSTEM} {cpe.key.name} {evidence}", fixed)
+                    hits.setdefault(entry.advisory, []).append(hit)
+    standing = (advisory for _, advisory in sorted(provider.advisories(hits).items()) if not advisory.withdrawn)
+    return Outcome([_match(each, hits[each.id], spans[each.id]) for each in standing], Scope(ECOSYSTEM), None)
+
+
+def _stated(package: Component) -> list[Cpe]:
+    """Where a CPE names no version, the component's own counts."""
+    own = "" if package.version_uncertain else (package.version or "").lower()
+    cpes = filter(None, map(parse_cpe, package.cpes))
+    return list(dict.fromkeys(_with_update(cpe._replace(version=plain(cpe.version or own))) for cpe in cpes))
+
+
+def _with_update(cpe: Cpe) -> Cpe:
+    if _update(cpe.traits) or not (split := _WITH_UPDATE.fullmatch(cpe.version)):
+        return cpe
+    return cpe._replace(version=split[1], traits=(split[2], *cpe.traits[1:]))
+
+
+def _update(traits: tuple[str, ...]) -> str:
+    return traits[0] if traits and traits[0] not in "*-" else ""
+
+
+def _traits_fit(entry: CpeEntry, cpe: Cpe) -> bool | Doubt:
+    fit: bool | Doubt = True
+    for position, (wanted, stated) in enumerate(zip_longest(entry.traits, cpe.traits, fillvalue="*")):
+        if stated == "*" and wanted not in "*-":
+            fit = Doubt.PLATFORM if position else Doubt.IMPRECISE
+        elif stated != "*" and wanted not in ("*", stated):
+            if position or wanted != "-" or not re.fullmatch("p[0-9]+", stated):
+                return False
+            fit = Doubt.IMPRECISE  # 7.4p1 is a port of 7.4.
+    return fit
+
+
+def _placed(entry: CpeEntry, cpe: Cpe) -> Iterator[tuple[str, str | None, Doubt | None]]:
+    whole = cpe.version + _update(cpe.traits)
+    for listed in entry.versions:
+        if _is_same(cpe.version, listed) or _is_same(whole, listed):
+            yield listed, None, None
+        elif not sort_key(ORDER, cpe.version):
+            yield listed, None, Doubt.VERSION
+    if any(_is_same(whole, spared) for spared in entry.spared):
+        return
+    for span in entry.spans:
+        if not (span.start or span.end):
+            yield "*", None, None
+        elif inside := _inside(span, cpe.version, whole):
+            yield str(span), None if inside in (Doubt.VERSION, Doubt.RANGE) else span.fixed, _doubt(inside)
+
+
+def _doubt(inside: bool | Doubt) -> Doubt | None:
+    return inside if isinstance(inside, Doubt) else None
+
+
+def _is_same(version: str, listed: str) -> bool:
+    key = sort_key(ORDER, as_precise_as(ORDER, version, listed))
+    return version == plain(listed) or (key is not None and key == sort_key(ORDER, listed))
+
+
+def _inside(span: Span, version: str, whole: str) -> bool | Doubt:
+    """`whole` has the update too, which puts 7.4p1 after 7.4, and 3.0rc1 before 3.0."""
+    if not (bare := sort_key(ORDER, version)):
+        return Doubt.VERSION
+    key = sort_key(ORDER, whole) or bare
+    if (inside := overlaps(ORDER, span, key, key)) is None:
+        return Doubt.RANGE
+    if inside or (span.ending == "last_affected" and _is_same(version, span.end or "")):
+        return True
+    return key < bare and _is_same(version, span.start or "") and Doubt.IMPRECISE  # A preview of the first affected.
+
+
+def _match(advisory: Advisory, hits: list[_Hit], spans: set[Span]) -> Match:
+    best = min(hits, key=lambda hit: (_DOUBTS.index(hit.doubt), not hit.fixed, hit.evidence))
+    fixes = [hit.fixed for hit in hits if hit.fixed and hit.doubt == best.doubt]
+    return Match(
+        id=advisory.id,
+        aliases=(),
+        advisories=(advisory.id,),
+        cves=advisory.cves,
+        severity=advisory.severity,
+        score=advisory.score,
+        summary=advisory.summary,
+        fixed=max(fixes, key=lambda fix: sort_key(ORDER, fix) or (), default=None),
+        uncertain=best.doubt,
+        evidence=best.evidence,
+        order=ORDER,
+        spans=tuple(sorted(spans, key=str)),
+    )

@@ -1,0 +1,1 @@
+"""Downloads advisory feeds, on the connected side."""
