@@ -1,16 +1,24 @@
 """Tells an advisory feed from its first bytes."""
 
 import re
-from typing import IO
+from typing import IO, TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from kit.errors.exception import KitError
 from kit.errors.retries import is_retryable
 from kit.model.feeds import FeedKind
 from kit.parsing import compress
 from kit.parsing.jsonio import lenient_text
+from kit.parsing.limits import Limits
+from kit.sources.budget import Budget
 from kit.sources.leave_out import left_out_part
 from kit.sources.sniff import HEAD_BYTES, holds_json_document
 
+if TYPE_CHECKING:
+    from kit.sources.containers import Member
+
+MAX_MEMBERS = 1_000_000
 _FIRST_MEMBER = re.compile(r'\s*(?:\[\s*)?\{\s*"([\w$]+)"')
 _OSV_MEMBERS = "affected aliases credits database_specific details id modified published references related"
 _JSON: list[tuple[FeedKind, str, tuple[str, ...]]] = [
@@ -62,15 +70,23 @@ def is_feed(start: bytes) -> bool:
     return bool(feed_kind(compress.content_head(start, HEAD_BYTES) or b""))
 
 
-def is_zip_of_feeds(stream: IO[bytes]) -> bool:
+def is_zip_of_feeds(stream: IO[bytes], size: int, limits: Limits) -> bool:
     """Whether it holds nothing else. The first other member ends the look."""
-    import zipfile
+    from kit.sources.containers import damage_as_error
 
     try:
-        with zipfile.ZipFile(stream) as archive:
-            members = [m for m in archive.infolist() if not (m.is_dir() or left_out_part("", m.filename, ()))]
-            return bool(members) and all(is_feed(archive.open(member).read(HEAD_BYTES)) for member in members)
-    except Exception as error:  # Reading it as an archive names the damage.
-        if isinstance(error, KitError) and is_retryable(error.code):
+        with damage_as_error():
+            members = feed_members(stream, size, limits)
+            return bool(members) and all(each.open and is_feed(each.open().read(HEAD_BYTES)) for each in members)
+    except KitError as error:  # Reading it as an archive names the cause.
+        if is_retryable(error.code):
             raise
         return False
+
+
+def feed_members(stream: IO[bytes], size: int, limits: Limits) -> "list[Member]":
+    """A feed's zip has a member for each record, so far more than a delivery."""
+    from kit.sources.containers import zip_members
+
+    limits = replace(limits, max_archive_members=max(limits.max_archive_members, MAX_MEMBERS))
+    return [each for each in zip_members(stream, Budget(limits, size)) if not left_out_part("", each.path, ())]

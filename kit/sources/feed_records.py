@@ -4,11 +4,9 @@ import csv
 import io
 import json
 import re
-import shutil
 import tempfile
-import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any, NamedTuple
 
 from kit.errors.catalogue import Code
@@ -16,18 +14,20 @@ from kit.errors.exception import KitError, file_errors
 from kit.model.feeds import FeedKind
 from kit.parsing import compress, jsonio
 from kit.parsing.limits import MIB, Limits, past_fixed_limit
-from kit.sources.feed_kinds import feed_kind
-from kit.sources.leave_out import left_out_part
+from kit.sources.containers import Member, damage_as_error
+from kit.sources.feed_kinds import feed_kind, feed_members
 from kit.sources.sniff import HEAD_BYTES, container_of
 
+Opener = Callable[[], IO[bytes]]
 MAX_RECORD_BYTES = 32 * MIB
-MAX_MEMBERS = 1_000_000
+_LARGEST_IN_MEMORY = 16 * MIB
 _MEMBERS_LOOKED_AT = 32
 _DEEPEST_ZIP = 2
 """The CVE Program publishes a zip in a zip."""
 _MEMBER_NAME = re.compile(rf"\.(jsonl?|ndjson|csv|zip)({compress.SUFFIX_PATTERN})?$", re.IGNORECASE)
 _LIST = re.compile(r'\s*(?:\[|\{(?:\s*"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,)*\s*"(?:vulnerabilities|vulns)"\s*:\s*\[)')
 _LINES = re.compile(r"\s*\{[^\n]*\}[ \t\r]*\n\s*\{")
+_LINES_NAME = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$")
 _GAP = re.compile(r"[\s,]*")
 _SCORE_DATE = re.compile(r"score_date:([^,;\s\"]+)")
 
@@ -58,16 +58,20 @@ class Splitter:
             head, _ = _opened(stream)
             if container_of(name, head) != "zip":
                 return Content(feed_kind(head), False)
-            with self._zip(name, stream, depth) as (archive, members):
-                for member in members[:_MEMBERS_LOOKED_AT]:
-                    try:
-                        with _damage_named(name), archive.open(member) as inner:
-                            if kind := self.content(member.filename, inner, depth + 1).kind:
-                                return Content(kind, True)
-                    except KitError as error:
-                        if error.code is not Code.SCHEMA_INVALID:
-                            raise
-            return Content(None, True)
+            kinds = (self._kind_of(*member, depth) for member in self._zipped(stream, depth)[:_MEMBERS_LOOKED_AT])
+            return Content(next(filter(None, kinds), None), True)
+
+    def _kind_of(self, member: Member, opener: Opener, depth: int) -> FeedKind | None:
+        try:
+            with _damage_named(member.path):
+                if not member.path.lower().endswith(".zip"):
+                    return feed_kind(compress.content_head(opener().read(MIB), HEAD_BYTES) or b"")
+                with _seekable(member, opener) as inner:
+                    return self.content(member.path, inner, depth + 1).kind
+        except KitError as error:
+            if error.code is not Code.SCHEMA_INVALID:
+                raise
+            return None
 
     def records(self, name: str, stream: IO[bytes], kind: FeedKind, depth: int = 0) -> Iterator[RawRecord]:
         """Raises if the file is damaged in a way that hides how many records are lost."""
@@ -78,7 +82,7 @@ class Splitter:
                 return
             lead = jsonio.lenient_text(head[:4096])
             is_table = kind in ("kev", "epss") and feed_kind(head) == kind and lead.lstrip()[0] not in "[{"
-            if is_table or _LIST.match(lead) or _LINES.match(jsonio.lenient_text(head)) or name.endswith("jsonl"):
+            if is_table or _LIST.match(lead) or _LINES.match(jsonio.lenient_text(head)) or _LINES_NAME.search(name):
                 text = io.TextIOWrapper(content, json.detect_encoding(head), errors="replace")
                 split = self._rows if is_table else self._items if _LIST.match(lead) else self._lines
                 try:
@@ -93,47 +97,26 @@ class Splitter:
                 yield RawRecord(name, b"", _too_large().message) if too_large else RawRecord(name, data)
 
     def _members(self, name: str, stream: IO[bytes], kind: FeedKind, depth: int) -> Iterator[RawRecord]:
-        with self._zip(name, stream, depth) as (archive, members):
-            for member in members:
-                inner_name = f"{name}!/{member.filename}"
-                try:
-                    with _damage_named(inner_name), archive.open(member) as inner:
-                        whole = io.BytesIO(inner.read(MIB)) if member.file_size < MIB else inner
-                        yield from self.records(inner_name, whole, kind, depth + 1)
-                except KitError as error:
-                    # A list of records, as NVD's files are, is far more than one record.
-                    is_one_record = kind in ("osv", "cve") and member.filename.lower().endswith(".json")
-                    if error.code is not Code.SCHEMA_INVALID or not is_one_record or member.file_size >= MIB:
-                        raise
-                    yield RawRecord(inner_name, b"", error.message)
+        for member, opener in self._zipped(stream, depth):
+            inner_name = f"{name}!/{member.path}"
+            try:
+                with _damage_named(inner_name), _seekable(member, opener) as inner:
+                    yield from self.records(inner_name, inner, kind, depth + 1)
+            except KitError as error:
+                # A list of records, as NVD's files are, is far more than one record.
+                is_one_record = kind in ("osv", "cve") and member.path.lower().endswith(".json")
+                if error.code is not Code.SCHEMA_INVALID or not is_one_record or member.size >= MIB:
+                    raise
+                yield RawRecord(inner_name, b"", error.message)
 
-    @contextmanager
-    def _zip(self, name: str, stream: IO[bytes], depth: int) -> Iterator[tuple[zipfile.ZipFile, list[zipfile.ZipInfo]]]:
+    def _zipped(self, stream: IO[bytes], depth: int) -> list[tuple[Member, Opener]]:
+        """The members that may be part of a feed, in the order of their names."""
         if depth >= _DEEPEST_ZIP:
             raise past_fixed_limit("The feed's zips are nested too deeply.", "Unpack it.", "feedDepth", _DEEPEST_ZIP)
-        with self._seekable(stream, depth) as seekable, zipfile.ZipFile(seekable) as archive:
-            members = archive.infolist()
-            if len(members) > MAX_MEMBERS:
-                message, remedy = "The feed has more files than the limit.", "Add it one ecosystem at a time."
-                raise past_fixed_limit(message, remedy, "feedMembers", MAX_MEMBERS)
-            self._check(sum(member.file_size for member in members))
-            if any(member.flag_bits & 1 for member in members):
-                raise KitError(Code.NOT_IMPLEMENTED, "The zip is encrypted.", remedy="Unpack it first.", file=name)
-            wanted = (m for m in members if _MEMBER_NAME.search(m.filename) and not left_out_part("", m.filename, ()))
-            yield archive, sorted(wanted, key=lambda member: member.filename)
-
-    @contextmanager
-    def _seekable(self, stream: IO[bytes], depth: int) -> Iterator[IO[bytes]]:
-        """Each step back in a zip's member would inflate it anew."""
-        stream.seek(0)
-        if not depth:
-            yield stream
-            return
-        with file_errors("a temporary file", writing=True):
-            copy = tempfile.TemporaryFile()  # noqa: SIM115
-        with closing(copy):
-            shutil.copyfileobj(stream, copy, MIB)
-            yield copy
+        members = feed_members(stream, self._size, self._limits)
+        self._check(sum(member.size for member in members))
+        wanted = (each for each in members if _MEMBER_NAME.search(each.path))
+        return [(each, each.open) for each in sorted(wanted, key=lambda each: each.path) if each.open]
 
     def _count(self, size: int) -> None:
         self._given += size
@@ -177,7 +160,9 @@ class Splitter:
                 end = decode(held, at)[1]
             except (ValueError, RecursionError):
                 held, at = held[at:], 0
-                if len(held) > MAX_RECORD_BYTES or not (more := self._read(text.read, max(MIB, len(held)))):
+                if len(held) > MAX_RECORD_BYTES:
+                    raise _too_large() from None
+                if not (more := self._read(text.read, max(MIB, len(held)))):
                     raise
                 held += more
             else:
@@ -205,20 +190,36 @@ def _opened(stream: IO[bytes]) -> tuple[bytes, Any]:
     return head, content
 
 
+@contextmanager
+def _seekable(member: Member, opener: Opener) -> Iterator[IO[bytes]]:
+    """Each step back in a zip's member would inflate it anew."""
+    stream = opener()
+    if member.size <= _LARGEST_IN_MEMORY:
+        yield io.BytesIO(stream.read(member.size + 1))
+        return
+    with ExitStack() as stack:
+        with file_errors("a temporary file", writing=True):
+            copy = stack.enter_context(tempfile.TemporaryFile())
+        while chunk := stream.read(MIB):
+            with file_errors("a temporary file", writing=True):
+                copy.write(chunk)
+                copy.flush()
+        copy.seek(0)
+        yield copy
+
+
 def _too_large() -> KitError:
-    remedy = "Check that this is the file that its publisher offers."
+    remedy = "Download the file again: it may be damaged."
     return past_fixed_limit("A record is larger than the limit.", remedy, "feedRecordBytes", MAX_RECORD_BYTES)
-
-
-def _damage_errors() -> tuple[type[Exception], ...]:
-    return *compress.damage_errors(), zipfile.BadZipFile, csv.Error, ValueError, RuntimeError
 
 
 @contextmanager
 def _damage_named(name: str) -> Iterator[None]:
     try:
-        yield
-    except _damage_errors() as error:
-        compress.raise_if_out_of_memory(error)
+        with damage_as_error():
+            yield
+    except (KitError, csv.Error, ValueError, RecursionError) as error:
+        if isinstance(error, KitError) and (error.code is not Code.SCHEMA_INVALID or error.details):
+            raise
         message, remedy = "The feed's file is damaged or cut short.", "Download or copy it again."
         raise KitError(Code.SCHEMA_INVALID, message, remedy=remedy, file=name) from error

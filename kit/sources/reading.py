@@ -88,7 +88,8 @@ class FileSource(Struct, frozen=True, gc=False):
     def _kind(self, reader: Reader) -> str:
         with self.file.open(reader) as stream:
             seen = look(self.input, stream)
-            if is_feed(seen.start) or (seen.kind == "zip" and not self.origin.depth and is_zip_of_feeds(stream)):
+            is_outer_zip = seen.kind == "zip" and not self.origin.depth
+            if is_feed(seen.start) or (is_outer_zip and is_zip_of_feeds(stream, self.file.size, reader.limits)):
                 return "feed"
             if seen.kind != "table":
                 return seen.kind

@@ -3,14 +3,18 @@
 import hashlib
 import os
 import signal
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
 import pytest
 
+from kit.errors.exception import KitError
+from kit.fetch.client import Client, check_mirror
 from kit.fetch.publishers import chosen
 from tests.feeds.making import add, affected, export, kev, osv, outcomes
+from tests.server.certificates import write_certificates
 from tests.site import NO_WAIT, as_bytes, finish
 
 MAVEN, RED_HAT, KEV = "osv/Maven/all.zip", "osv/Red Hat/all.zip", "kev/known_exploited_vulnerabilities.json"
@@ -26,7 +30,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.answered.append((path, status))
         self.send_response(status)
         self.send_header("ETag", etag)
-        self.send_header("Location", "ftp://127.0.0.1:1/")
+        self.send_header("Location", self.server.url.replace("http", "ftp"))
         if status == 200 and fault != "cut without a length":
             self.send_header("Content-Length", len(body))
         self.end_headers()
@@ -129,8 +133,6 @@ def test_a_mirror_with_nothing_is_an_error(site, mirror):
 
 
 def test_another_host_is_reached_through_the_proxy(mirror, monkeypatch, tmp_path):
-    from kit.fetch.client import Client
-
     for name in "no_proxy", "NO_PROXY":
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("http_proxy", mirror.url)
@@ -139,6 +141,21 @@ def test_another_host_is_reached_through_the_proxy(mirror, monkeypatch, tmp_path
     with open(tmp_path / "body", "wb") as body:
         Client(10, None).download(f"{mirror.url}/{KEV}", None, body)
     assert (tmp_path / "body").read_bytes().startswith(b"A proxy")
+
+
+def test_a_certificate_must_be_trusted(site, mirror):
+    write_certificates(site.folder)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(site.folder / "server.pem", site.folder / "server.key")
+    mirror.socket, mirror.url = tls.wrap_socket(mirror.socket, server_side=True), mirror.url.replace("http", "https")
+    assert statuses(fetch(site, mirror, "--feed", "kev")) == {KEV: "E4007"}
+    assert statuses(fetch(site, mirror, "--feed", "kev", "--ca-file", "ca.pem")) == {KEV: "downloaded"}
+
+
+@pytest.mark.parametrize("url", ["", "file:///feeds", "http://mirror.example", "https://me:word@mirror.example"])
+def test_an_unfit_mirror_is_refused_before_any_connection(url):
+    with pytest.raises(KitError, match="E4001"):
+        check_mirror(url, allow_plain_http=False)
 
 
 def test_the_publishers_addresses_have_tls():

@@ -7,7 +7,7 @@ import pytest
 
 import kit
 from kit.advisories.values import Key, Scope
-from kit.sources import feed_records
+from kit.sources import feed_kinds
 from tests.documents import cyclonedx
 from tests.feeds.making import (
     DATE,
@@ -160,9 +160,10 @@ def test_limits(site, monkeypatch):
     site.write("bomb.zip", zipped({"a.json": osv(1), "b.json": b" " * (40 << 20)}))
     site.write("bomb.gz", gzip.compress(b"cve,epss\n" + (b" " * 9999 + b"\n") * 4000))
     assert [line.error.details["limit"] for line in add(site)] == ["maxExpansion"] * 2
-    monkeypatch.setattr(feed_records, "MAX_MEMBERS", 1)
+    monkeypatch.setattr(feed_kinds, "MAX_MEMBERS", 1)
     site.write("all.zip", export(*TWO))
-    assert add(site, "all.zip")[0].error.details["limit"] == "feedMembers"
+    site.policy("limits: {maxArchiveMembers: 1}")
+    assert add(site, "all.zip", policy=site.folder / "policy.yaml")[0].error.details["limit"] == "maxArchiveMembers"
 
 
 def test_ingest_skips_feeds_and_leaves_no_gap(site):
