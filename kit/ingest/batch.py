@@ -21,6 +21,7 @@ from kit.model.progress import Advance
 from kit.model.verdict import Skipped, Summary, Verdict
 from kit.parsing import jsonio
 from kit.parsing.limits import MIB
+from kit.sources import lines
 from kit.sources.reader import Reader
 from kit.sources.source import Found, SkippedFile, Source
 from kit.store.database import Store
@@ -132,15 +133,17 @@ def run(
     sequence = count()
     unsaved: list[PendingVerdict] = []
     unreported: list[tuple[str, int, PendingVerdict]] = []
-    done = unsaved_bytes = 0
+    done, unsaved_bytes, remaining = 0, 0, sum(map(_cost, sources))
     with closing(_judged(sources, rules, store, jobs)) as results:
         for sources_done, verdicts in results:
             unsaved += verdicts
-            unsaved_bytes += sum(map(_cost, sources[done : done + sources_done]))
+            unsaved_bytes += (cost := sum(map(_cost, sources[done : done + sources_done])))
             done += sources_done
             on_progress(sources_done)
             finished = done == len(sources)
-            if unsaved_bytes < _COMMIT_BYTES and not finished:
+            # Commits shrink towards the end, since no worker has anything to do during the last.
+            remaining -= cost
+            if unsaved_bytes < min(_COMMIT_BYTES, max(remaining, _COMMIT_BYTES // 8)) and not finished:
                 continue
             for pending in writer.save(unsaved, done, finished) if writer else unsaved:
                 heapq.heappush(unreported, (pending.verdict.input, next(sequence), pending))
@@ -192,6 +195,7 @@ class _Judge:
 
     def __init__(self, rules: Rules) -> None:
         self._rules, self.reader, self._pack = rules, Reader(rules.authority.policy), packing_once()
+        self.reader.splits_late = True
 
     def __reduce__(self) -> tuple[type["_Judge"], tuple[Rules]]:
         return _Judge, (self._rules,)
@@ -202,8 +206,7 @@ class _Judge:
     def _verdicts(self, source: Source, known: dict[str, Known]) -> list[PendingVerdict]:
         verdicts, faults = [], 0
         try:
-            for found in source.read(self.reader):
-                pending = judge_found(found, self._rules, self._pack, known.get(found.input))
+            for pending in self._judged(source, known):
                 if failure := pending.verdict.error:
                     faults += len(failure.errors)
                     if faults > _LISTED_PER_SOURCE * self.reader.limits.max_faults and failure.errors[1:]:
@@ -214,6 +217,16 @@ class _Judge:
             release(error)
             verdicts.append(pipeline.unread(source.input, classify(error), self._rules))
         return verdicts
+
+    def _judged(self, source: Source, known: dict[str, Known]) -> Iterator[PendingVerdict]:
+        def judge(found: Found) -> PendingVerdict:
+            return judge_found(found, self._rules, self._pack, known.get(found.input))
+
+        for found in source.read(self.reader):
+            pending = judge(found)
+            is_rejected_file = pending.verdict.error and not isinstance(source, StoredSource)
+            parts = lines.split_late(found, self.reader.limits) if is_rejected_file else []
+            yield from map(judge, parts) if parts else [pending]
 
 
 def _in_workers(rules: Rules, tasks: Iterable[_Task], jobs: int) -> Iterator[tuple[int, list[PendingVerdict]]]:

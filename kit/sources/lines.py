@@ -7,19 +7,20 @@ from itertools import islice
 
 import msgspec
 
-from kit.errors.exception import KitError
+from kit.errors.exception import KitError, Stage, during
 from kit.model.arrival import Arrival
 from kit.parsing import compress, jsonio
 from kit.parsing.limits import Limits
 from kit.parsing.replacement import replaced
 from kit.sources import sniff
-from kit.sources.source import KnownOutcome, SkippedFile
+from kit.sources.source import Found, KnownOutcome, SkippedFile, Unread
 from kit.sources.statements import is_provenance, statements_in
 
 _NAME = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 _SPREAD_OVER_LINES = re.compile(rb"\s*[{\[]\s*?\n").match
 _LINE_THEN_OBJECT = re.compile(rb"\n[ \t]*\{").search
 _FIRST_MEMBER = re.compile(rb'\s*\{\s*"([\w/.+()]{1,80})"').match
+_OF_BUILDX = b"SPDX", b"AdditionalSPDXs"
 _PROVENANCE = "An attestation of provenance, which holds no SBOM."
 
 
@@ -38,6 +39,24 @@ def split(whole: Arrival, limits: Limits) -> list[Arrival | KnownOutcome]:
         else Arrival(name, line, carrier=carrier)
         for name, line, vouches in zip(names, lines, vouching, strict=True)
     ]
+
+
+def is_likely_one(whole: Arrival) -> bool:
+    """Whether to judge it before looking for further documents, which takes a pass of its own and is seldom needed."""
+    first = _FIRST_MEMBER(whole.data) if whole.input.endswith(".json") else None
+    return first is not None and first[1] not in _OF_BUILDX and not sniff.is_platform(first[1].decode())
+
+
+def split_late(rejected: Found, limits: Limits) -> list[Found]:
+    """The documents of a file that was taken for one. Nothing if it is one."""
+    if not (isinstance(rejected, Arrival) and is_likely_one(rejected)):
+        return []
+    try:
+        with during(Stage.READ):
+            parts = split(rejected, limits)
+    except KitError as error:
+        return [Unread(rejected.input, error)]
+    return [part if isinstance(part, Arrival) else part.found for part in parts] if parts[1:] else []
 
 
 def _only_vouches(line: bytes, limits: Limits) -> bool:
@@ -87,7 +106,7 @@ def _of_buildx(text: bytes) -> Iterator[bytes]:
         platforms = jsonio.pairs(text)
         for name, value in platforms if all(sniff.is_platform(name) for name, _ in platforms) else ():
             yield from (b'{"%b": %b}' % (name.encode(), stage) for stage in _stages(bytes(value)))
-    elif first and first[1] in (b"SPDX", b"AdditionalSPDXs"):
+    elif first and first[1] in _OF_BUILDX:
         yield from _stages(text)
 
 

@@ -24,6 +24,8 @@ class Reader:
 
     def __init__(self, policy: Policy, sleep: Callable[[float], None] = time.sleep) -> None:
         self.policy, self.limits, self._sleep = policy, policy.limits, sleep
+        self.splits_late = False
+        """The caller gives each rejected file to `lines.split_late`."""
         self._side_files: deque[tuple[InputFile, SideFile]] = deque(maxlen=4)
         self._stack = ExitStack()
         self._open: tuple[object, Any] | None = None

@@ -111,7 +111,9 @@ class FileSource(Struct, frozen=True, gc=False):
             return self._feed()
         if look(self.input, io.BytesIO(arrival.data)).is_archive:
             return self._members(InMemory.of(self.input, arrival.data), reader)
-        return [*lines.split(arrival, reader.limits)]
+        return (
+            [arrival] if reader.splits_late and lines.is_likely_one(arrival) else [*lines.split(arrival, reader.limits)]
+        )
 
     def _arrival(self, file: InputFile, reader: Reader) -> Arrival:
         if len(self.side_files) > 1:  # They are held together.

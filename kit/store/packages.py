@@ -92,7 +92,7 @@ class Packages(Table):
     def save(self, document: int, rows: Rows) -> None:
         ids = array("i")
         for lines in rows.packages:
-            ids.extend(self._ids_of(lines.splitlines()))
+            ids.extend(self._ids_of(lines.split(b"\n")[:-1]))
         self._db.execute(
             "INSERT INTO occurrences SELECT ?, value, ? FROM json_each(?)",
             (document // BLOCK, document, as_list(sorted(set(ids[: rows.present])))),
