@@ -57,7 +57,7 @@ In a value, one of these or a word of one stays only if the failure goes away wi
     Group.DOCUMENT_WORDS: """\
 Further words from the patterns that the format readers look for. They stay like the words of document names.""",
     Group.SCHEMA_NAMES: """\
-Further field names and fixed values from the official CycloneDX and SPDX schemas.
+Further field names and fixed values from the official CycloneDX, SPDX and CSAF schemas.
 They count as document names under `--strict`, and otherwise not at all.""",
     Group.MESSAGE_WORDS: """\
 The words in the kit's own texts. They stay in a message, in an error's details and as the ending of a side file's name.

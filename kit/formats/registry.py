@@ -144,6 +144,18 @@ def _resembles_openvex(document: Document) -> bool:
     return not has_context and _first_members(document, "statements").keys() >= {"vulnerability", "status"}
 
 
+def _header(document: Document) -> Members:
+    return peek(document.members.get("document"), Members) or {}
+
+
+def _is_csaf(document: Document) -> bool:
+    return "csaf_version" in _header(document)
+
+
+def _resembles_csaf(document: Document) -> bool:
+    return _header(document).keys() >= {"tracking", "publisher"}
+
+
 def _is_spdx3(document: Document) -> bool:
     return bool(re.search(rb"spdx\.org/rdf/\d", _context(document)))
 
@@ -178,6 +190,7 @@ FORMATS = [
     ),
     Format("osv-scanner-json", "osv_scanner", _is_osv, _resembles_osv),
     Format("openvex", "openvex", lambda document: b"//openvex.dev/ns" in _context(document), _resembles_openvex),
+    Format("csaf", "csaf", _is_csaf, _resembles_csaf),
     Format("csv", "component_list", lambda _: True, syntax="table"),
     Format("spreadsheet", "component_list", lambda _: True, syntax="workbook"),
     Format("in-toto", "vulns", _is_vulns_predicate),

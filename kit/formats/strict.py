@@ -23,6 +23,7 @@ OFFICIAL = {
     "spdx-json": _SPDX_2,
     "spdx-yaml": _SPDX_2,
     "spdx3-json": {"3.0": (*_SPDX, "3.0-schema.json")},
+    "csaf": {"2.0": ("csaf_lib", "verification/schemas", "csaf_2_0.json")},
 }
 """By format and version: the package, folder and file of the schema."""
 

@@ -24,6 +24,9 @@ _SEARCHED_VALUES = 20_000
 """List items in one entry. The library makes all its errors at once, and each takes kilobytes."""
 _NESTING = "components", "services"
 """An item of these may hold a list of the same name and rules."""
+_SHIPPED_AS = {
+    f"cvss-v{major}.{minor}.json": f"cvss_v{major}_{minor}.json" for major, minor in ((2, 0), (3, 0), (3, 1))
+}
 _LICENSE_ID = "SPDX licence id"
 _SENTENCES = {
     "enum": (FaultCode.FORMAT_INVALID, "The value is not one that this field allows."),
@@ -59,7 +62,8 @@ def _load(path: Path) -> tuple[Any, jsonschema_rs.Validator]:
     licenses: set[str] = set()
 
     def beside(uri: str) -> Any:
-        referred = msgspec.json.decode(path.with_name(uri.rpartition("/")[2]).read_bytes())
+        name = uri.rpartition("/")[2]
+        referred = msgspec.json.decode(path.with_name(_SHIPPED_AS.get(name, name)).read_bytes())
         if "enum" in referred:  # The licence list, of which each error would hold a copy.
             licenses.update(referred.pop("enum"))
             referred["format"] = _LICENSE_ID
@@ -78,7 +82,8 @@ def faults(members: Members, schema_path: Path) -> Iterator[Fault]:
     lists = {name: items for name in members if name in _LISTS and (items := jsonio.peek(members[name], list[Raw]))}
     frame: dict[str, Any] = {name: [] if name in lists else _decode(raw) for name, raw in members.items()}
     missing: list[Found] = [((name,), *_MISSING) for name in schema["required"] if name not in members]
-    yield from starmap(_fault, sorted(missing + _check(validator, frame), key=_order))
+    emptied = {((name,), *_SENTENCES["minItems"]) for name in lists}
+    yield from starmap(_fault, sorted({*missing, *_check(validator, frame)} - emptied, key=_order))
     for name, items in lists.items():
         unique = schema["properties"].get(name, {}).get("uniqueItems", False)
         yield from starmap(_fault, _List(validator, name, unique).faults(map(_decode, items), (name,)))

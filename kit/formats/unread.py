@@ -11,8 +11,7 @@ from kit.parsing.jsonio import Members, peek_at
 _XML_ROOTS = {"RDF": "SPDX RDF", "cvrfdoc": "CSAF CVRF", "SoftwareIdentity": "SWID"}
 _INSTEAD = {
     "CycloneDX protobuf": "CycloneDX as JSON or XML",
-    "CSAF": "OpenVEX or CycloneDX VEX",
-    "CSAF CVRF": "OpenVEX or CycloneDX VEX",
+    "CSAF CVRF": "CSAF 2.0, which is JSON",
     "SARIF": "the scanner's own JSON report",
     "SWID": "CycloneDX or SPDX",
 }
@@ -41,8 +40,6 @@ def name_by_root(root: str, data: bytes | Raw) -> str | None:
 
 
 def name_by_members(members: Members) -> str | None:
-    if peek_at(members, "document", "csaf_version"):
-        return "CSAF"
     if "runs" in members and ("version" in members or "sarif" in peek_at(members, "$schema").lower()):
         return "SARIF"
     return "SPDX RDF" if b"spdx.org/rdf/terms" in bytes(members.get("@context", b"")) else None

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
-from urllib.parse import unquote
 
 from kit.inventory.images import IMAGE_PURLS, Image, image_of
-from kit.model import purl
+from kit.model import purl, stated_cpes
 from kit.model.names import pypi_spelling
 from kit.model.purl import Purl
 from kit.model.record import Component, Target
@@ -17,9 +16,7 @@ Key = tuple[object, ...]
 """What statements are looked up by."""
 _DIGEST = re.compile(r"(?:^|@)((?:sha|blake|md)[0-9a-z-]+:[0-9a-f]{8,})\Z")
 _NUMBER = re.compile(r"[1-9][0-9]*")
-_CPE_FIELD = re.compile(r"(?<!\\):")
 _SELECTING = "classifier", "type", "tag"
-_ANY = "", "*"
 
 
 class Thing:
@@ -31,7 +28,7 @@ class Thing:
         self.purls = [one for one in (self.purl, *map(purl.parse, further)) if one]
         self.name = (stated.name or stated.ref or "").lower()
         self.group = (stated.group or "").lower()
-        self.cpes = [fields for fields in map(_cpe_fields, stated.cpes) if fields]
+        self.cpes = [fields for fields in map(stated_cpes.fields, stated.cpes) if fields]
         versions = [text for text in (stated.version, self.purl and self.purl.version) if text]
         pinned = (_DIGEST.search(text.lower()) for text in (*versions, self.name, stated.ref or ""))
         self.digests = {*stated.hashes, *(found[1] for found in pinned if found)}
@@ -61,7 +58,7 @@ class Thing:
         if exact or not self.digests:
             keys |= {(name, version) for name in names for version in exact or [None]}
         for fields in self.cpes:
-            versions = exact or [None if fields[3] in _ANY else _coarse(fields[3])]
+            versions = exact or [None if fields[3] in stated_cpes.ANY else _coarse(fields[3])]
             keys |= {(("cpe", *fields[:3]), version) for version in versions}
         return keys
 
@@ -178,18 +175,8 @@ def _spells(wanted: Purl, thing: Thing) -> bool:
     )
 
 
-def _cpe_fields(text: str) -> list[str]:
-    """Part, vendor, product, version and the rest, in either notation. Empty if it names no product."""
-    text = text.strip().lower()
-    if text.startswith("cpe:2.3:"):
-        fields = [field.replace("\\", "") for field in _CPE_FIELD.split(text.removeprefix("cpe:2.3:"))]
-    else:
-        fields = list(map(unquote, text.removeprefix("cpe:/").split(":")))
-    return [*fields, ""] if len(fields) > 2 and fields[2] not in _ANY else []
-
-
 def _same_cpe(wanted: list[str], stated: list[str], versions: list[str]) -> bool:
-    own = versions if stated[3] in _ANY else [stated[3]]
-    same_version = wanted[3] in _ANY or any(takes_in(wanted[3], None, version) for version in own)
+    own = versions if stated[3] in stated_cpes.ANY else [stated[3]]
+    same_version = wanted[3] in stated_cpes.ANY or any(takes_in(wanted[3], None, version) for version in own)
     rest = zip_longest(wanted[4:], stated[4:], fillvalue="")
-    return wanted[:3] == stated[:3] and same_version and all(one in (*_ANY, other) for one, other in rest)
+    return wanted[:3] == stated[:3] and same_version and all(one in (*stated_cpes.ANY, other) for one, other in rest)

@@ -113,7 +113,7 @@ class Link(Struct, kw_only=True, frozen=True, omit_defaults=True, gc=False):
     """The other end, as a ref of that document. None stands for the whole of it."""
 
 
-class Target(Struct, kw_only=True, frozen=True, omit_defaults=True):
+class Target(Struct, kw_only=True, frozen=True, rename="camel", omit_defaults=True):
     """What a finding is about, as far as the document says."""
 
     cpes: tuple[str, ...] = ()
@@ -121,8 +121,10 @@ class Target(Struct, kw_only=True, frozen=True, omit_defaults=True):
     """Only where there is no purl."""
     hashes: tuple[str, ...] = ()
     name: str | None = None
+    other_names: tuple[str, ...] = ()
     purl: str | None = None
     ref: str | None = None
+    supplier: str | None = None
     version: str | None = None
 
 
@@ -135,8 +137,12 @@ class Finding(Struct, kw_only=True, frozen=True, rename="camel", omit_defaults=T
     component: Target | None = None
     detail: str | None = None
     """The statement's reason, in its own words."""
+    edge: Literal["first", "last"] | None = None
+    """The version is the first or the last of its release line to have this status."""
     fixed_version: str | None = None
     id: str
+    installed: bool = False
+    """The component is installed on or with `product`, and is no part of it."""
     justification: str | None = None
     product: Target | None = None
     """For a VEX statement about a component inside a product: that product."""

@@ -10,6 +10,10 @@ def is_range(stated: str) -> bool:
     return stated.lower().startswith("vers:")
 
 
+def is_readable(stated: str) -> bool:
+    return _range(stated) is not None
+
+
 def takes_in(stated: str, ecosystem: str | None, version: str) -> bool | None:
     """`stated` is a version or a `vers:` range, and takes in nothing if it is unreadable. None if there is no order."""
     if not is_range(stated) and plain(stated) == plain(version):

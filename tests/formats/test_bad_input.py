@@ -70,7 +70,6 @@ def test_unknown_formats(name, content):
         (f'<rdf:RDF {RDF} xmlns:core="https://spdx.org/rdf/3.0.1/terms/Core/"/>', "SPDX RDF"),
         ("@prefix spdx: <http://spdx.org/rdf/terms#> .\n", "SPDX RDF"),
         (b"\n\x031.6\x10\x01\x1a\x03urn", "CycloneDX protobuf"),
-        ({"document": {"csaf_version": "2.0"}, "vulnerabilities": []}, "CSAF"),
         ({"version": "2.1.0", "runs": []}, "SARIF"),
     ],
 )

@@ -15,6 +15,7 @@ from kit.support.collector import Collector
 from kit.support.contents import Includes
 from kit.support.replay import replay
 from tests import documents
+from tests.csaf import advisory, flaw, release
 from tests.judging import rules
 from tests.site import as_bytes
 
@@ -100,6 +101,7 @@ JSON = {
             }
         ]
     },
+    "csaf": advisory(flaw(known_affected=["p"]), branches=[release("p", "Acme", "Gateway", "<2.0", purl=PURL)]),
     "openvex": {
         "@context": "https://openvex.dev/ns/v0.2.0",
         "author": "Vendor",

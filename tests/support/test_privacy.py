@@ -24,7 +24,7 @@ WRAPPERS = {
     "utf-16": lambda content: as_bytes(content).decode().encode("utf-16"),
     "envelope": lambda content: as_bytes(dsse(statement(content))),
 }
-_MARKS_A_FORMAT = re.compile(r"(?i)cyclonedx|SPDX-2|^1\.6$|spdx\.org|openvex|grype|anchore|^16\.|^3\.0\.1$")
+_MARKS_A_FORMAT = re.compile(r"(?i)cyclonedx|SPDX-2|^1\.6$|^2\.0$|spdx\.org|openvex|grype|anchore|^16\.|^3\.0\.1$")
 
 
 def planted(value, random):

@@ -47,7 +47,7 @@ STORIES = {
     "damaged gzip": ("a.json.gz", gzip.compress(PRETTY.encode())[:-30]),
     "too deep": ("a.json", '{"a":' * 300 + "1" + "}" * 300),
     "unknown format": ("a.json", {"hello": "world"}),
-    "a format that is not read": ("a.json", {"document": {"csaf_version": "2.0", "title": "Advisory"}}),
+    "a format that is not read": ("a.json", {"version": "2.1.0", "runs": []}),
     "newer version": ("a.json", documents.cyclonedx(specVersion="2.0")),
 }
 
