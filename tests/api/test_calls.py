@@ -20,7 +20,7 @@ from tests.site import ROOT, new_key, public_pem
 def opened(site, monkeypatch, capfd):
     monkeypatch.chdir(site.folder)
     site.write("a.json", cyclonedx())
-    site.write("b.json", cyclonedx(components=[{"type": "library"}]))
+    site.write("b.json", cyclonedx(components=[3]))
     with kit.open(jobs=1) as opened:
         opened.ingest("drop")
         yield opened

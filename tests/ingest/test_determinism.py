@@ -21,7 +21,7 @@ def fill(site):
     site.write("B/envelope.json", dsse(statement(spdx(), "https://spdx.dev/Document"), key))
     site.write("a/stranger.json", syft(), signed_by=new_key())
     site.write("a-b/packed.json.gz", gzip.compress(as_bytes(syft("packed"))))
-    site.write("broken.json", cyclonedx(components=[{}, {"name": 1}]))
+    site.write("broken.json", cyclonedx(components=[3, {"name": []}]))
     site.write("README.txt", "Hello")
     for number in range(8):  # Large enough for workers to be used.
         site.write(f"bulk/{number}.json", bulky(number, padding=800_000))

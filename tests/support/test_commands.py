@@ -15,9 +15,9 @@ from kit.hashing import b3
 from kit.support.archive import read_bundle
 from tests import documents
 from tests.site import ROOT, Site, as_bytes, dsse, new_key, statement, validator
-from tests.support.damage import GONE, JSON, changed
+from tests.support.damage import JSON, changed
 
-NAMELESS = changed(documents.cyclonedx("falcon"), ("components", 1, "name"), GONE)
+BROKEN = changed(documents.cyclonedx("falcon"), ("components", 1), 3)
 BUNDLE = "--bundle", "support.zip"
 
 
@@ -50,7 +50,7 @@ def delivered(tmp_path_factory):
     key = site.trust(name="osprey")
     site.write("heron/good.json", documents.spdx("falcon"), signed_by=key)
     site.write("heron/old.json", documents.cyclonedx("falcon", specVersion="1.2"), signed_by=key)
-    site.write("heron/nameless.json", NAMELESS)
+    site.write("heron/malformed.json", BROKEN)
     site.write("heron/stranger.json", documents.syft("falcon"), signed_by=new_key())
     site.write("heron/lost.json.sig", "AAAA")
     site.write("heron/manual.pdf", "%PDF-1.7")
@@ -146,9 +146,9 @@ def test_names_and_inputs_are_separate_choices_stated_at_the_top(copy):
 
     names, inputs = files_of(copy, "names.zip"), files_of(copy)
     assert b"--include-names" in names["summary.md"].splitlines()[2]
-    assert b"heron/nameless.json" in names["cases.jsonl"] and b"falcon" not in b"".join(names.values())
+    assert b"heron/malformed.json" in names["cases.jsonl"] and b"falcon" not in b"".join(names.values())
     assert b"--include-inputs" in inputs["summary.md"].splitlines()[2]
-    assert as_bytes(NAMELESS) in inputs.values() and b"heron" not in b"".join(inputs.values())
+    assert as_bytes(BROKEN) in inputs.values() and b"heron" not in b"".join(inputs.values())
     assert as_bytes(documents.spdx("falcon")) not in inputs.values()
     assert [line["status"] for line in replay(copy)[1:]] == ["reproduced", "reproduced", "not_replayable"]
     assert [line["status"] for line in replay(copy, "--trust-root", "root")[1:]] == ["reproduced"] * 3
@@ -157,10 +157,10 @@ def test_names_and_inputs_are_separate_choices_stated_at_the_top(copy):
 @pytest.mark.parametrize(
     "content",
     [
-        pytest.param(NAMELESS, id="plain"),
-        pytest.param(gzip.compress(json.dumps(NAMELESS).encode("utf-16")), id="compressed UTF-16"),
-        pytest.param(dsse(statement(NAMELESS)), id="envelope"),
-        pytest.param(json.dumps(NAMELESS).replace("falcon", "f\\u0061lcon"), id="escaped"),
+        pytest.param(BROKEN, id="plain"),
+        pytest.param(gzip.compress(json.dumps(BROKEN).encode("utf-16")), id="compressed UTF-16"),
+        pytest.param(dsse(statement(BROKEN)), id="envelope"),
+        pytest.param(json.dumps(BROKEN).replace("falcon", "f\\u0061lcon"), id="escaped"),
     ],
 )
 def test_a_denied_word_stops_the_bundle_and_not_the_run(site, content):
@@ -173,7 +173,7 @@ def test_a_denied_word_stops_the_bundle_and_not_the_run(site, content):
 
 
 def test_the_policys_denied_words_hold_for_a_later_bundle_and_stay_out_of_it(site):
-    site.write("heron.json", NAMELESS)
+    site.write("heron.json", BROKEN)
     site.ingest(*site.policy("bundle: {denyWords: [heron]}"), *BUNDLE)
 
     refused = site.json("bundle", "create", "--output", "later.zip", "--include-names")
@@ -198,7 +198,7 @@ def test_a_short_denied_word_is_not_found_by_chance_in_a_hash(copy):
     ],
 )
 def test_a_run_that_fails_as_a_whole_gets_a_bundle(site, options, code, stage):
-    site.write("a.json", NAMELESS)
+    site.write("a.json", BROKEN)
     site.policy("heron: 1")
 
     run = site.ingest(*BUNDLE, *options)
@@ -210,7 +210,7 @@ def test_a_run_that_fails_as_a_whole_gets_a_bundle(site, options, code, stage):
 
 
 def test_an_internal_error_gets_our_frames_and_no_value(site):
-    site.write("a.json", NAMELESS)
+    site.write("a.json", BROKEN)
     (site.folder / "sitecustomize.py").write_text(
         "import kit.store.tables\nkit.store.tables.Tables.save = lambda *_: {}['falcon']\n"
     )
@@ -235,7 +235,7 @@ def test_a_damaged_store_costs_the_reproducer_and_not_the_bundle(copy):
 
 def test_a_thousand_failures_stay_small_and_readable(site):
     for number in range(1000):
-        site.write(f"{number}.json", changed(NAMELESS, ("version",), number) if number % 2 else f'{{"a": {number}')
+        site.write(f"{number}.json", changed(BROKEN, ("version",), number) if number % 2 else f'{{"a": {number}')
 
     site.run("ingest", "drop", *BUNDLE)
 
@@ -322,7 +322,7 @@ def test_the_log_has_a_line_for_each_outcome_and_no_name(copy):
 
 
 def test_ingest_without_a_bundle_loads_none_of_this(site):
-    site.write("a.json", NAMELESS)
+    site.write("a.json", BROKEN)
 
     imports = site.run("ingest", "drop", PYTHONPROFILEIMPORTTIME="1").stderr
 
