@@ -15,11 +15,11 @@ def rows(bench: Bench) -> Iterator[Row]:
     store = bench.new_store()
     bench.ingest(fleet.folder, *options, store=store)
     again = median(lambda: bench.ingest(fleet.folder, *options, store=store), 5).seconds
-    yield Row("the same directory again", f"{again:.2f} s", ours / again, "must 2, goal 5")
+    yield Row("the same directory again", f"{again:.2f} s", ours / again, "must 4, goal 8")
 
     peers = [
-        ("lib4sbom", [lib4sbom(*files[part::PROCESSES]) for part in range(PROCESSES)], "must 3, goal 4"),
-        ("syft convert", [syft(file) for file in files], "must 15, goal 20"),
+        ("lib4sbom", [lib4sbom(*files[part::PROCESSES]) for part in range(PROCESSES)], "must 4, goal 6"),
+        ("syft convert", [syft(file) for file in files], "must 19, goal 30"),
         ("trivy sbom", [trivy(file) for file in files], ""),
     ]
     for name, commands, target in peers:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-SHARED = ROOT.parent / "shared"
 KIT = [sys.executable, "-m", "kit"]
 PROCESSES = 2
 Command = Sequence[object]
@@ -114,12 +113,10 @@ class Bench:
         return self.scratch / f"store-{next(self._numbers)}.db"
 
     def generate(self, name: str, *options: object) -> Path:
-        """A folder written by the corpus's generator, once."""
-        generator, folder = SHARED / "tools" / "make_fleet.py", self.work / f"{name}-seed{self.seed}"
+        """A folder written by `generator.py`, once."""
+        folder = self.work / f"{name}-seed{self.seed}"
         if not folder.exists():
-            if not generator.exists():
-                sys.exit("The generator at ../shared is absent. Name a directory of SBOMs: make bench INPUT=dir")
-            timed([sys.executable, generator, folder, "--seed", self.seed, *options])
+            timed([sys.executable, "-m", "bench.generator", folder, "--seed", self.seed, *options])
             os.sync()  # Or the first timed commit would wait for all of it.
         return folder
 
@@ -127,7 +124,7 @@ class Bench:
         """Signed documents with a root that trusts their signer, or the user's own directory."""
         if self.input:
             return Fleet(self.input, Path(os.environ.get("INGEST_KIT_TRUST_ROOT", ROOT / "trust-roots" / "default")))
-        folder = self.generate(f"fleet{self.scaled(documents)}", "--documents", self.scaled(documents), "--sign")
+        folder = self.generate(f"fleet{self.scaled(documents)}", "--documents", self.scaled(documents))
         root, signing = Path(f"{folder}.root"), ["--root-key", f"{folder}.key"]
         if not root.exists():
             timed([*KIT, "trust", "init", root, *signing])

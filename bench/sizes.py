@@ -34,9 +34,9 @@ def _large(bench: Bench) -> Iterator[Row]:
         ours, theirs = median(partial(bench.ingest, file)), median(partial(timed, lib4sbom(file)))
         size = file.stat().st_size
         measured = f"{ours.seconds:.2f} s, lib4sbom {theirs.seconds:.2f} s"
-        yield Row(f"{file.name}, {size / 1e6:.0f} MB", measured, theirs.seconds / ours.seconds, "must 2.5, goal 4")
+        yield Row(f"{file.name}, {size / 1e6:.0f} MB", measured, theirs.seconds / ours.seconds, "must 3.5, goal 5")
         memory = f"{ours.peak_bytes / 1e6:.0f} MB, lib4sbom {theirs.peak_bytes / 1e6:.0f} MB"
-        yield Row("  peak memory over its size", memory, ours.peak_bytes / size, "at most 4, goal 2.5")
+        yield Row("  peak memory over its size", memory, ours.peak_bytes / size, "at most 3.5, goal 2.5")
 
 
 def _growth(bench: Bench, kind: str, inputs: list[tuple]) -> Iterator[Row]:
