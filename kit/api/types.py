@@ -15,6 +15,7 @@ from kit.ingest.check import DamagedStore as DamagedStore
 from kit.ingest.merge import Carried as Carried
 from kit.ingest.recheck import Rechecked as Rechecked
 from kit.inventory.answer import Answer as Answer
+from kit.inventory.answer import Decided as Decided
 from kit.inventory.answer import Match as Match
 from kit.inventory.answer import MatchedAs as MatchedAs
 from kit.inventory.answer import Package as Package
@@ -36,6 +37,7 @@ from kit.inventory.quality import Quality as Quality
 from kit.inventory.quality import QualityReport as QualityReport
 from kit.inventory.removal import Erased as Erased
 from kit.inventory.removal import Removed as Removed
+from kit.inventory.triage import ListedDecision as ListedDecision
 from kit.model.decisions import Decision as Decision
 from kit.model.decisions import Release as Release
 from kit.model.feeds import AddedFeed as AddedFeed

@@ -79,7 +79,9 @@ def described_change(change: Change) -> str:
         both = (change.finding_before, change.state_before), (change.finding_after, change.state_after)
         states = " -> ".join(_state(side, state) for side, state in both if side)
         package = titled(change.name, finding.component.version if finding.component else None)
-        return "  ".join(filter(None, [finding.id, package, states]))
+        was, now = change.decision_before, change.decision_after
+        notes = [was and was != now and f"[triage before: {was}]", now and f"[triage: {now}]"]
+        return "  ".join(text for text in (finding.id, package, states, *notes) if text)
     sides = [side for side in (change.before, change.after) if side]
     if change.kind == "license_changed":
         stated = " -> ".join("; ".join(side.licenses) or "(none stated)" for side in sides)

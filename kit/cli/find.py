@@ -20,6 +20,7 @@ _CSV_HEADER = [
     *("dependency_path", "input", "input_hash", "verified", "signers"),
     *("vulnerability", "aliases", "severity", "fixed_version", "state", "vex"),
     *("matched_as", "uncertain", "newer_release", "standing"),
+    *("decision", "decision_reason", "decision_by", "decision_entry"),
 ]
 
 
@@ -95,4 +96,5 @@ def _csv_row(match: Match) -> list[Cell]:
             match.newer_release,
             match.standing,
         ),
+        *((made.status, made.reason, made.by, made.entry) if (made := match.decision) else [None] * 4),
     ]

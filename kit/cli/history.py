@@ -9,7 +9,7 @@ from kit.cli.console import Console, Styled
 from kit.cli.options import command, store_option
 from kit.cli.tables import short_id
 from kit.inventory.deliveries import EntryLine
-from kit.model.decisions import Dismiss, Readmit, Remove, Rename, Restore, Retire
+from kit.model.decisions import Dismiss, Readmit, Release, Remove, Rename, Restore, Retire, Triage, Undo
 from kit.model.history import HistoryEntry
 from kit.text import counted
 
@@ -47,6 +47,7 @@ def report_decision(console: Console, entry: HistoryEntry) -> None:
         console.line(EntryLine(entry))
     else:
         console.say(Styled(described(entry), bold=True))
+        _show_triaged(console, entry)
         console.say(f"This is entry {entry.number} of the history.")
 
 
@@ -61,6 +62,11 @@ def described(entry: HistoryEntry) -> str:
             return f"Restored {_some(list(map(str, releases)))}"
         case Rename(to=to, product=product, documents=documents):
             return f"Renamed {product or _some([document.input for document in documents])} to {to}"
+        case Triage() as made:
+            about, who = Release(made.product, made.version), f" by {made.by}" if made.by else ""
+            return f"Set {made.vulnerability} in {about} to {made.status}{who}: {made.reason}"
+        case Undo(entry=number):
+            return f"Undid the decision of entry {number}"
         case Dismiss(gaps=gaps, reason=reason):
             return f"Dismissed {_some([gap.input or 'an ingest that did not finish' for gap in gaps])}: {reason}"
         case Remove(documents=removed, reason=reason, taken_along=along):
@@ -70,6 +76,15 @@ def described(entry: HistoryEntry) -> str:
             return f"Restored {short_id(input_hash)}, which is stored when it next arrives"
     counts = ", ".join(f"{number:,} {name}" for name, number in entry.counts.items() if number and name != "changed")
     return counts + ("" if entry.finished else " (it did not finish)")
+
+
+def _show_triaged(console: Console, entry: HistoryEntry) -> None:
+    if isinstance(made := entry.decision, Triage):
+        for one in made.findings:
+            unsigned = "" if any(one.signers) else "  unverified"
+            console.say(f"  {one.package} in {Release(made.product, one.version)}  {one.document.input}{unsigned}")
+        if made.carries_over:
+            console.say("It carries over to the same signer's later releases while the package's version is unchanged.")
 
 
 def _some(names: list[str]) -> str:
@@ -92,5 +107,6 @@ def _show_entry(console: Console, line: EntryLine) -> None:
     for name, value in facts.items():
         if value:
             console.say(Styled(f"{name:<12}", bold=True), value)
+    _show_triaged(console, entry)
     if line.changes:
         show_changes(console, line.changes)

@@ -21,6 +21,7 @@ _COMMANDS = {  # A command's module is imported when it is run.
     "diff": "diff",
     "quality": "quality",
     "product": "product",
+    "triage": "triage",
     "history": "history",
     "export": "export",
     "report": "report",

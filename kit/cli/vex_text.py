@@ -16,10 +16,16 @@ _IGNORED: dict[Ignored, str] = {
     "no_alias": "It is about another vulnerability that shares an advisory, or about an advisory of several.",
     "future": "It is dated in the future, so it does not count.",
     "unreadable": "A part of it is malformed or ambiguous, so it does not count.",
+    "superseded": "A correction has superseded its document, so it does not count.",
+    "triaged": "The site's own decision outranks it.",
 }
 
 
 def statement_lines(match: Match) -> Iterator[str]:
+    if decision := match.decision:
+        yield "    triage: " + " ".join(str(decision).split())
+        if decision.status in CLEARING and match.state == "open":
+            yield f"      It is about {decision.vulnerability}, and the finding's other CVEs keep it open."
     for statement in match.vex:
         yield "    VEX: " + _said(statement)
         for title, text in _words(statement):

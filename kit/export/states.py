@@ -19,11 +19,14 @@ def as_it_stands(view: View, arrival: StoredArrival, trust_unsigned_vex: bool = 
 
 
 def _standing(finding: Finding, assessment: Assessment) -> Finding:
-    state, statements = assessment
+    state, statements, decision = assessment
     if state == "statement":
         holds = not statements[0].ignored
     else:
         finding, holds = replace(finding, product=None), False
+        if decision and (decision.status in CLEARING) == (state == "overruled"):
+            words = {"justification": decision.justification, "detail": decision.reason, "action": None}
+            return replace(finding, status=decision.status, timestamp=None, **words)
         if said := next((statement for statement in statements if statement.decides), None):
             words = {"justification": said.justification, "detail": said.detail, "action": said.action}
             return replace(finding, status=said.status, timestamp=said.timestamp, **words)

@@ -61,6 +61,7 @@ def _described(finding: Finding, state: State | None) -> str:
         isinstance(finding, KnownFinding) and finding.exploited and "exploited",
         isinstance(finding, KnownFinding) and finding.uncertain and "uncertain",
         state,
+        finding.detail and f"reason: {finding.detail}",
     ]
     stated = ", ".join(fact for fact in facts if isinstance(fact, str))
     return f"{finding.id} ({stated})" if stated else finding.id

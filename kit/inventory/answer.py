@@ -21,7 +21,16 @@ State = Literal["open", "overruled", "statement"]
 LinkDoubt = Literal["checksum_differs", "other_revision", "other_signer", "target_absent"]
 """Why a document with the right serial may not be the one that a link means."""
 Ignored = Literal[
-    "unsigned", "not_authorized", "outdated", "contradicted", "other_cves", "no_alias", "future", "unreadable"
+    "unsigned",
+    "not_authorized",
+    "outdated",
+    "contradicted",
+    "other_cves",
+    "no_alias",
+    "future",
+    "unreadable",
+    "superseded",
+    "triaged",
 ]
 
 
@@ -83,6 +92,25 @@ class Statement(Output):
     """Why it does not decide."""
 
 
+class Decided(Output):
+    """The site's own word on a finding."""
+
+    status: VexStatus
+    reason: str
+    by: str | None
+    entry: int
+    """Its number in the history."""
+    vulnerability: str
+    """The id that it names."""
+    justification: str | None = None
+    further_entries: tuple[int, ...] = ()
+    """Of an advisory about several CVEs: the decisions about its others."""
+
+    def __str__(self) -> str:
+        why, who = f" ({self.justification})" if self.justification else "", f" by {self.by}" if self.by else ""
+        return f"{self.status}{why}, decided{who} in entry {self.entry}: {self.reason}"
+
+
 class MatchedAs(Output):
     """The further name of a package that a term matched, and the version that goes with it."""
 
@@ -125,6 +153,7 @@ class Match(Output):
     """The product's newest version, if this is not it."""
     standing: Standing | None = None
     """Why only `--all` shows it."""
+    decision: Decided | None = None
 
     @property
     def needs_attention(self) -> bool:

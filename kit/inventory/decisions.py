@@ -13,6 +13,8 @@ from kit.model.decisions import (
     Restore,
     Retire,
     RetiredRelease,
+    Triage,
+    Undo,
 )
 from kit.store.tables import Tables
 
@@ -32,6 +34,8 @@ class Decisions:
         self.retired: dict[Release, list[RetiredRelease]] = {}
         self.named: dict[NamedDocument, Release] = {}
         self.dismissed: set[DismissedGap] = set()
+        self.triaged: dict[int, Triage] = {}
+        """By entry, without those that are undone."""
         self._renames: list[tuple[int, str, str]] = []
         self.all = [(number, decision) for number, decision in db.history.decisions() if number <= moment.entry]
         for number, decision in self.all:
@@ -74,5 +78,9 @@ class Decisions:
                     )
                     for document in decision.documents
                 }
+            case Triage():
+                self.triaged[number] = decision
+            case Undo():
+                self.triaged.pop(decision.entry, None)
             case Dismiss():
                 self.dismissed.update(decision.gaps)

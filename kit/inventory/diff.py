@@ -7,9 +7,9 @@ from functools import cmp_to_key, lru_cache
 from itertools import zip_longest
 from typing import Literal, NamedTuple, get_args
 
-from kit.inventory.answer import Package, State
+from kit.inventory.answer import Decided, Package, State
 from kit.inventory.identity import Identities, Identity, full_version
-from kit.inventory.state import cves
+from kit.inventory.state import Assessment, cves
 from kit.model import licenses
 from kit.model.findings import KnownFinding
 from kit.model.names import without_ref
@@ -47,6 +47,8 @@ class Change(Output):
     finding_after: Finding | None = None
     state_before: State | None = None
     state_after: State | None = None
+    decision_before: Decided | None = None
+    decision_after: Decided | None = None
 
 
 class Difference(NamedTuple):
@@ -61,14 +63,15 @@ class Difference(NamedTuple):
 
 class _Assessed(NamedTuple):
     finding: Finding
-    state: State | None
+    state: State | None = None
+    decision: Decided | None = None
 
 
 _Findings = dict[tuple[str, Identity], _Assessed]
 
 
 def diff(
-    before: Record, after: Record, *, states_before: Sequence[State] = (), states_after: Sequence[State] = ()
+    before: Record, after: Record, *, states_before: Sequence[Assessment] = (), states_after: Sequence[Assessment] = ()
 ) -> Difference:
     """The states are those of each record's findings, in their order."""
     records = before, after
@@ -166,9 +169,12 @@ def _license_terms(stated: tuple[str, ...]) -> set[frozenset[str]]:
     }
 
 
-def _by_package(record: Record, states: Sequence[State], identities: Identities) -> _Findings:
+def _by_package(record: Record, states: Sequence[Assessment], identities: Identities) -> _Findings:
     """A finding follows its package through an upgrade. Of several with one id, the worst that is open counts."""
-    found = [_Assessed(*pair) for pair in zip_longest(record.findings, states)]
+    found = [
+        _Assessed(finding, one and one.state, one and one.decision)
+        for finding, one in zip_longest(record.findings, states)
+    ]
     found.sort(key=lambda one: (one.state != "open", SEVERITIES.index(one.finding.severity)), reverse=True)
     return dict(
         sorted({(one.finding.id, identities.of(one.finding.component or Target())): one for one in found}.items())
@@ -180,19 +186,26 @@ def _finding_changes(old: _Findings, new: _Findings) -> Iterator[Change]:
         {(name.upper(), package): one for (_, package), one in side.items() for name in one.finding.names}
         for side in (old, new)
     )
-    for key, (finding, state) in old.items():
+    for key, (finding, state, decision) in old.items():
         if not _namesake(finding, key[1], new_names):
-            yield Change("finding_removed", _package_name(finding), finding_before=finding, state_before=state)
+            yield Change(
+                "finding_removed",
+                _package_name(finding),
+                finding_before=finding,
+                state_before=state,
+                decision_before=decision,
+            )
     for key, now in new.items():
         change = Change("finding_added", _package_name(now.finding), finding_after=now.finding, state_after=now.state)
+        change.decision_after = now.decision
         if was := old.get(key) or _namesake(now.finding, key[1], old_names):
-            change.kind, (change.finding_before, change.state_before) = "finding_changed", was
+            change.kind, (change.finding_before, change.state_before, change.decision_before) = "finding_changed", was
         if not was or _compared(*was) != _compared(*now):
             yield change
 
 
-def _compared(finding: Finding, state: State | None) -> tuple[object, ...]:
-    return finding.severity, finding.status, finding.suppressed, state
+def _compared(finding: Finding, state: State | None, decision: Decided | None) -> tuple[object, ...]:
+    return finding.severity, finding.status, finding.suppressed, state, decision and decision.status
 
 
 def _namesake(finding: Finding, package: Identity, others: _Findings) -> _Assessed | None:

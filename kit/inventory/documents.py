@@ -93,8 +93,7 @@ def assessed(view: View, arrival: StoredArrival, findings: Findings) -> Assessed
 
 
 def compare(before: Assessed, after: Assessed) -> Comparison:
-    old, new = ([assessment.state for assessment in side.assessments] for side in (before, after))
-    found = diff(before.record, after.record, states_before=old, states_after=new)
+    found = diff(before.record, after.record, states_before=before.assessments, states_after=after.assessments)
     summary = DiffSummary(_side(before), _side(after), bool(found.changes), found.counts(), found.caveats)
     return Comparison(found.changes, summary)
 

@@ -22,9 +22,10 @@ class Search:
     """Gives matches one by one, in the order of their files' names, and then the summary."""
 
     def __init__(self, view: View, query: Query) -> None:
-        self._view, self._query, self._findings = view, query, Findings(view, query.trust_unsigned_vex)
-        self._hits = Hits(view, query, self._findings)
+        self._view, self._query = view, query
         self._selection = Selection(view, query.products, latest=query.latest, everything=query.all)
+        self._findings = Findings(view, query.trust_unsigned_vex, self._selection.products)
+        self._hits = Hits(view, query, self._findings)
         self._left_out: Counter[str] = Counter()
         # First, so that whatever an ingest adds meanwhile is on top of what the summary claims.
         spots, self._searched = view.read(lambda db: (blind_spots(db), db.documents.accepted_count()))
@@ -85,7 +86,9 @@ class Search:
             match.release, match.newer_release, match.standing = placed.release, placed.newer_release, placed.standing
             if found:
                 match.finding, match.uncertain = found.finding, found.finding.uncertain or fit.uncertain
-                match.state, match.vex = self._findings.assessment(file, found)
+                match.state, match.vex, match.decision = self._findings.assessment(
+                    file, found, route.product if route else None
+                )
                 if match.state == "statement":
                     match.subject = Subject.of(found.finding.product) or subject
             match = route.applied(match) if route else match

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import asdict
 
+from kit.inventory.products import Products
 from kit.inventory.state import Assessment, States
 from kit.inventory.view import AcceptedFile, View
 from kit.model.findings import KnownFinding
@@ -34,8 +35,8 @@ class Found(NamedTuple):
 class Findings:
     """Make one for a question: it matches each distinct package once, and only when a document is asked about."""
 
-    def __init__(self, view: View, trust_unsigned_vex: bool = False) -> None:
-        self._view, self._states = view, States(view, trust_unsigned_vex)
+    def __init__(self, view: View, trust_unsigned_vex: bool = False, products: Products | None = None) -> None:
+        self._view, self._states = view, States(view, trust_unsigned_vex, products)
 
     @cached_property
     def feeds(self) -> "FeedFindings | None":
@@ -70,9 +71,9 @@ class Findings:
                 ]
                 yield file, self.feeds.joined(file, positions, stated) if self.feeds else stated
 
-    def assessment(self, file: AcceptedFile, found: Found) -> Assessment:
-        """Ask file by file."""
-        return self._states.of(file, found.finding, found.position)
+    def assessment(self, file: AcceptedFile, found: Found, outer: AcceptedFile | None = None) -> Assessment:
+        """Ask file by file. With `outer`, as a finding of that product, which links to the file."""
+        return self._states.of(file, found.finding, found.position, outer)
 
     def still_open(self, file: AcceptedFile, found: Iterable[Found]) -> list[Found]:
         return [one for one in found if self.assessment(file, one).state == "open"]

@@ -44,8 +44,9 @@ SCHEMAS = {"list-output": (Accepted, Refused, GapLine)}
 
 
 def accepted(view: View) -> list[Accepted]:
-    findings, listed = Findings(view), []
-    for (file, found), placed in Products(view).placed_with(findings.of_files(view.files())):
+    products = Products(view)
+    findings, listed = Findings(view, products=products), []
+    for (file, found), placed in products.placed_with(findings.of_files(view.files())):
         still_open = {one.finding.id for one in findings.still_open(file, found)}
         origin = file.arrival.input, file.arrival.input_hash, Subject.of(file.summary.subject)
         listed.append(

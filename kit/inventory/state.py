@@ -1,4 +1,4 @@
-"""The one place that gives a finding its state, from the VEX statements about it."""
+"""The one place that gives a finding its state, from the site's decisions and the VEX statements about it."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,9 +6,13 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from kit.inventory.answer import Ignored, State, Statement
+from msgspec.structs import replace
+
+from kit.inventory.answer import Decided, Ignored, State, Statement
+from kit.inventory.products import Products
 from kit.inventory.signers import Signers
 from kit.inventory.statements import Index, Place, Stated
+from kit.inventory.triaged import Ruling, Rulings
 from kit.inventory.view import AcceptedFile, View
 from kit.model.record import CLEARING, Finding
 from kit.model.summary import RecordSummary
@@ -22,6 +26,7 @@ class Assessment(NamedTuple):
     state: State
     statements: tuple[Statement, ...] = ()
     """The latest first."""
+    decision: Decided | None = None
 
 
 def is_statement(finding: Finding, summary: RecordSummary) -> bool:
@@ -32,47 +37,76 @@ def is_statement(finding: Finding, summary: RecordSummary) -> bool:
 class States:
     """Reads the statements about each vulnerability when a finding first names it. Ask file by file."""
 
-    def __init__(self, view: View, trust_unsigned: bool = False) -> None:
-        self._view, self._trust_unsigned = view, trust_unsigned
+    def __init__(self, view: View, trust_unsigned: bool = False, products: Products | None = None) -> None:
+        self._view, self._trust_unsigned, self._products = view, trust_unsigned, products or Products(view)
         self._any_statements = view.read(lambda db: db.findings.any_statements())
         self._indexes: dict[str, Index] = {}
         self._files: dict[int, list[AcceptedFile]] = {}
         self._is_advisory: dict[str, bool] = {}
-        self._place: Place | None = None
+        self._places: tuple[object, list[Place]] = None, []
+        """Of the file that was last asked about."""
 
-    def of(self, file: AcceptedFile, finding: Finding, position: int) -> Assessment:
-        """`position` is that of its package in the file's contents. The finding need not be a stored one."""
+    def of(self, file: AcceptedFile, finding: Finding, position: int, outer: AcceptedFile | None = None) -> Assessment:
+        """`position` is that of its package in the file's contents. The finding need not be a stored one.
+
+        `outer` is a product that links to the file, if the finding is to be judged as that product's.
+        """
         if is_statement(finding, file.summary):
             line = _shown(Stated(file, finding))
             line.ignored = self._fault(Stated(file, finding))
             return Assessment("statement", (line,))
-        if not self._any_statements or not (found := self._about(file, finding, position)):
+        holders = [outer, file] if outer else [file]
+        found = self._about(file, finding, position, outer) if self._any_statements else []
+        rulings = self._rulings_on(holders, finding, position) if self._products.decisions.triaged else []
+        if not (found or rulings):
             return Assessment("open")
-        shown = [_shown(stated) for stated in found]
         # An advisory about several CVEs is judged once for each.
-        parts: list[str | None] = [*sorted(_cves_of(finding))] or [None]
+        parts: list[str | None] = [*sorted(cves_of(finding))] or [None]
         reasons: defaultdict[int, list[Ignored | None]] = defaultdict(list)
-        cleared = []
+        cleared, deciding = [], []
         for part in parts:
-            about = {n: stated for n, stated in enumerate(found) if self._is_about(stated, file, finding, part)}
-            clears, ignored = self._weigh(about, file)
+            about = {n: stated for n, stated in enumerate(found) if self._speaks_of(stated, file, finding, part)}
+            clears, ignored = self._weigh(about, holders)
+            if ruling := next((one for one in rulings if self._rules_on(one, finding, part)), None):
+                clears, ignored = ruling.triage.status in CLEARING, {n: ignored.get(n, "triaged") for n in about}
+                deciding.append(ruling)
             cleared.append(clears)
             for number in about:
                 reasons[number].append(ignored.get(number))
-        for number, stated in reasons.items():
-            line = shown[number]
+        shown = [_shown(stated) for stated in found]
+        for number, line in enumerate(shown):
+            stated = reasons.get(number, ["no_alias"])
             line.ignored = None if None in stated else stated[0]
             if not line.ignored and line.status in CLEARING and not all(cleared):
                 line.ignored = "other_cves" if any(cleared) else "contradicted"
             line.decides = not line.ignored
-        for number, line in enumerate(shown):
-            if number not in reasons:
-                line.ignored = "no_alias"
-        return Assessment("overruled" if all(cleared) else "open", tuple(shown))
+        return Assessment("overruled" if all(cleared) else "open", tuple(shown), _decided(deciding))
 
-    def _weigh(self, about: dict[int, Stated], file: AcceptedFile) -> tuple[bool, dict[int, Ignored]]:
+    def aliases_decided(self, name: str, finding: Finding) -> tuple[str, ...] | None:
+        """What else a decision that calls the finding by this name is about. None if it is no name of the finding."""
+        name, own = name.upper(), cves_of(finding)
+        if len(own) > 1:
+            return () if name in own else tuple(sorted(own)) if name == finding.id.upper() else None
+        is_advisory = name in map(str.upper, finding.related) or self._names_several(name)
+        if name != finding.id.upper() and not cves([name]) and is_advisory:
+            return None
+        others = {other.upper(): other for other in (*own, *finding.names) if other.upper() != name}
+        return tuple(sorted(other for key, other in others.items() if key in own or not self._names_several(key)))
+
+    def _rulings_on(self, holders: list[AcceptedFile], finding: Finding, position: int) -> list[Ruling]:
+        if not self._rulings.mention(names := _names(finding)):
+            return []
+        [package] = self._view.packages([holders[-1].contents.packages[position]]).values()
+        return list(self._rulings.about(names, package, (self._products.of(*one[:2]) for one in holders)))
+
+    def _rules_on(self, ruling: Ruling, finding: Finding, cve: str | None) -> bool:
+        """A CVE that an advisory gained since was not decided."""
+        said = ruling.said
+        return self._is_about(said, finding, cve) and (not cve or cve in (cves_of(said) or {cve}))
+
+    def _weigh(self, about: dict[int, Stated], holders: list[AcceptedFile]) -> tuple[bool, dict[int, Ignored]]:
         """Whether these statements, latest first, clear one vulnerability, and why some of them do not count."""
-        owners = self._signers.parties(file.arrival.provenance)
+        owners = {_UNSIGNED}.union(*(self._signers.parties(file.arrival.provenance) for file in holders))
         ignored: dict[int, Ignored] = {}
         heard: set[Party] = set()
         counting, objecting = [], {}
@@ -82,7 +116,9 @@ class States:
                 continue
             provenance = stated.file.arrival.provenance
             parties = self._signers.parties(provenance) or {_UNSIGNED}
-            speakers = parties & (owners | self._signers.granted(provenance, file.arrival.input) | {_UNSIGNED})
+            speakers = parties & owners.union(
+                *(self._signers.granted(provenance, one.arrival.input) for one in holders)
+            )
             if speakers - heard:
                 counting.append(stated)
             else:
@@ -100,22 +136,26 @@ class States:
         file, finding = stated
         if finding.unreadable:
             return "unreadable"
+        if not file.summary.is_vex and self._products.of(file.arrival, file.summary).superseded_by:
+            return "superseded"
         last_run, latest = self._unchecked
         if file.arrival.run <= last_run and finding.status in CLEARING and (_date(stated) or "") > latest:
             return "future"
         return None if file.arrival.provenance.verified or self._trust_unsigned else "unsigned"
 
-    def _is_about(self, stated: Stated, file: AcceptedFile, finding: Finding, cve: str | None) -> bool:
-        """Whether a statement that shares a name with the finding speaks of this one of its CVEs."""
-        said, name = stated.finding, stated.finding.id.upper()
+    def _speaks_of(self, stated: Stated, file: AcceptedFile, finding: Finding, cve: str | None) -> bool:
+        said = stated.finding
         is_own = stated.file.arrival.document == file.arrival.document and said.id == finding.id
-        if is_own and _cves_of(said) == _cves_of(finding):
-            return True
+        return (is_own and cves_of(said) == cves_of(finding)) or self._is_about(said, finding, cve)
+
+    def _is_about(self, said: Finding, finding: Finding, cve: str | None) -> bool:
+        """Whether a statement that shares a name with the finding speaks of this one of its CVEs."""
+        name = said.id.upper()
         if cves([name]) and cve:
             return name == cve
         if name == finding.id.upper():
             return True
-        own, theirs = _cves_of(finding), _cves_of(said)
+        own, theirs = cves_of(finding), cves_of(said)
         if said.status not in CLEARING:
             return not (cve and theirs) or cve in theirs
         if cve and theirs:
@@ -130,12 +170,12 @@ class States:
             self._is_advisory[name] = len(cves(other for names in beside for other in names)) > 1
         return self._is_advisory[name]
 
-    def _about(self, file: AcceptedFile, finding: Finding, position: int) -> list[Stated]:
+    def _about(self, file: AcceptedFile, finding: Finding, position: int, outer: AcceptedFile | None) -> list[Stated]:
         """The latest first."""
-        if not self._place or self._place.file.arrival.id != file.arrival.id:
-            self._place = Place(self._view, file)
-        indexes = map(self._index_of, {*map(str.upper, finding.names), *_cves_of(finding)})
-        found = (stated for index in indexes for stated in index.about(self._place, finding, position))
+        if self._places[0] != (key := (file.arrival.id, outer and outer.arrival.id)):
+            self._places = key, [Place(self._view, one) for one in (file, *_as_part_of(file, outer))]
+        indexes, (_, places) = map(self._index_of, _names(finding)), self._places
+        found = (stated for index in indexes for place in places for stated in index.about(place, finding, position))
         distinct = {(stated.file.arrival.id, stated.finding): stated for stated in found}
         return sorted(sorted(distinct.values(), key=_origin), key=_rank, reverse=True)
 
@@ -153,6 +193,10 @@ class States:
         return self._indexes[name]
 
     @cached_property
+    def _rulings(self) -> Rulings:
+        return Rulings(self._products.decisions)
+
+    @cached_property
     def _signers(self) -> Signers:
         return Signers(self._view)
 
@@ -165,8 +209,30 @@ def cves(names: Iterable[str]) -> set[str]:
     return {name for name in map(str.upper, names) if name.startswith("CVE-")}
 
 
-def _cves_of(finding: Finding) -> set[str]:
+def cves_of(finding: Finding) -> set[str]:
     return cves((*finding.names, *finding.related))
+
+
+def _names(finding: Finding) -> set[str]:
+    return {*map(str.upper, finding.names), *cves_of(finding)}
+
+
+def _as_part_of(file: AcceptedFile, outer: AcceptedFile | None) -> list[AcceptedFile]:
+    """The file as if the outer product were its subject, so that statements about that product reach its packages."""
+    if not (outer and outer.summary.subject):
+        return []
+    own = file.summary.subject
+    subject = replace(outer.summary.subject, ref=own.ref if own else None)  # A ref holds only in its own document.
+    return [file._replace(summary=replace(file.summary, subject=subject))]
+
+
+def _decided(rulings: list[Ruling]) -> Decided | None:
+    """Of those on an advisory's CVEs, one that keeps it open goes first, and then the latest."""
+    if not rulings:
+        return None
+    entry, triage, _ = max(rulings, key=lambda ruling: (ruling.triage.status not in CLEARING, ruling.entry))
+    further = tuple(sorted({ruling.entry for ruling in rulings} - {entry}))
+    return Decided(triage.status, triage.reason, triage.by, entry, triage.vulnerability, triage.justification, further)
 
 
 def _date(stated: Stated) -> str | None:

@@ -9,10 +9,18 @@ from msgspec.structs import asdict, replace
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.hashing import Hash, TraceId, trace_id
+from kit.model.record import VexStatus
 from kit.model.verdict import Party
 
 _LONGEST_TEXT = 4000
 GapKind = Literal["rejected", "unread", "empty", "partial", "unfinished", "unchecked"]
+Justification = Literal[
+    "component_not_present",
+    "vulnerable_code_not_present",
+    "vulnerable_code_not_in_execute_path",
+    "vulnerable_code_cannot_be_controlled_by_adversary",
+    "inline_mitigations_already_exist",
+]
 
 
 class _Decision(Struct, frozen=True, rename="camel", omit_defaults=True, tag_field="action", tag=str.lower):
@@ -122,8 +130,60 @@ class Readmit(_Decision, frozen=True):
         """Nor does it undo the receiving store's removal."""
 
 
-Decision = Retire | Restore | Rename | Dismiss | Remove | Readmit
-DecisionKind = Literal["retire", "restore", "rename", "dismiss", "remove"]
+class PackageKey(Struct, frozen=True):
+    """A package at a version, spelled alike whatever tool or format states it. What is not known is empty."""
+
+    ecosystem: str
+    name: str
+    version: str
+    artifact: str
+    """What selects one of the package's files, such as a Maven classifier."""
+
+    def __str__(self) -> str:
+        return "@".join(filter(None, [self.name, self.version])) or "(no package named)"
+
+
+class TriagedFinding(Struct, frozen=True):
+    """A finding as it stood when it was decided."""
+
+    document: NamedDocument
+    version: str | None
+    """Of the release."""
+    signers: tuple[Party, ...]
+    """An empty one stands for an unsigned document."""
+    package: PackageKey
+    aliases: tuple[str, ...]
+    """The vulnerability's true aliases or, of an advisory about several CVEs, those."""
+
+
+class Triage(_Decision, frozen=True):
+    vulnerability: str
+    product: str
+    carries_over: bool
+    """It was made on the product as a whole, and so holds for later releases."""
+    status: VexStatus
+    reason: str
+    findings: tuple[TriagedFinding, ...]
+    justification: Justification | None = None
+    by: str | None = None
+
+    @property
+    def version(self) -> str | None:
+        """Of the one release that it is about."""
+        versions = {finding.version for finding in self.findings}
+        return None if self.carries_over or len(versions) > 1 else versions.pop()
+
+
+class Undo(_Decision, frozen=True):
+    entry: int
+    """Of a triage decision."""
+
+    def carried(self, entries: Mapping[int, int], runs: Mapping[int, int]) -> Self | None:
+        return replace(self, entry=entries[self.entry]) if self.entry in entries else None
+
+
+Decision = Retire | Restore | Rename | Dismiss | Remove | Readmit | Triage | Undo
+DecisionKind = Literal["retire", "restore", "rename", "dismiss", "remove", "triage", "undo"]
 KINDS: dict[type[Decision], DecisionKind] = {
     Retire: "retire",
     Restore: "restore",
@@ -131,6 +191,8 @@ KINDS: dict[type[Decision], DecisionKind] = {
     Dismiss: "dismiss",
     Remove: "remove",
     Readmit: "restore",
+    Triage: "triage",
+    Undo: "undo",
 }
 
 

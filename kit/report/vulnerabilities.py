@@ -42,10 +42,11 @@ class Vulnerabilities:
             entry.packages.update(filter(None, [_label(package) or _label(finding.product)]))
             entry.fixes.update(filter(None, [finding.fixed_version]))
             entry.documents.add(document)
-            state, statements = self._findings.assessment(file, found)
+            state, statements, decision = self._findings.assessment(file, found)
             cleared = finding.status in CLEARING if state == "statement" else state == "overruled"
             entry.overruled |= state == "overruled"
             entry.marks.update(map(_mark, statements), ["suppressed in the scanner"] if finding.suppressed else [])
+            entry.marks.update([f"triage: {decision}"] if decision else [])
             if not cleared:
                 entry.open_in.add(document)
 
