@@ -61,7 +61,6 @@ def _described(finding: Finding, state: State | None) -> str:
         isinstance(finding, KnownFinding) and finding.exploited and "exploited",
         isinstance(finding, KnownFinding) and finding.uncertain and "uncertain",
         state,
-        finding.detail and f"reason: {finding.detail}",
     ]
     stated = ", ".join(fact for fact in facts if isinstance(fact, str))
-    return f"{finding.id} ({stated})" if stated else finding.id
+    return finding.id + (f" ({stated})" if stated else "") + (f": {finding.detail}" if finding.detail else "")
