@@ -19,7 +19,7 @@ class Published(NamedTuple):
     """Below the output folder, and below a mirror."""
     url: str
     is_required: bool = False
-    """It was asked for by its feed's name, so a source that lacks it is at fault."""
+    """A source that lacks it is at fault. A mirror need have only what is asked for by its feed's name."""
 
 
 def chosen(names: Sequence[str], mirror: str | None, year: int) -> list[Published]:
@@ -32,7 +32,7 @@ def chosen(names: Sequence[str], mirror: str | None, year: int) -> list[Publishe
     return [
         file._replace(
             url=f"{mirror.rstrip('/')}/{quote(file.path)}" if mirror else file.url,
-            is_required=file.feed.lower() in wanted and file.kind != "nvd",
+            is_required=(file.feed.lower() in wanted and file.kind != "nvd") or (file.is_required and not mirror),
         )
         for file in files
         if not wanted or wanted & {file.feed.lower(), file.kind}
@@ -41,11 +41,12 @@ def chosen(names: Sequence[str], mirror: str | None, year: int) -> list[Publishe
 
 def _published(year: int) -> Iterator[Published]:
     name = "epss_scores-current.csv.gz"
-    yield Published("epss", "epss", f"epss/{name}", f"https://epss.empiricalsecurity.com/{name}")
+    yield Published("epss", "epss", f"epss/{name}", f"https://epss.empiricalsecurity.com/{name}", True)
     name = "known_exploited_vulnerabilities.json"
-    yield Published("kev", "kev", f"kev/{name}", f"https://www.cisa.gov/sites/default/files/feeds/{name}")
-    for name in (f"nvdcve-2.0-{each}.json.gz" for each in range(_FIRST_NVD_YEAR, year + 1)):
-        yield Published("nvd", "nvd", f"nvd/{name}", f"https://nvd.nist.gov/feeds/json/cve/2.0/{name}")
+    yield Published("kev", "kev", f"kev/{name}", f"https://www.cisa.gov/sites/default/files/feeds/{name}", True)
+    for each in range(_FIRST_NVD_YEAR, year + 1):  # This year's may not be there yet.
+        name = f"nvdcve-2.0-{each}.json.gz"
+        yield Published("nvd", "nvd", f"nvd/{name}", f"https://nvd.nist.gov/feeds/json/cve/2.0/{name}", each < year)
     for ecosystem in sorted(ORDERS):
         url = f"https://osv-vulnerabilities.storage.googleapis.com/{quote(ecosystem)}/all.zip"
         yield Published(f"osv/{ecosystem}", "osv", f"osv/{ecosystem}/all.zip", url)

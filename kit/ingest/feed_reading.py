@@ -1,9 +1,8 @@
 """Reads one snapshot into a temporary file, and verifies the very bytes that it reads."""
 
-import io
 from collections import Counter
 from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, closing
+from contextlib import closing, contextmanager
 from typing import IO
 
 from blake3 import blake3
@@ -15,12 +14,12 @@ from kit.errors.exception import KitError, Stage, classify, during
 from kit.hashing import PREFIX
 from kit.ingest.feed_rows import Batch, Rows, rows_of
 from kit.ingest.workers import Pool
-from kit.model.arrival import Arrival
 from kit.model.feeds import BadRecord
 from kit.model.progress import Advance
 from kit.model.verdict import Signer
 from kit.parsing.dates import parse_instant, rfc3339
 from kit.parsing.limits import MIB, past_fixed_limit
+from kit.sources.feed_copies import held
 from kit.sources.feed_files import Snapshot
 from kit.sources.feed_records import RawRecord, Splitter
 from kit.sources.input_file import InputFile
@@ -125,7 +124,7 @@ class StagedSnapshot:
             yield from (rows_of(batch) for batch, _ in batches)
 
     def _batches(self, advance: Advance) -> Generator[tuple[Batch, int], None, None]:
-        held: list[RawRecord] = []
+        batch: list[RawRecord] = []
         size = 0
         for number, record in enumerate(self._raw_records(advance), 1):
             if number > MAX_RECORDS:
@@ -135,13 +134,13 @@ class StagedSnapshot:
                 )
                 raise past_fixed_limit(message, remedy, "feedRecords", MAX_RECORDS)
             self._hasher.update(b"%d\n" % len(record.data)).update(record.data)
-            held.append(record)
+            batch.append(record)
             size += len(record.data)
-            if size >= _BATCH_BYTES or len(held) >= _BATCH_RECORDS:
-                yield Batch(self.snapshot.kind, self._authority.latest_start, held), size
-                held, size = [], 0
-        if held:
-            yield Batch(self.snapshot.kind, self._authority.latest_start, held), size
+            if size >= _BATCH_BYTES or len(batch) >= _BATCH_RECORDS:
+                yield Batch(self.snapshot.kind, self._authority.latest_start, batch), size
+                batch, size = [], 0
+        if batch:
+            yield Batch(self.snapshot.kind, self._authority.latest_start, batch), size
 
     def _raw_records(self, advance: Advance) -> Iterator[RawRecord]:
         for file, sides in self.snapshot.files:
@@ -158,17 +157,16 @@ class StagedSnapshot:
                 if rfc3339(stated) <= self._authority.latest_start:
                     self.date = max(self.date, rfc3339(stated))
 
-    def _opened(self, file: InputFile, sides: tuple[InputFile, ...]) -> AbstractContextManager[IO[bytes]]:
-        """A file with side files is read once, into memory, so that it cannot change after its check."""
-        data = file.read(self._reader, "max_document_bytes") if sides else b""
-        arrival = Arrival(file.input, data, tuple(map(self._reader.side_file, sides)))
-        with during(Stage.SIGNATURE):
-            outcomes = schemes.outcomes(Signed(arrival), self._authority.keyring)
-            try:
-                raise_if_hopeless(outcomes, self._authority)
-            except KitError as error:
-                error.details["input"] = file.input
-                raise
-        if not self._outcomes or self._outcomes[-1][1] != outcomes:
-            self._outcomes.append((file.input, outcomes))
-        return io.BytesIO(data) if sides else file.open(self._reader)
+    @contextmanager
+    def _opened(self, file: InputFile, sides: tuple[InputFile, ...]) -> Iterator[IO[bytes]]:
+        with held(file, tuple(map(self._reader.side_file, sides)), self._reader) as (arrival, stream):
+            with during(Stage.SIGNATURE):
+                outcomes = schemes.outcomes(Signed(arrival), self._authority.keyring)
+                try:
+                    raise_if_hopeless(outcomes, self._authority)
+                except KitError as error:
+                    error.details["input"] = file.input
+                    raise
+            if not self._outcomes or self._outcomes[-1][1] != outcomes:
+                self._outcomes.append((file.input, outcomes))
+            yield stream

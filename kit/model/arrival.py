@@ -17,6 +17,8 @@ class Arrival(Struct, frozen=True):
     side_files: tuple[SideFile, ...] = ()
     carrier: "Arrival | None" = None
     """The archive or JSON Lines file that this came out of, where side files of its own vouch for it."""
+    digests: tuple[tuple[str, str], ...] = ()
+    """Algorithms and digests. They stand in for `data` where only checksum lists cover a file too large to hold."""
 
     def side_file_names(self) -> list[str]:
         inherited = self.carrier.side_file_names() if self.carrier else []

@@ -4,23 +4,22 @@ import csv
 import io
 import json
 import re
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import IO, Any, NamedTuple
 
 from kit.errors.catalogue import Code
-from kit.errors.exception import KitError, file_errors
+from kit.errors.exception import KitError
 from kit.model.feeds import FeedKind
 from kit.parsing import compress, jsonio
 from kit.parsing.limits import MIB, Limits, past_fixed_limit
 from kit.sources.containers import Member, damage_as_error
+from kit.sources.feed_copies import LARGEST_IN_MEMORY, spooled
 from kit.sources.feed_kinds import feed_kind, feed_members
 from kit.sources.sniff import HEAD_BYTES, container_of
 
 Opener = Callable[[], IO[bytes]]
 MAX_RECORD_BYTES = 32 * MIB
-_LARGEST_IN_MEMORY = 16 * MIB
 _MEMBERS_LOOKED_AT = 32
 _DEEPEST_ZIP = 2
 """The CVE Program publishes a zip in a zip."""
@@ -190,22 +189,10 @@ def _opened(stream: IO[bytes]) -> tuple[bytes, Any]:
     return head, content
 
 
-@contextmanager
-def _seekable(member: Member, opener: Opener) -> Iterator[IO[bytes]]:
+def _seekable(member: Member, opener: Opener) -> AbstractContextManager[IO[bytes]]:
     """Each step back in a zip's member would inflate it anew."""
     stream = opener()
-    if member.size <= _LARGEST_IN_MEMORY:
-        yield io.BytesIO(stream.read(member.size + 1))
-        return
-    with ExitStack() as stack:
-        with file_errors("a temporary file", writing=True):
-            copy = stack.enter_context(tempfile.TemporaryFile())
-        while chunk := stream.read(MIB):
-            with file_errors("a temporary file", writing=True):
-                copy.write(chunk)
-                copy.flush()
-        copy.seek(0)
-        yield copy
+    return io.BytesIO(stream.read(member.size + 1)) if member.size <= LARGEST_IN_MEMORY else spooled(stream)
 
 
 def _too_large() -> KitError:

@@ -12,6 +12,7 @@ import kit
 from kit.advisories.values import Key, Scope
 from kit.ingest import feed_reading
 from kit.parsing import compress
+from kit.sources import feed_copies
 from tests.documents import cyclonedx
 from tests.feeds.making import add, affected, cpe_match, export, kev, loaded, nvd, nvd_file, opened, osv, outcomes
 from tests.site import finish, new_key
@@ -225,7 +226,9 @@ def test_scopes_are_matched_against_the_feeds_name(site):
     assert outcomes(add(site)) == ["added", "E4008", "E2010"]
 
 
-def test_a_signed_list_vouches_for_all_of_a_feeds_files_or_none(site):
+@pytest.mark.parametrize("largest_in_memory", [0, 1 << 20])
+def test_a_signed_list_vouches_for_all_of_a_feeds_files_or_none(site, monkeypatch, largest_in_memory):
+    monkeypatch.setattr(feed_copies, "LARGEST_IN_MEMORY", largest_in_memory)
     key = site.trust()
     files = [site.write(f"{number}.json", osv(number)) for number in range(3)]
     sums = "".join(f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}\n" for path in files)
@@ -239,8 +242,21 @@ def test_a_signed_list_vouches_for_all_of_a_feeds_files_or_none(site):
     assert outcomes(add(site, name="missing")) == ["E4002", "E4002"]
 
 
-def test_what_is_stored_is_what_was_verified(site, monkeypatch):
-    site.write("all.zip", export(osv(1)), signed_by=site.trust())
+def test_a_large_files_own_signature_is_checked_against_its_bytes(site, monkeypatch):
+    monkeypatch.setattr(feed_copies, "LARGEST_IN_MEMORY", 0)
+    site.write("all.zip", b"", signed_by=site.trust())
+    path = site.write("all.zip", export(osv(1)))
+    site.write("SHA256SUMS", f"{hashlib.sha256(path.read_bytes()).hexdigest()}  all.zip")
+    assert outcomes(add(site)) == ["E2003"]
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_what_is_stored_is_what_was_verified(site, monkeypatch, is_listed):
+    monkeypatch.setattr(feed_copies, "LARGEST_IN_MEMORY", 0)
+    key = site.trust()
+    path = site.write("all.zip", export(osv(1)), signed_by=None if is_listed else key)
+    if is_listed:
+        site.write("SHA256SUMS", f"{hashlib.sha256(path.read_bytes()).hexdigest()}  all.zip", signed_by=key)
     check = feed_reading.raise_if_hopeless
     monkeypatch.setattr(feed_reading, "raise_if_hopeless", lambda *a: (check(*a), site.write("all.zip", export(*FOUR))))
     assert add(site)[0].result.feed.records == 1

@@ -32,10 +32,14 @@ def check(file: Arrival, document: Arrival, keyring: Keyring) -> list[Outcome]:
     failures: list[Outcome] = [outcome for outcome in listing.outcomes if isinstance(outcome, KitError)]
     if not listing.stated:
         return [*failures, KitError(Code.HASH_MISMATCH, "The checksum file holds no checksum that can be read.")]
-    if not all(checksum.matches(document.data) for checksum in {*stated, *signed}):
+    if not all(_fits(checksum, document) for checksum in {*stated, *signed}):
         message = "The document does not match its checksum: it was changed or damaged."
         return [*failures, KitError(Code.HASH_MISMATCH, message)]
     return vouched_by(signed, listing.outcomes) if signed else failures if stated else []
+
+
+def _fits(checksum: Checksum, document: Arrival) -> bool:
+    return checksum in document.digests if document.digests else checksum.matches(document.data)
 
 
 def vouched_by(matching: Sequence[Checksum], outcomes: list[Outcome]) -> list[Outcome]:
