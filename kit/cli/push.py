@@ -6,14 +6,24 @@ from typing import Any
 
 import click
 
+from kit.cli import gap_text
 from kit.cli.console import Console, Styled
 from kit.cli.options import PATH, command, policy_option, store_option
 from kit.cli.summary import Tally
 from kit.errors.catalogue import exit_status
 from kit.model.verdict import Verdict
-from kit.push.run import Pushed, PushSummaryLine
+from kit.push.run import Pushed, PushSummaryLine, WhyNot
+from kit.text import counted
 
 _SECONDS = click.IntRange(1, 86_400)
+_SHOWN = 20
+_WHY_NOT: dict[WhyNot, str] = {
+    "no_finding": "Dependency-Track has no such finding",
+    "analysed_there": "an analyst there has said otherwise",
+    "indistinct": "Dependency-Track cannot tell the package from one that it does not hold for",
+    "not_permitted": "the key's team lacks VULNERABILITY_ANALYSIS",
+    "ignored": "Dependency-Track took it, and does not show it",
+}
 
 
 @command("push")
@@ -56,6 +66,7 @@ def _show(console: Console, pushed: Pushed) -> None:
         console.say("Dependency-Track accepted uploads, but this key cannot see whether they were imported.")
         console.say("  Next: Give the key's team VIEW_PORTFOLIO, and run the command again.")
         console.say()
+    _show_left(console, pushed)
     others = {
         "unconfirmed": totals.unconfirmed,
         "of unknown outcome": totals.unknown,
@@ -68,3 +79,38 @@ def _show(console: Console, pushed: Pushed) -> None:
         Styled(f"{totals.failed:,} failed", "red" if totals.failed else None, totals.failed > 0),
         *(f", {number:,} {label}" for label, number in others.items() if number),
     )
+
+
+def _show_left(console: Console, pushed: Pushed) -> None:
+    """All that the target does not get."""
+    sent = [(line.input, line.delivery) for line in pushed.lines if line.delivery]
+    analyses = [(name, one.analyses) for name, one in sent if one.analyses]
+    skipped = [f"{line.input}: {line.skipped.reason}" for line in pushed.lines if line.skipped]
+    parts = {
+        "Not sent": skipped,
+        "Analyses that did not arrive": [
+            f"{name}: {one.vulnerability} in {one.package}, {one.state}: {_WHY_NOT[one.why]}"
+            for name, outcome in analyses
+            for one in outcome.not_applied
+        ],
+        "Findings that stay behind, since Dependency-Track shows only its own": [
+            f"{name}: {one.findings_left:,}" for name, one in sent if one.findings_left
+        ],
+        "Gaps that stay behind": [f"{gap.input}: {gap_text.cause(gap)}" for gap in pushed.summary.gaps_left or ()],
+        "Decisions that stay behind": [f"entry {one.entry}, {one.kind}" for one in pushed.summary.decisions_left or ()],
+    }
+    for title, lines in parts.items():
+        if lines:
+            console.say(Styled(title, bold=True))
+            for line in (
+                *lines[:_SHOWN],
+                *([f"and {len(lines) - _SHOWN:,} more, which --json lists"] * bool(lines[_SHOWN:])),
+            ):
+                console.say(f"  {line}")
+            console.say()
+    if analyses:
+        applied, unconfirmed = (sum(getattr(one, kind) for _, one in analyses) for kind in ("applied", "unconfirmed"))
+        unseen = (
+            f" {unconfirmed:,} more were sent and not read back, which takes VIEW_VULNERABILITY." if unconfirmed else ""
+        )
+        console.say(f"Dependency-Track shows {counted(applied, 'analysis', 'analyses')} of this site's.{unseen}")

@@ -235,8 +235,7 @@ def _affected(ref: str, own: str | None, fixed: str | None) -> Json:
     return stated({"ref": ref, "versions": versions})
 
 
-def _vulnerability(finding: Finding, state: State | None) -> Json:
-    severity = "info" if finding.severity == "negligible" else finding.severity
+def analysis_of(finding: Finding) -> Json:
     justification = _JUSTIFICATIONS.get(finding.justification or "")
     analysis = {
         "state": _STATES.get(finding.status or ""),
@@ -244,12 +243,17 @@ def _vulnerability(finding: Finding, state: State | None) -> Json:
         "detail": finding.detail or (finding.justification if justification != finding.justification else None),
         "lastUpdated": finding.timestamp,
     }
+    return stated(analysis)
+
+
+def _vulnerability(finding: Finding, state: State | None) -> Json:
+    severity = "info" if finding.severity == "negligible" else finding.severity
     return stated(
         {
             "id": finding.id,
             "references": [{"id": alias, "source": {}} for alias in finding.aliases],
             "ratings": [stated({"severity": severity, "score": finding.score})],
-            "analysis": stated(analysis),
+            "analysis": analysis_of(finding),
             "properties": _properties(
                 [
                     ("state", state),

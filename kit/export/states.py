@@ -14,11 +14,11 @@ from kit.store.arrivals import StoredArrival
 def as_it_stands(view: View, arrival: StoredArrival, trust_unsigned_vex: bool = False) -> tuple[Record, list[State]]:
     """The record with the statement that decides each finding in place of its own, and each finding's state."""
     _, record, assessments = assessed(view, arrival, Findings(view, trust_unsigned_vex))
-    findings = list(map(_standing, record.findings, assessments))
+    findings = list(map(standing, record.findings, assessments))
     return replace(record, findings=findings), [assessment.state for assessment in assessments]
 
 
-def _standing(finding: Finding, assessment: Assessment) -> Finding:
+def standing(finding: Finding, assessment: Assessment) -> Finding:
     state, statements, decision = assessment
     if state == "statement":
         holds = not statements[0].ignored

@@ -5,40 +5,31 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
-from uuid import UUID
-
-from msgspec import Struct
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
 from kit.errors.retries import delay_ms, is_retryable, max_attempts
-from kit.export.states import as_it_stands
 from kit.hashing import trace_id
-from kit.inventory.arrivals import accepted_as, best
+from kit.inventory.state import States
 from kit.inventory.view import View
 from kit.push import projects
+from kit.push.analyses import Analyses, Speakers
 from kit.push.endpoint import Body, Endpoint, NoReply, Reply, form
-from kit.push.projects import ABSENT, ProjectState
+from kit.push.projects import ABSENT, MAY_HAVE_LANDED, POLL_SECONDS, ProjectState, Queue, Receipt
+from kit.push.refusals import refusal
 from kit.push.run import AcceptedArrival, Project, Push, TargetFailed, concerns_the_target
+from kit.push.vex_upload import VexUpload, item_of
 from kit.store.deliveries import Delivery
 from kit.store.tables import Tables
 
-_MAY_HAVE_LANDED = 500, 502, 504
 _LOST_IN_A_ROW = 2
 """One lost reply may be due to the document. More point to the target, and the operator must check each by hand."""
-_POLL_SECONDS = 0.1, 2.0
+_HEARD = "VEX gets no project. Those of its statements that decide a finding go with that finding's project."
+_UNHEARD = "VEX gets no project, and none of its statements decides a finding of a delivered document."
 _OPERATOR_DECIDES = (
     "Look at the project in Dependency-Track. Then run `push` with `--mark-delivered ID` if the document is there, "
     "or with `--resend ID` if it is not."
 )
-
-
-class _Receipt(Struct):
-    token: UUID
-
-
-class _Queue(Struct):
-    processing: bool
 
 
 class _Taken(Exception):  # noqa: N818
@@ -59,8 +50,12 @@ class DependencyTrack:
     def deliver(self) -> None:
         """Upload everything, then wait for the imports, which run side by side."""
         first: dict[str, AcceptedArrival] = {}
+        statements = []
         for arrival in self._push.arrivals:
             if not self._push.still_accepted(arrival):
+                continue
+            if arrival.file.kind == "vex" and not arrival.file.summary.inventory:
+                statements.append(arrival)
                 continue
             if first.setdefault(arrival.hashes.hash, arrival) is not arrival:
                 self._push.skipped(arrival, "The same document is sent under another of its names.")
@@ -74,6 +69,45 @@ class DependencyTrack:
             if self._lost_in_a_row >= _LOST_IN_A_ROW:
                 raise TargetFailed
         self._await_imports()
+        view = View(self._push.store)
+        speakers = Speakers(view, [arrival.file.arrival.document for arrival in statements])
+        self._send_analyses(view, [arrival for arrival in first.values() if self._push.delivery_of(arrival)], speakers)
+        for arrival in statements:
+            self._push.skipped(arrival, _HEARD if arrival.hashes.hash in speakers.heard else _UNHEARD)
+
+    def _send_analyses(self, view: View, delivered: list[AcceptedArrival], speakers: Speakers) -> None:
+        push, states = self._push, States(view)
+        is_anything_said = view.read(lambda db: db.findings.any_statements() or bool(db.history.decided()))
+        complete = True
+        for arrival in delivered:
+            sent, input_hash = push.delivery_of(arrival), arrival.hashes.hash
+            bom, earlier = (
+                view.read(partial(_delivery, push.target, item)) for item in (input_hash, item_of(input_hash))
+            )
+            assert sent
+            sent.findings_left = arrival.file.summary.vulnerability_count
+            if not (bom and (is_anything_said or earlier)):
+                continue
+            try:
+                state = self._state(bom)
+                if state and not (state.uuid and (state.is_marked(input_hash) or not state.external_references)):
+                    continue  # The project is gone, or holds another document by now.
+                files = view.files([arrival.file.arrival.document])
+                if not (file := next((file for file in files if file.arrival.input == arrival.hashes.input), None)):
+                    continue  # It is no longer accepted.
+                upload = VexUpload(push, self._endpoint, partial(self._asked, input_hash), bom, self._wait)
+                outcome = upload.run(Analyses(view, states, file, speakers), state.uuid if state else None)
+                sent.analyses = outcome if outcome.applied or outcome.unconfirmed or outcome.not_applied else None
+                complete &= not (outcome.unconfirmed or outcome.not_applied)
+            except KitError as error:
+                push.failed([arrival], error)
+                complete = False
+                if is_retryable(error.code) or error.code is Code.CREDENTIALS_INVALID:
+                    raise TargetFailed from error
+        push.carried_decisions = speakers.decisions if complete else set()
+
+    def _asked(self, input_hash: str, path: str) -> Reply:
+        return self._push.retried(lambda: self._get(path), input_hash)
 
     def _deliver(self, arrival: AcceptedArrival) -> None:
         push, input_hash = self._push, arrival.hashes.hash
@@ -98,7 +132,7 @@ class DependencyTrack:
 
     def _upload(self, arrival: AcceptedArrival) -> None:
         push, input_hash = self._push, arrival.hashes.hash
-        record, _ = as_it_stands(View(push.store), push.store.read(lambda db: best(accepted_as(db, input_hash))))
+        record = push.store.read(lambda db: db.documents.record(input_hash))
         product = projects.product_project(record, arrival.hashes)
         project, state = push.retried(lambda: self._choose(product, input_hash, record.inventory), input_hash)
         earlier_import = state.last_import if state else None
@@ -109,8 +143,7 @@ class DependencyTrack:
             self._save(intent._replace(state="delivered"))
             push.sent(arrival, "already_delivered", project)
             return
-        fields = [("autoCreate", "true"), ("projectName", project.name)]
-        fields += [("projectVersion", project.version)] if project.version else []
+        fields = [("autoCreate", "true"), *project.fields()]
         body = form(fields, [("bom", "bom.json", projects.marked_bom(record, input_hash, project))])
         receipt = push.retried(lambda: self._post(arrival, intent, body), input_hash)
         self._filled.add(project)
@@ -137,7 +170,7 @@ class DependencyTrack:
         replaceable = self._replace and project not in self._filled
         return any(other.state != "delivered" or not replaceable for other in others)
 
-    def _post(self, arrival: AcceptedArrival, intent: Delivery, body: Body) -> _Receipt | None:
+    def _post(self, arrival: AcceptedArrival, intent: Delivery, body: Body) -> Receipt | None:
         """None if the outcome is unknown. Raises only where nothing can have been processed."""
         claimed = False
 
@@ -157,9 +190,9 @@ class DependencyTrack:
 
         try:
             answer = self._endpoint.exchange("POST", "/api/v1/bom", body, before_sending)
-            if answer.ok or answer.status in _MAY_HAVE_LANDED:
-                return answer.json(_Receipt) if answer.ok else None
-            raise _refusal(answer)
+            if answer.ok or answer.status in MAY_HAVE_LANDED:
+                return answer.json(Receipt) if answer.ok else None
+            raise refusal(answer, self._endpoint, "BOM_UPLOAD, PROJECT_CREATION_UPLOAD and VIEW_PORTFOLIO")
         except NoReply:
             return None
         except KitError as error:
@@ -196,7 +229,7 @@ class DependencyTrack:
 
     def _await_imports(self) -> None:
         """Until every import has ended, or none has for `wait` seconds."""
-        deadline, pause = time.monotonic() + self._wait, _POLL_SECONDS[0]
+        deadline, pause = time.monotonic() + self._wait, POLL_SECONDS[0]
         while True:
             try:
                 waiting = [queued for queued in self._queued if not self._import_ended(*queued)]
@@ -210,12 +243,12 @@ class DependencyTrack:
             if not waiting or time.monotonic() >= deadline:
                 return
             time.sleep(pause)
-            pause = min(2 * pause, _POLL_SECONDS[1])
+            pause = min(2 * pause, POLL_SECONDS[1])
 
     def _import_ended(self, arrival: AcceptedArrival, delivery: Delivery) -> bool:
         # The queue is asked first: were the import to end between the two questions, it would seem to have failed.
         path = f"/api/v1/event/token/{delivery.receipt}"
-        queue = self._push.retried(lambda: self._get(path), delivery.hash).json(_Queue)
+        queue = self._asked(delivery.hash, path).json(Queue)
         state = self._state(delivery)
         if self._settled(arrival, delivery, state, just_sent=True):
             return True
@@ -267,6 +300,10 @@ class DependencyTrack:
         self._push.store.write(lambda db: db.deliveries.save(delivery))
 
 
+def _delivery(target: str, item: str, db: Tables) -> Delivery | None:
+    return db.deliveries.get(target, item)
+
+
 def _project_of(delivery: Delivery) -> Project:
     return Project(delivery.project or "", delivery.version)
 
@@ -277,10 +314,3 @@ def _place(delivery: Delivery) -> dict[str, Any]:
 
 def _unknown(delivery: Delivery, message: str) -> KitError:
     return KitError(Code.OUTCOME_UNKNOWN, message, remedy=_OPERATOR_DECIDES, **_place(delivery))
-
-
-def _refusal(answer: Reply) -> KitError:
-    error = answer.error()
-    if answer.status in (401, 403):  # It also answers 401 to a good key that may not create projects.
-        error.remedy = "Check the key, and that its team has BOM_UPLOAD, PROJECT_CREATION_UPLOAD and VIEW_PORTFOLIO."
-    return error

@@ -141,8 +141,14 @@ class Endpoint:
     def __init__(self, address: Address, credentials: Mapping[str, str], timeout: float, ca_file: Path | None) -> None:
         self._address = address
         self._headers = {"User-Agent": f"ingest-kit/{__version__}", "Connection": "close", **credentials}
-        self._timeout = timeout
+        self._timeout, self._secrets = timeout, list(credentials.values())
         self._tls = tls_context(ca_file) if address.secure else None
+
+    def masked(self, text: str) -> str:
+        """A target's words may repeat the request's headers."""
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text
 
     def exchange(
         self, method: str, path: str, body: Body | None = None, before_sending: Callable[[], None] = lambda: None

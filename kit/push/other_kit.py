@@ -34,6 +34,7 @@ class _Line(Struct):
     input: str | None = None
     result: _Outcome | None = None
     error: _Outcome | None = None
+    skipped: dict[str, object] | None = None
 
 
 def credentials(token: str) -> dict[str, str]:
@@ -102,6 +103,10 @@ def _refusals(answer: Reply, arrivals: list[AcceptedArrival]) -> dict[int, KitEr
             line = line or next((line for line in lines if _hash_in(line) == input_hash), None)
         if line and line.error and _is_verdict(line.error):
             refusals[arrival.id] = _rejected(line.error, answer)
+        elif answer.ok and line and line.skipped:
+            message = "The receiving kit has removed this document, or another in its signed archive."
+            remedy = "`ingest-kit store restore` there lets it in again."
+            refusals[arrival.id] = KitError(Code.REMOTE_REFUSED, message, remedy=remedy, httpStatus=answer.status)
         elif not (answer.ok and line and line.result):
             raise _without_verdict(answer, lines)
     return refusals

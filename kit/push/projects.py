@@ -1,20 +1,35 @@
 """Dependency-Track's projects: how they are named, and what shows that one holds a document of ours."""
 
 import posixpath
+import re
 import unicodedata
+from uuid import UUID
 
 import msgspec
 from msgspec import Struct
 
 from kit.export.cyclonedx import render
+from kit.export.fields import Json
+from kit.export.license_list import all_of
 from kit.hashing import PREFIX
+from kit.model import licenses
 from kit.model.record import Record
 from kit.parsing import jsonio
 from kit.push.run import Project
 from kit.store.pending import ArrivalHashes
 
+MAY_HAVE_LANDED = 500, 502, 504
+POLL_SECONDS = 0.1, 2.0
 _MAX_NAME_UNITS = 255
 _HASH_DIGITS = 12
+
+
+class Receipt(Struct):
+    token: UUID
+
+
+class Queue(Struct):
+    processing: bool
 
 
 class _Reference(Struct):
@@ -65,7 +80,25 @@ def marked_bom(record: Record, input_hash: str, project: Project) -> bytes:
     subject["externalReferences"] = [
         {"type": "other", "url": _mark(input_hash), "comment": "The document that ingest-kit sent."}
     ]
-    return jsonio.encode({**bom, "metadata": metadata})
+    components = msgspec.json.decode(bom["components"])
+    for component in subject, *subject.get("components", ()), *components:
+        if entries := component.get("licenses"):
+            component["licenses"] = [_one_license(entries)]
+    bom.pop("vulnerabilities", None)  # An import ignores them.
+    return jsonio.encode({**bom, "metadata": metadata, "components": components})
+
+
+def _one_license(entries: list[Json]) -> Json:
+    """An import keeps one entry. The schema refuses an `id` that is newer than its list, but no expression."""
+    texts = [entry.get("expression") or entry["license"].get("id") or entry["license"]["name"] for entry in entries]
+    if len(texts) == 1 and not licenses.is_expression(texts[0]):
+        return {"license": {"name": texts[0]}}
+    terms = (licenses.terms(text) if licenses.is_expression(text) else [_own_id(text)] for text in texts)
+    return {"expression": all_of([term for some in terms for term in some])}
+
+
+def _own_id(name: str) -> str:
+    return "LicenseRef-" + (re.sub(r"[^A-Za-z0-9.]+", "-", name).strip("-")[:200] or "unknown")
 
 
 def _mark(input_hash: str) -> str:

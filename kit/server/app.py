@@ -5,7 +5,6 @@ from contextlib import suppress
 from copy import copy
 from functools import partial
 
-import msgspec
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -17,7 +16,6 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, classify
 from kit.hashing import whole_hash
 from kit.ingest.rules import Rules
-from kit.inventory.answer import MatchLine, SummaryLine
 from kit.inventory.arrivals import best
 from kit.inventory.documents import Document, document
 from kit.model.verdict import Failure, Result, Verdict, failure
@@ -25,7 +23,8 @@ from kit.parsing import jsonio
 from kit.server import openapi
 from kit.server.answers import JSON_LINES, answer, batch_answer, error_answer, json_lines
 from kit.server.auth import AccessControl, Slot
-from kit.server.openapi import FindParameters, Health
+from kit.server.openapi import Health
+from kit.server.questions import QUESTIONS, Question
 from kit.server.readers import Readers
 from kit.server.uploads import Upload, UploadKind, current
 from kit.server.workers import Workers
@@ -54,7 +53,7 @@ class Service:
             Route("/v1/documents/{inputHash}", self._guarded(self._document), methods=["GET", "PUT"]),
             Route("/v1/archives/{inputHash}", self._guarded(partial(self._several, "archive")), methods=["PUT"]),
             Route("/v1/ingest", self._guarded(partial(self._several, "batch")), methods=["POST"]),
-            Route("/v1/find", self._guarded(self._find)),
+            *(Route(question.path, self._guarded(partial(self._ask, question))) for question in QUESTIONS),
             Route("/health", self._answering(self._health)),
             Route("/openapi.json", self._answering(self._description)),
         ]
@@ -125,24 +124,11 @@ class Service:
         verdicts, _ = await self._take(kind, request, slot)
         return batch_answer(verdicts)
 
-    async def _find(self, request: Request, slot: Slot) -> Response:
-        try:
-            given = {
-                **request.query_params,
-                **{name: request.query_params.getlist(name) for name in ("term", "product")},
-            }
-            query = msgspec.convert(given, FindParameters, strict=False).query()
-        except msgspec.ValidationError as error:
-            raise KitError(
-                Code.USAGE_INVALID,
-                "A parameter is missing, unknown or not valid.",
-                remedy="Ask like /v1/find?term=log4j-core&version=%3C2.17. GET /openapi.json lists the parameters.",
-            ) from error
+    async def _ask(self, kind: type[Question], request: Request, slot: Slot) -> Response:
+        question = kind.of(request)
 
         def answered(site: Site) -> Response:
-            with site.search(query) as search:
-                body = json_lines(MatchLine(match) for match in site.until_cancelled(search.matches()))
-                return answer(body + json_lines([SummaryLine(search.summary())]), None, 200, JSON_LINES)
+            return answer(json_lines(site.until_cancelled(question.lines(site))), None, 200, JSON_LINES)
 
         return await self._readers.ask(request, answered)
 

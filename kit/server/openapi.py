@@ -1,19 +1,18 @@
 """The service's OpenAPI description. Its schemas come from the structs that the answers are made of."""
 
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from kit import __version__
 from kit.errors.catalogue import ERRORS
-from kit.inventory import answer
-from kit.inventory.answer import Query, TermKind
 from kit.model import verdict
-from kit.model.record import Record, Severity
+from kit.model.record import Record
 from kit.parsing import jsonio
 from kit.server.answers import ATTEMPT_HEADER, CODE_HEADER, JSON, JSON_LINES, PARTLY_REJECTED, TRACE_HEADERS
+from kit.server.questions import QUESTIONS, Question
 
 Json = dict[str, Any]
 _TEXT: Json = {"type": "string"}
@@ -27,47 +26,28 @@ class Health(Struct):
     status: Literal["ok"]
 
 
-class FindParameters(Struct, rename="camel", forbid_unknown_fields=True):
-    terms: Annotated[
-        tuple[str, ...],
-        Meta(
-            min_length=1, description="A name, glob, purl, CPE, hash, licence or vulnerability id. Repeat it for more."
-        ),
-    ] = msgspec.field(name="term")
-    version: Annotated[str, Meta(description="A range, such as `<2.17`.")] | None = None
-    severity: Annotated[Severity, Meta(description="Only findings that are at least this severe.")] | None = None
-    verified: Annotated[bool, Meta(description="Only documents with a trusted signature.")] = False
-    trust_unsigned_vex: Annotated[bool, Meta(description="Let unsigned VEX overrule a finding.")] = False
-    kind: Annotated[TermKind, Meta(description="Read the term as this.")] | None = None
-    products: Annotated[tuple[str, ...], Meta(description="Only this product, file or ID. Repeat it for more.")] = (
-        msgspec.field(name="product", default=())
-    )
-    latest: Annotated[bool, Meta(description="Only each product's newest releases.")] = False
-    all: Annotated[bool, Meta(description="Retired releases and superseded documents too.")] = False
-
-    def query(self) -> Query:
-        return Query(**msgspec.structs.asdict(self))
-
-
 @cache
 def description() -> bytes:
-    shapes = (
-        verdict.Verdict,
-        verdict.SummaryLine,
-        verdict.ErrorLine,
-        Record,
-        answer.MatchLine,
-        answer.SummaryLine,
-        Health,
-    )
+    own = verdict.Verdict, verdict.SummaryLine, verdict.ErrorLine, Record, Health
+    shapes = list(dict.fromkeys([*own, *(shape for question in QUESTIONS for shape in question.shapes)]))
     references, schemas = msgspec.json.schema_components(shapes, ref_template="#/components/schemas/{name}")
-    line, summary, error, record, match, found, health = references
+    line, summary, error, record, health, *_ = references
 
     def operation(name: str, text: str, answers: Json, errors: tuple[int, ...], **more: Any) -> Json:
         failures = {str(status): _response(_causes(status), {JSON: error}, status) for status in errors}
         for status in failures if str(PARTLY_REJECTED) in answers else ():
             failures[status]["content"][JSON_LINES] = _lines(line, summary)
         return {"operationId": name, "summary": text, "responses": failures | answers, **more}
+
+    def asking(question: type[Question]) -> Json:
+        lines = _lines(*(references[shapes.index(shape)] for shape in question.shapes))
+        return operation(
+            question.__name__[0].lower() + question.__name__[1:],
+            question.__doc__ or "",
+            {"200": _response(f"The lines of `{question.command} --json`.", {JSON_LINES: lines})},
+            (*_ANY_REQUEST, 404, 409),
+            parameters=_parameters(question),
+        )
 
     batch = {
         "200": _response("The lines of `ingest --json`. Nothing was rejected.", {JSON_LINES: _lines(line, summary)}),
@@ -111,15 +91,7 @@ def description() -> bytes:
                 "ingest", "Judge and store files as a folder.", batch, _UPLOAD, requestBody=_form({"file": _FILES})
             )
         },
-        "/v1/find": {
-            "get": operation(
-                "find",
-                "Find the products that contain a package or a vulnerability.",
-                {"200": _response("The lines of `find --json`.", {JSON_LINES: _lines(match, found)})},
-                (*_ANY_REQUEST, 409),
-                parameters=_find_parameters(),
-            )
-        },
+        **{question.path: {"get": asking(question)} for question in QUESTIONS},
         "/health": {
             "get": operation(
                 "health",
@@ -180,9 +152,14 @@ def _parameter(name: str, place: str, schema: Json, *, required: bool = False) -
     return {"name": name, "in": place, "required": required or place == "path", "schema": schema}
 
 
-def _find_parameters() -> list[Json]:
-    shape = msgspec.json.schema(FindParameters)["$defs"]["FindParameters"]
+def _parameters(question: type[Question]) -> list[Json]:
+    shape = msgspec.json.schema(question)["$defs"][question.__name__]
     return [
-        _parameter(name, "query", schema.get("anyOf", [schema])[0], required=name in shape["required"])
+        _parameter(
+            name,
+            "path" if f"{{{name}}}" in question.path else "query",
+            schema.get("anyOf", [schema])[0],
+            required=name in shape["required"],
+        )
         for name, schema in shape["properties"].items()
     ]

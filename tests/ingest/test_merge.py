@@ -97,3 +97,15 @@ def test_decisions_come_only_when_asked_and_only_once(site, other):
     assert here.history() == history
     assert merge(other, site, "--decisions")["decisionsCarried"] == 1
     here.store_check()
+
+
+def test_a_decision_that_names_an_entry_names_the_right_one_here(site, other):
+    findings = [{"id": f"CVE-2021-000{number}", "affects": [{"ref": "log4j"}]} for number in "12"]
+    deliver(other, cyclonedx(vulnerabilities=findings))
+    deliver(site, cyclonedx("own"), name="own.json")
+    here, there = kit.open(site.store), kit.open(other.store)
+    made = [there.triage_set(one["id"], product="gateway", status="not_affected", reason="r") for one in findings]
+    here.store_merge(other.store, decisions=True)
+    there.triage_undo(made[1].number)
+    here.store_merge(other.store, decisions=True)
+    assert [match.state for one in findings for match in here.find(one["id"]).matches] == ["overruled", "open"]

@@ -192,11 +192,12 @@ def test_a_project_keeps_its_components_unless_replacing_is_asked_for(site, send
 
 
 def test_a_report_that_is_no_inventory_never_takes_the_products_project(site, sender, target):
-    findings = [{"id": "CVE-2021-44228", "affects": [{"ref": LOG4J}], "analysis": {"state": "not_affected"}}]
-    site.write("vex.json", cyclonedx(components=[], dependencies=[], vulnerabilities=findings))
+    finding = {"VulnerabilityID": "CVE-2021-44228", "PkgName": "log4j-core", "InstalledVersion": "2.14.1"}
+    results = [{"Target": "app", "Class": "lang-pkgs", "Type": "jar", "Vulnerabilities": [finding]}]
+    site.write("scan.json", {"SchemaVersion": 2, "ArtifactName": "gateway", "Results": results})
     assert site.ingest().only["output"]["inventory"] is False
     assert outcomes(push(site, target, "--replace")) == ["delivered"]
-    assert GATEWAY not in target.projects
+    assert [(name, version[:4]) for name, version in target.projects] == [("gateway", "(b3:")]
 
 
 def test_a_project_with_an_import_in_the_queue_is_taken(site, sender, target):
