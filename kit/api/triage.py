@@ -54,7 +54,7 @@ class Triaging(Deciding):
     def triage_export(
         self, *, output: AnyPath | None = None, product: str | None = None, author: str = "Site triage"
     ) -> bytes:
-        """The decisions as OpenVEX, which is also written to `output`. With `product`, for one release's scans."""
+        """The decisions as OpenVEX, which is also written to `output`. `product` narrows them."""
         from kit.export.openvex import render
         from kit.export.output import write_all
 

@@ -84,7 +84,7 @@ def undo(console: Console, entry: int, **options: Any) -> None:
 
 @command("export", triage)
 @click.option("-o", "--output", required=True, type=click.Path(readable=False), metavar="FILE", help="Where to write.")
-@click.option("--product", metavar="REF", help="Write a file that is only for scans of this release.")
+@click.option("--product", metavar="REF", help="Only this product or release, for its scans alone.")
 @click.option("--author", default="Site triage", show_default=True, metavar="TEXT", help="Whom the file names.")
 @click.option("--as-of", type=DATE_OR_TODAY, help="The file's date, or `today`. Default: that of its latest decision.")
 @store_option

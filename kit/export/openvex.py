@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import msgspec
 
@@ -11,50 +10,48 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.export.fields import Json, stated
 from kit.hashing import PREFIX, b3
-from kit.inventory import refs
-from kit.inventory.answer import Match, Package
+from kit.inventory.answer import Match, Package, Query
+from kit.inventory.find import Search
 from kit.inventory.products import ProductFile, Products
 from kit.inventory.state import States, cves
 from kit.inventory.triage import date_of, decided_matches
+from kit.inventory.triaged import package_key
 from kit.inventory.view import View
 from kit.model import purl
 from kit.model.decisions import Triage
-from kit.model.record import Component
+from kit.model.record import CLEARING, Component
 from kit.parsing import jsonio
 
 _UNDATED = "1970-01-01T00:00:00Z"
 
 
-class _About(NamedTuple):
-    product: str
-    part: str | None
-
-
 def render(view: View, as_of: str | None, author: str, ref: str | None, notify: Callable[[str], None]) -> bytes:
-    """With `ref` the file is for that release alone, and may therefore name packages without their product."""
-    products, states = Products(view), States(view)
-    if ref is not None and len(releases := {str(one.release) for one in refs.accepted_files(view, products, ref)}) > 1:
-        raise refs.several(releases, "Several releases fit, and one is needed.")
-    decided = decided_matches(view, products.decisions, () if ref is None else (ref,), everything=True)
-    if not decided:
+    """`ref` narrows it to a product or a release."""
+    products, states, within = Products(view), States(view), () if ref is None else (ref,)
+    if not (decided := decided_matches(view, products.decisions, within, everything=True)):
         message = "No triage decision decides a finding, and OpenVEX has no empty document."
         raise KitError(Code.NOT_FOUND, message, remedy="`ingest-kit triage list` shows the decisions.")
-    statements, unnamed = [], set()
+    statements, held_back = [], []
     for entry, matches in sorted(decided.items()):
-        triage, about, aliases = products.decisions.triaged[entry], set[_About](), set[str]()
+        triage, aliases = products.decisions.triaged[entry], set[str]()
+        about = defaultdict[str, set[str | None]](set)
         for match, file in _placed(products, matches):
             assert match.finding
             aliases.update(states.aliases_decided(triage.vulnerability, match.finding) or ())
-            product, part = _purl(file.summary.subject, file.release.product, file.release.version), _part(match)
-            about.add(_About(product, part))
-            if not (file.summary.subject and _is_exact(file.summary.subject.purl)):
-                unnamed.add(str(file.release))
-                about.update([_About(part, None)] if part and ref is not None else [])
-        statements.append(_statement(triage, date_of(view, entry), aliases, about))
-    if unnamed and ref is None:
-        names = ", ".join(sorted(unnamed)[:5]) + (" and more" if len(unnamed) > 5 else "")
-        notify(f"Scanners know a product only by a purl with a version, which these lack: {names}.")
-        notify("`--product NAME@VERSION` writes a file that they apply, for scans of that release alone.")
+            about[_purl(file.summary.subject, file.release.product, file.release.version)].add(_part(match))
+        entries = [_product(product, parts) for product, parts in sorted(about.items())]
+        inside = {part: product for product, parts in sorted(about.items()) for part in parts if part}
+        for part in sorted(inside) if triage.status in CLEARING else ():
+            if _is_cleared_everywhere(view, triage.vulnerability, part, within):
+                # Trivy forgets an SBOM's own product, and goes by `@id`. `identifiers` still names it.
+                entries.append(_product(part, {part}) | {"identifiers": {"purl": inside[part]}})
+            else:
+                held_back.append(entry)
+        statements.append(_statement(triage, date_of(view, entry), aliases, entries))
+    if held_back:
+        numbers = ", ".join(map(str, dict.fromkeys(held_back)))
+        notify(f"Trivy cannot tell products apart, and others hold the same packages, so it will not apply: {numbers}.")
+        notify("`--product NAME@VERSION` writes a file that it applies, for scans of that release alone.")
     dates = (str(statement.get("timestamp", _UNDATED)) for statement in statements)
     body = {"author": author, "timestamp": as_of or max(dates), "version": 1, "tooling": f"ingest-kit {__version__}"}
     identifier = "urn:ingest-kit:triage:" + b3(jsonio.encode([body, statements])).removeprefix(PREFIX)
@@ -70,10 +67,20 @@ def _placed(products: Products, matches: list[Match]) -> Iterator[tuple[Match, P
                 yield match, file
 
 
-def _statement(triage: Triage, date: str | None, aliases: set[str], about: set[_About]) -> Json:
-    parts: defaultdict[str, list[Json]] = defaultdict(list)
-    for product, part in sorted(about, key=lambda one: (one.product, one.part or "")):
-        parts[product] += [{"@id": part}] if part else []
+def _is_cleared_everywhere(view: View, vulnerability: str, part: str, within: tuple[str, ...]) -> bool:
+    """Whether it is overruled in each release that holds the package, scanned or not."""
+    holding = list(Search(view, Query((part,), kind="purl", products=within)).matches())
+    packages = {package_key(match.component) for match in holding}
+    findings = Search(view, Query((vulnerability,), kind="vulnerability", products=within)).matches()
+    states = {(match.release, match.state) for match in findings if package_key(match.component) in packages}
+    return all((one.release, "overruled") in states and (one.release, "open") not in states for one in holding)
+
+
+def _product(identifier: str, parts: set[str | None]) -> Json:
+    return stated({"@id": identifier, "subcomponents": [{"@id": part} for part in sorted(filter(None, parts))]})
+
+
+def _statement(triage: Triage, date: str | None, aliases: set[str], products: list[Json]) -> Json:
     if len(cves([triage.vulnerability, *aliases])) > 1:  # An advisory's CVEs are no aliases of it.
         aliases = set()
     reason = {"not_affected": "impact_statement", "affected": "action_statement"}.get(triage.status, "status_notes")
@@ -81,7 +88,7 @@ def _statement(triage: Triage, date: str | None, aliases: set[str], about: set[_
         {
             "vulnerability": stated({"name": triage.vulnerability, "aliases": sorted(aliases)}),
             "timestamp": date,
-            "products": [stated({"@id": product, "subcomponents": inside}) for product, inside in parts.items()],
+            "products": products,
             "status": triage.status,
             "justification": triage.justification,
             reason: triage.reason,
@@ -93,11 +100,6 @@ def _part(match: Match) -> str | None:
     package = match.component
     name = "/".join(filter(None, [package.group, package.name]))
     return _purl(package, name, package.version) if name or package.purl else None
-
-
-def _is_exact(text: str | None) -> bool:
-    parsed = purl.parse(text) if text else None
-    return bool(parsed and parsed.version)
 
 
 def _purl(package: Component | Package | None, name: str, version: str | None) -> str:
