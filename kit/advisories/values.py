@@ -100,6 +100,13 @@ class Doubt(StrEnum):
     IMPRECISE = "the version lacks its patch level or revision"
     BACKPORT = "a distributor's build may hold the fix under this version"
     EPOCH = "the version states no epoch"
+    NAME = "only the name fits"
+    SERIES = "the advisory names only the start of the version"
+    OLDER = "the version is older than one that the advisory calls fixed or last affected"
+    BUILD = "the advisory may be about another build or edition"
+    HOLDER = "the advisory is about the package in a product that it may not be in"
+    UNNAMED = "the advisory is about the package in one product, and the document names none"
+    UNLISTED = "the advisory is about a part of the product that the document does not list"
 
 
 class Unchecked(StrEnum):

@@ -193,7 +193,9 @@ class Products:
         is_read = bool(in_notation) or "product_version_range" not in path
         if not is_read:
             self._out.unmapped(at.removesuffix("/product") + "/name", "range_unreadable", version or "")
-        others = (full,) if full != name and not version else ()
+        # CISA gives model numbers as versions.
+        model = version if version and is_read and not (in_notation or _STARTS_AS_VERSION.match(version)) else None
+        others = tuple(sorted({full, model or full} - {name})) if model or not version else ()
         return Target(
             name=name, other_names=others, supplier=path.get("vendor"), version=in_notation or version
         ), is_read

@@ -11,7 +11,7 @@ from kit.store.tables import Tables
 
 def blind_spots(db: Tables) -> BlindSpots:
     gaps = open_gaps(db, Decisions(db))
-    reports = best_by_name(db.arrivals.accepted_of(db.documents.having("NOT is_inventory")))
+    reports = best_by_name(db.arrivals.accepted_of(db.documents.reports()))
 
     def named(kind: GapKind) -> list[Named]:
         return [Named(gap.input, gap.input_hash or "") for gap in gaps if gap.kind == kind]

@@ -46,6 +46,9 @@ class Thing:
         """It is one release or one build."""
         return bool(self.versions or self.digests)
 
+    def hashed_with(self) -> set[str]:
+        return {digest.partition(":")[0] for digest in self.digests}
+
     def keys_naming(self) -> set[Key]:
         """Whatever it covers has one of these among its `keys`."""
         exact: list[Key | None] = [_coarse(version) for version in self.versions if not is_range(version)]
@@ -82,7 +85,7 @@ class Thing:
         image = self._as_image() if thing.image else None
         if self.digests & thing.digests:
             return True
-        if self.digests and (image or not self.versions or _algorithms(self.digests) & _algorithms(thing.digests)):
+        if self.digests and (image or not self.versions or self.hashed_with() & thing.hashed_with()):
             return False
         if image and thing.image:
             if not image.takes_in(thing.image) or (self.purl and thing.purl and _contradicts(self.purl, thing.purl)):
@@ -109,8 +112,8 @@ class Thing:
 
     def _is(self, thing: "Thing", by_name: bool) -> bool:
         if self.purl and thing.purl:
-            return any(_same_artifact(self.purl, one) for one in thing.purls)
-        if self.purl and any(_same_artifact(self.purl, one) for one in thing.purls):
+            return any(same_artifact(self.purl, one) for one in thing.purls)
+        if self.purl and any(same_artifact(self.purl, one) for one in thing.purls):
             return True
         if self.cpes and thing.cpes:
             return any(_same_cpe(wanted, stated, thing.versions) for wanted in self.cpes for stated in thing.cpes)
@@ -128,17 +131,13 @@ def _coarse(version: str) -> tuple[str, ...]:
     return tuple(_NUMBER.findall(without_epoch(plain(version))))
 
 
-def _algorithms(digests: set[str]) -> set[str]:
-    return {digest.partition(":")[0] for digest in digests}
-
-
 def _package(stated: Purl) -> Key:
     namespace, name = stated.namespace or "", pypi_spelling(stated.name) if stated.type == "pypi" else stated.name
     ignores_case = stated.type in ("nuget", "golang")
     return (stated.type, namespace.lower(), name.lower()) if ignores_case else (stated.type, namespace, name)
 
 
-def _same_artifact(wanted: Purl, stated: Purl) -> bool:
+def same_artifact(wanted: Purl, stated: Purl) -> bool:
     if _package(wanted) != _package(stated) or wanted.subpath not in (None, stated.subpath):
         return False
     qualifiers = ({"type": "jar"} if stated.type == "maven" else {}) | dict(stated.qualifiers)

@@ -1,7 +1,7 @@
 """Matches the store's distinct packages against its feeds, each once."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from kit.advisories import matching
 from kit.advisories.lookups import Lookup, Plan, plan
@@ -11,8 +11,6 @@ from kit.inventory.view import View
 from kit.model.record import Component
 
 _PACKAGES_AT_ONCE = 20_000
-_MOST_WORDS = 8
-"""Each costs a pass over the packages. With more, one pass that reads them all is quicker."""
 _WORD = re.compile("[a-z0-9]+")
 
 
@@ -43,13 +41,11 @@ class FeedMatches:
         """The packages that these advisories name, at any version."""
         keys = self._feeds.osv.keys_of(advisories)
         names = {key[:2] for key in keys}
-        packages = self._mentioning(map(_word, keys)) if among is None else self._view.packages(among).items()
+        view = self._view
+        packages = (
+            view.packages_mentioning_any(set(map(_word, keys))) if among is None else view.packages(among)
+        ).items()
         return [n for n, package in packages if any(lookup.key[:2] in names for lookup in plan(package).lookups)]
-
-    def _mentioning(self, words: Iterable[str]) -> Iterable[tuple[int, Component]]:
-        wanted = set(words)
-        passes = [""] if len(wanted) > _MOST_WORDS else wanted
-        return {n: package for word in passes for n, package in self._view.packages_mentioning(word)}.items()
 
 
 def _word(key: Key) -> str:

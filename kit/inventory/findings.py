@@ -10,11 +10,13 @@ from msgspec.structs import asdict
 from kit.inventory.products import Products
 from kit.inventory.state import Assessment, States
 from kit.inventory.view import AcceptedFile, View
+from kit.model import tracking
 from kit.model.findings import KnownFinding
 from kit.model.record import Component
 
 if TYPE_CHECKING:
     from kit.advisories.values import Match
+    from kit.inventory.csaf_findings import CsafFindings
     from kit.inventory.feed_findings import FeedFindings
 
 _FILES_AT_ONCE = 128
@@ -36,7 +38,8 @@ class Findings:
     """Make one for a question: it matches each distinct package once, and only when a document is asked about."""
 
     def __init__(self, view: View, trust_unsigned_vex: bool = False, products: Products | None = None) -> None:
-        self._view, self._states = view, States(view, trust_unsigned_vex, products)
+        self._view, self._products = view, products or Products(view)
+        self._states = States(view, trust_unsigned_vex, self._products)
 
     @cached_property
     def feeds(self) -> "FeedFindings | None":
@@ -47,9 +50,19 @@ class Findings:
 
         return FeedFindings(self._view)
 
+    @cached_property
+    def csaf(self) -> "CsafFindings | None":
+        """None in a store without such advisories."""
+        if not self._view.read(lambda db: db.findings.any_product_keys()):
+            return None
+        from kit.inventory.csaf_findings import CsafFindings
+
+        return CsafFindings(self._view, self._products)
+
     def files(self) -> Iterator[AcceptedFile]:
         """All that may have findings."""
-        return self._view.files(None if self.feeds else self._view.read(lambda db: db.documents.having("has_findings")))
+        stating = None if self.feeds or self.csaf else self._view.read(lambda db: db.documents.having("has_findings"))
+        return (file for file in self._view.files(stating) if file.summary.format != tracking.FORMAT)
 
     def of(self, file: AcceptedFile, positions: Positions = None) -> list[Found]:
         """The document's own in its order, then the others by package."""
@@ -69,6 +82,8 @@ class Findings:
                     Found(stored.position, package, KnownFinding(**asdict(stored.finding)))
                     for stored, package in self._view.findings(file, positions)
                 ]
+                if self.csaf:
+                    stated = self.csaf.joined(file, positions, stated)
                 yield file, self.feeds.joined(file, positions, stated) if self.feeds else stated
 
     def assessment(self, file: AcceptedFile, found: Found, outer: AcceptedFile | None = None) -> Assessment:

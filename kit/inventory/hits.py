@@ -41,8 +41,9 @@ class Hits:
         """By document and position."""
         self._advised: defaultdict[str, _Asking] = defaultdict(list)
         """By the id of a feed's record."""
+        self._asking: _Asking = []
         self._affected: dict[int, _Asking] = {}
-        """By the id of a package that one of those records matches."""
+        """By the id of a package that one of those records matches, or that a CSAF advisory may mean."""
 
     def by_file(self, only: Collection[int] | None = None) -> Iterator[tuple[AcceptedFile, list[Hit]]]:
         """Of all documents or `only` these, by the files' names. What answers to several terms comes once."""
@@ -79,6 +80,7 @@ class Hits:
         selector, found = reading.selector, []
         if isinstance(selector, ByVulnerability):
             for wanted in selector, *map(ByVulnerability, self._true_aliases(selector)):
+                self._asking.append((term, wanted))
                 for document, position in wanted.candidates(self._view):
                     self._stated[document].setdefault(position, []).append((term, wanted))
                 for advisory in wanted.advisories(self._view):
@@ -104,13 +106,16 @@ class Hits:
         return [Hit(position, *matching[number]) for position, number in enumerate(present) if number in matching]
 
     def _look_up_affected(self, only: Collection[int] | None) -> None:
-        if not (self._advised and (feeds := self._findings.feeds)):
+        feeds, csaf = self._findings.feeds if self._advised else None, self._findings.csaf if self._asking else None
+        if not (feeds or csaf):
             return
         among = None if only is None else {one for file in self._view.files(only) for one in file.contents.packages}
-        for number, _, matches in feeds.matches.of(feeds.matches.candidates(self._advised, among)):
+        for number, _, matches in feeds.matches.of(feeds.matches.candidates(self._advised, among)) if feeds else ():
             ids = (advisory for match in matches for advisory in match.advisories)
             if asking := list(dict.fromkeys(one for advisory in ids for one in self._advised.get(advisory, ()))):
                 self._affected[number] = asking
+        for number in csaf.statements.candidates({one.pattern for _, one in self._asking}, among) if csaf else ():
+            self._affected[number] = self._asking
 
     def _positions_in(self, file: AcceptedFile) -> set[int]:
         """Of the packages whose findings may answer."""

@@ -77,6 +77,8 @@ def _with(stated: Found, other: Found) -> Found:
         related=tuple(sorted({*own.related, *more.related} - names)),
         severity=min(own.severity, more.severity, key=SEVERITIES.index),
         score=highest([own.score, more.score]),
+        action=own.action or more.action,
+        uncertain=more.uncertain and own.uncertain,
     )
     return Found(stated.position, stated.package, finding, (*stated.matches, *other.matches))
 

@@ -11,8 +11,9 @@ from kit.inventory.arrivals import best_by_name
 from kit.inventory.decisions import NOW, Decisions, Moment
 from kit.inventory.signers import Signers
 from kit.inventory.view import AcceptedFile, View
-from kit.model import purl
+from kit.model import purl, tracking
 from kit.model.decisions import NamedDocument, Release, RetiredRelease
+from kit.model.names import plain_serial
 from kit.model.summary import RecordSummary
 from kit.model.verdict import Party
 from kit.model.versions import compare, is_version, plain
@@ -48,6 +49,10 @@ class ProductFile:
     @property
     def standing(self) -> Standing | None:
         return "retired" if self.retired else "superseded" if self.superseded_by else None
+
+    @property
+    def is_advisory(self) -> bool:
+        return self.summary.format == tracking.FORMAT
 
     @property
     def kind(self) -> str:
@@ -131,21 +136,32 @@ class Products:
             return
         summarized, first_seen = self._view.read(partial(self._read, wanted))
         self._files |= {name: [] for name in wanted}
-        for arrival, summary in summarized:
-            file = self._new(arrival, summary, first_seen[arrival.input_hash])
+        read = [self._new(arrival, summary, first_seen[arrival.input_hash]) for arrival, summary in summarized]
+        _mark_superseded([file for file in read if file.is_advisory])
+        for file in read:
             if file.release.product in wanted:
                 self._files[file.release.product].append(file)
-                self._by_name[arrival.input, arrival.input_hash] = file
+                self._by_name[file.arrival.input, file.arrival.input_hash] = file
         for name in wanted:
             if len(files := self._files[name]) > 1:
-                _mark_superseded(files)
+                _mark_superseded([file for file in files if not file.is_advisory])
                 _mark_older(files)
 
     def _read(self, products: set[str], db: Tables) -> tuple[list[tuple[StoredArrival, RecordSummary]], dict[str, int]]:
         stated = {name for product in products for name in self.decisions.stated_names(product)}
         renamed = [document.input for document, at in self.decisions.named.items() if at.product in products]
         by_file_name = (arrival.document for arrival in db.arrivals.under_names([*products, *renamed]))
-        arrivals = db.arrivals.of_documents({*db.documents.of_products(stated), *by_file_name})
+        summarized, first_seen = self._read_documents({*db.documents.of_products(stated), *by_file_name}, db)
+        # An advisory's other revisions may have come under other names.
+        serials = {plain_serial(one.serial or "") for _, one in summarized if one.format == tracking.FORMAT}
+        if revisions := {document for _, document in db.links.claiming(serials)} if serials else None:
+            return self._read_documents(revisions | {arrival.document for arrival, _ in summarized}, db)
+        return summarized, first_seen
+
+    def _read_documents(
+        self, documents: set[int], db: Tables
+    ) -> tuple[list[tuple[StoredArrival, RecordSummary]], dict[str, int]]:
+        arrivals = db.arrivals.of_documents(documents)
         first_seen = {one.input_hash: one.first_run for one in sorted(arrivals, key=lambda one: -one.first_run)}
         then = db.arrivals.as_it_was(arrivals, self._moment.verdict)
         return _summarized(best_by_name(one for one in then if one.status == "accepted"), db), first_seen
@@ -171,8 +187,8 @@ def _mark_superseded(files: list[ProductFile]) -> None:
     rivals: defaultdict[tuple[object, ...], list[ProductFile]] = defaultdict(list)
     for file in sorted(files, key=lambda file: (file.summary.created or "", file.first_seen), reverse=True):
         stated, summary = file.summary.release, file.summary
-        if stated and is_real(stated.version) and file.kind != "vex":
-            same = stated, file.release, file.kind
+        if file.is_advisory or (stated and is_real(stated.version) and file.kind != "vex"):
+            same = (summary.serial,) if file.is_advisory else (stated, file.release, file.kind)
             rivals[*same, file.arrival.input].append(file)
             for signer in file.signers if summary.serial else ():
                 rivals[*same, summary.serial, signer].append(file)

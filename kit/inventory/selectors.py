@@ -251,15 +251,15 @@ class ByVulnerability:
 
     def __init__(self, term: str) -> None:
         self.term, self._fits = term, _test(term)
-        self._pattern = _WILDCARD.sub("*", term).upper()
+        self.pattern = _WILDCARD.sub("*", term).upper()
 
     def candidates(self, view: View) -> list[tuple[int, int]]:
         """The document and package's position of each stated finding that may match."""
-        return view.read(lambda db: db.findings.named(self._pattern))
+        return view.read(lambda db: db.findings.named(self.pattern))
 
     def advisories(self, view: View) -> list[str]:
         """The ids of the feeds' records that may match."""
-        return view.read(lambda db: db.feeds.ids_like(self._pattern))
+        return view.read(lambda db: db.feeds.ids_like(self.pattern))
 
     def matches(self, finding: Finding) -> bool:
         return any(map(self._fits, (*finding.names, *finding.related)))

@@ -14,6 +14,7 @@ from kit.inventory.signers import Signers
 from kit.inventory.statements import Index, Place, Stated
 from kit.inventory.triaged import Ruling, Rulings
 from kit.inventory.view import AcceptedFile, View
+from kit.model import tracking
 from kit.model.record import CLEARING, Finding
 from kit.model.summary import RecordSummary
 from kit.model.verdict import Party
@@ -136,7 +137,8 @@ class States:
         file, finding = stated
         if finding.unreadable:
             return "unreadable"
-        if not file.summary.is_vex and self._products.of(file.arrival, file.summary).superseded_by:
+        can_be_replaced = not file.summary.is_vex or file.summary.format == tracking.FORMAT
+        if can_be_replaced and self._products.of(file.arrival, file.summary).superseded_by:
             return "superseded"
         last_run, latest = self._unchecked
         if file.arrival.run <= last_run and finding.status in CLEARING and (_date(stated) or "") > latest:

@@ -28,6 +28,8 @@ ELIDED = "..."
 _FILES_PER_READ = 128
 _ROWS_PER_READ = 20_000
 _REMEMBERED_PACKAGES = 200_000
+_MOST_WORDS = 8
+"""Each costs a pass over the packages. With more, one pass that reads them all is quicker."""
 
 
 class AcceptedFile(NamedTuple):
@@ -78,6 +80,10 @@ class View:
     def packages_mentioning(self, word: str) -> Iterator[tuple[int, Component]]:
         for first in range(1, self.read(lambda db: db.packages.highest_id()) + 1, _ROWS_PER_READ):
             yield from self.read(lambda db: db.packages.mentioning(word, range(first, first + _ROWS_PER_READ))).items()  # noqa: B023
+
+    def packages_mentioning_any(self, words: set[str]) -> dict[int, Component]:
+        passes = [""] if len(words) > _MOST_WORDS or "" in words else words
+        return {number: package for word in passes for number, package in self.packages_mentioning(word)}
 
     def one_in_use(self, packages: Collection[int]) -> int | None:
         """One of them that an accepted document holds."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from kit.model.record import Finding
 
-FoundBy = Literal["document", "purl", "cpe"]
+FoundBy = Literal["document", "purl", "cpe", "hash", "name"]
 
 
 class KnownFinding(Finding, kw_only=True, frozen=True):
@@ -19,7 +19,7 @@ class KnownFinding(Finding, kw_only=True, frozen=True):
     exploited: bool | None = None
     """Whether one of its CVEs is in KEV. Absent if no KEV is loaded."""
     found_by: tuple[FoundBy, ...] = ("document",)
-    """The document states it, or an advisory names the package's purl or CPE. Absent if only the document does."""
+    """The document states it, or an advisory names the package's purl, CPE, hash or name. Absent if only it does."""
     uncertain: str | None = None
     """Why the advisories may not apply."""
 

@@ -5,6 +5,7 @@ import re
 NO_DOCUMENT = "Not an SBOM or a scan report."
 NO_DOCUMENT_INSIDE = "An archive with no SBOM or scan report in it."
 A_FEED = "An advisory feed, which `ingest-kit feed add` takes."
+PROVIDER_FILE = "A CSAF provider's list of its advisories."
 NOT_A_FILE = "A link, pipe or device, which is not followed."
 EXCLUDED = "Left out by --exclude."
 CLUTTER = "Left by an operating system."

@@ -11,12 +11,13 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during, release
 from kit.hashing import b3_of_stream
 from kit.model.arrival import Arrival
-from kit.model.skipping import A_FEED, NO_DOCUMENT, NO_DOCUMENT_INSIDE, may_be_a_list
+from kit.model.skipping import A_FEED, NO_DOCUMENT, NO_DOCUMENT_INSIDE, PROVIDER_FILE, may_be_a_list
 from kit.parsing import compress
 from kit.sources import lines, sniff
 from kit.sources.feed_kinds import is_feed, is_zip_of_feeds
 from kit.sources.input_file import InMemory, InputFile, look
 from kit.sources.listing import SPARE_SIDE_FILE, Listing, sort_out
+from kit.sources.provider_files import is_provider_file
 from kit.sources.reader import Reader
 from kit.sources.source import Found, KnownOutcome, SkippedFile, Source, Unread
 
@@ -81,7 +82,9 @@ class FileSource(Struct, frozen=True, gc=False):
             kind = self._kind(reader) if self.skippable else "document"
             if kind == "feed":
                 return not but_feeds
-            return kind == "other" or (kind != "document" and not self._archive(self.file, reader).is_delivery)
+            return kind in ("other", "provider") or (
+                kind != "document" and not self._archive(self.file, reader).is_delivery
+            )
         except KitError:
             return False
 
@@ -91,6 +94,8 @@ class FileSource(Struct, frozen=True, gc=False):
             is_outer_zip = seen.kind == "zip" and not self.origin.depth
             if is_feed(seen.start) or (is_outer_zip and is_zip_of_feeds(stream, self.file.size, reader.limits)):
                 return "feed"
+            if self.skippable and is_provider_file(self.input, seen.start):
+                return "provider"
             if seen.kind != "table":
                 return seen.kind
             from kit.sources.component_lists import may_be_list
@@ -102,6 +107,8 @@ class FileSource(Struct, frozen=True, gc=False):
             kind = self._kind(reader)
             if kind == "feed":
                 return self._feed()
+            if kind == "provider":
+                return self._passed_over(PROVIDER_FILE)
             if kind == "other" and self.skippable:
                 return self._skipped(NO_DOCUMENT, reader)
             if kind not in ("other", "document"):
@@ -109,6 +116,8 @@ class FileSource(Struct, frozen=True, gc=False):
         arrival = self._arrival(self.file, reader)
         if is_feed(arrival.data):
             return self._feed()
+        if not self.origin.named and is_provider_file(self.input, arrival.data):
+            return self._passed_over(PROVIDER_FILE)
         if look(self.input, io.BytesIO(arrival.data)).is_archive:
             return self._members(InMemory.of(self.input, arrival.data), reader)
         return (
@@ -124,8 +133,11 @@ class FileSource(Struct, frozen=True, gc=False):
     def _feed(self) -> list[Arrival | Source]:
         if self.origin.named:
             raise KitError(Code.FORMAT_UNKNOWN, "The file is an advisory feed.", remedy="Use `ingest-kit feed add`.")
+        return self._passed_over(A_FEED)
+
+    def _passed_over(self, reason: str) -> list[Arrival | Source]:
         own = self.spare if self.skippable else [s.input for s in self.side_files if s.input.startswith(self.input)]
-        lines = SkippedFile(self.input, A_FEED), *(SkippedFile(name, SPARE_SIDE_FILE) for name in own)
+        lines = SkippedFile(self.input, reason), *(SkippedFile(name, SPARE_SIDE_FILE) for name in own)
         return list(map(KnownOutcome, lines))
 
     def _skipped(self, reason: str, reader: Reader) -> list[Arrival | Source]:

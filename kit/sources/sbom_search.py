@@ -15,6 +15,7 @@ from kit.sources.component_lists import may_be_list
 from kit.sources.containers import Member, content_of, damage_as_error, members
 from kit.sources.input_file import FileStart, look
 from kit.sources.leave_out import left_out_part
+from kit.sources.provider_files import is_provider_file
 
 _SBOM_NAME = re.compile(r"(^|[^a-z])(sbom|cdx|cyclonedx|spdx|vex)([^a-z][^/]*)?$|(^|[/._-])bom\.json", re.IGNORECASE)
 _JSON_NAME = re.compile(r"\.(nd)?jsonl?(\.\w+)?$", re.IGNORECASE)
@@ -46,7 +47,7 @@ class SbomSearch:
         if seen.kind == "table":
             is_list = may_be_list(stream, seen, self._policy)
             self._signs |= is_list
-            return is_list
+            return is_list or is_provider_file(member.path, seen.start)  # Reading it gives the reason to skip it.
         if seen.kind == "document":
             self._search(member, stream, seen)
             return True

@@ -26,6 +26,7 @@ from kit.store.database import Store
 from kit.store.documents import traits
 from kit.store.erasure import ERASED
 from kit.store.feeds import RowsHasher
+from kit.store.findings import names_by_table
 from kit.store.history import RecordedRun, fingerprint
 from kit.store.packages import BLOCK, components, licenses_of, name_rows
 from kit.store.pending import ArrivalHashes
@@ -42,6 +43,7 @@ _LOOKUPS = {
     "package_names": ("name, package", "package"),
     "finding_names": ("name, document, number", "document"),
     "statements": ("name, document, number", "document"),
+    "product_keys": ("name, document, number", "document"),
 }
 """The tables that lead to documents and packages: their columns, and which of those two each row belongs to."""
 _CONCERNED = {
@@ -254,7 +256,7 @@ class Check:
             return False
         present = set(contents.packages[: rows.present])
         self._expected["occurrences"] += sum(hash((document // BLOCK, package, document)) for package in present)
-        for table, names in ("finding_names", rows.finding_names), ("statements", rows.statements):
+        for table, names in names_by_table(rows).items():
             self._expected[table] += sum(hash((name, document, number)) for name, number in names)
         self._expected["serials"] += sum(hash((serial, document)) for serial in rows.serials)
         if self._all("SELECT position, body FROM links WHERE document = ? ORDER BY number", document) != rows.links:

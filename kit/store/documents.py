@@ -13,7 +13,7 @@ from kit.parsing import jsonio
 from kit.store.pending import Known, PendingRecord
 from kit.store.table import Table, as_list, damaged, decoded, unpacked
 
-Trait = Literal["is_empty", "is_partial", "NOT is_inventory", "has_findings"]
+Trait = Literal["is_empty", "is_partial", "has_findings"]
 _NO_LONGER_ACCEPTED = """SELECT DISTINCT documents.id FROM arrivals AS bad INDEXED BY rejections CROSS JOIN documents
     USING (hash) WHERE status = 'rejected'
     AND NOT EXISTS (SELECT 1 FROM arrivals WHERE hash = bad.hash AND status = 'accepted')"""
@@ -34,6 +34,11 @@ class Documents(Table):
 
     def having(self, trait: Trait) -> list[int]:
         return self._column(f"SELECT id FROM documents WHERE {trait}")
+
+    def reports(self) -> list[int]:
+        """Those that are no inventory. An advisory is no report on a product, so it leaves nothing out."""
+        is_advisory = "EXISTS (SELECT 1 FROM product_keys WHERE document = id)"
+        return self._column(f"SELECT id FROM documents WHERE NOT is_inventory AND NOT {is_advisory}")
 
     def record(self, input_hash: str) -> Record:
         return decoded(self.record_bytes(input_hash), Record)

@@ -16,6 +16,10 @@ class StoredFinding(NamedTuple):
     finding: Finding
 
 
+def names_by_table(rows: Rows) -> dict[str, list[tuple[str, int]]]:
+    return {"finding_names": rows.finding_names, "statements": rows.statements, "product_keys": rows.product_keys}
+
+
 class Findings(Table):
     def of_document(self, document: int, positions: Iterable[int] | None = None) -> list[StoredFinding]:
         if positions is None:
@@ -41,6 +45,24 @@ class Findings(Table):
     def any_statements(self) -> bool:
         return bool(self._row("SELECT 1 FROM statements"))
 
+    def any_product_keys(self) -> bool:
+        return bool(self._row("SELECT 1 FROM product_keys"))
+
+    def product_keys(self, pattern: str | None = None) -> list[str]:
+        """Of all CSAF advisories, or of their statements with such an id or alias in upper case."""
+        if pattern is None:
+            return self._column("SELECT DISTINCT name FROM product_keys")
+        query = """SELECT DISTINCT product_keys.name FROM statements AS s
+            CROSS JOIN product_keys USING (document, number) WHERE s.name >= ? AND s.name <= ? AND s.name GLOB ?"""
+        return self._column(query, *name_bounds(pattern))
+
+    def by_product_keys(self, keys: Iterable[str]) -> list[tuple[str, StoredFinding]]:
+        query = """SELECT name, document, number, position, body FROM product_keys
+            JOIN findings USING (document, number) WHERE name IN (SELECT value FROM json_each(?))
+            ORDER BY name, document, number"""
+        rows = self._db.execute(query, (as_list(keys),))
+        return [(key, StoredFinding(document, n, at, decoded(body, Finding))) for key, document, n, at, body in rows]
+
     def _select(self, source: str, *parameters: object) -> list[StoredFinding]:
         query = f"SELECT document, number, position, body FROM {source} ORDER BY document, number"
         rows = self._db.execute(query, parameters)
@@ -51,9 +73,9 @@ class Findings(Table):
             return
         findings = ((document, number, *finding) for number, finding in enumerate(rows.findings))
         self._db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?)", findings)
-        self._db.executemany(f"INSERT INTO finding_names VALUES (?, {document}, ?)", rows.finding_names)
-        self._db.executemany(f"INSERT INTO statements VALUES (?, {document}, ?)", rows.statements)
+        for table, names in names_by_table(rows).items():
+            self._db.executemany(f"INSERT INTO {table} VALUES (?, {document}, ?)", names)
 
     def drop(self, document: int) -> None:
-        for table in "findings", "finding_names", "statements":
+        for table in "findings", "finding_names", "statements", "product_keys":
             self._db.execute(f"DELETE FROM {table} WHERE document = ?", (document,))

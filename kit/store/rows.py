@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kit.model import graph
+from kit.model import graph, tracking
 from kit.model.names import plain_serial
 from kit.model.record import Component, Link, Record, Target
 from kit.parsing import jsonio
@@ -30,6 +30,7 @@ class Rows(Struct, frozen=True):
     """The position of each one's package, and its JSON."""
     finding_names: list[tuple[str, int]]
     statements: list[tuple[str, int]]
+    product_keys: list[tuple[str, int]]
     serials: list[str]
     """By which a link may lead here."""
     links: list[tuple[int | None, bytes]]
@@ -57,6 +58,7 @@ def rows_of(record: Record) -> Rows:
         list(zip(positions, map(jsonio.encode, record.findings), strict=True)),
         names,
         [(name, number) for name, number in names if record.findings[number].status],
+        _product_keys(record) if record.format == tracking.FORMAT else [],
         _serials(record),
         [(contents.by_ref.get(link.ref), jsonio.encode(link)) for link in record.links if _leads_out(link, record)],
     )
@@ -65,6 +67,12 @@ def rows_of(record: Record) -> Rows:
 def ref_positions(record: Record) -> dict[str | None, int]:
     """Of the listed packages."""
     return _Contents(record, with_refs=True).by_ref
+
+
+def _product_keys(record: Record) -> list[tuple[str, int]]:
+    from kit.model.product_keys import keys_of_statement
+
+    return [(key, number) for number, one in enumerate(record.findings) for key in sorted(keys_of_statement(one))]
 
 
 def _serials(record: Record) -> list[str]:

@@ -148,8 +148,9 @@ DERIVED = {
         body BLOB NOT NULL,
         PRIMARY KEY (document, number)) WITHOUT ROWID""",
     # Each id and alias of a finding, in upper case. `statements` has the same for those with a VEX status.
+    # `product_keys` has what a CSAF advisory's statement calls its product.
     **dict.fromkeys(
-        ("finding_names", "statements"),
+        ("finding_names", "statements", "product_keys"),
         """(
         name TEXT NOT NULL,
         document INTEGER NOT NULL,
@@ -170,6 +171,7 @@ _INDEXES = {
     "deliveries_by_project": ("deliveries", "(target, project, version) WHERE project IS NOT NULL"),
     "documents_by_traits": ("documents", "(is_inventory, is_empty, is_partial, has_findings)"),
     "products_by_name": ("products", "(name, version)"),
+    "product_keys_by_statement": ("product_keys", "(document, number)"),
     "packages_by_crc": ("packages", "(crc)"),
 }
 

@@ -1,0 +1,182 @@
+"""The findings that CSAF advisories give a document: on its packages, where they are in the products that are named."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from kit.advisories.folding import by_alias
+from kit.advisories.values import Doubt, Match, Span
+from kit.formats.findings import highest, target
+from kit.inventory.csaf_fit import Candidate, Fit
+from kit.inventory.csaf_judging import Affected, Said, judge
+from kit.inventory.csaf_statements import About, Advised, CsafStatements
+from kit.inventory.findings import Found, Positions
+from kit.inventory.joining import finding_of, join
+from kit.inventory.products import Products
+from kit.inventory.state import cves, is_statement
+from kit.inventory.statements import Place
+from kit.inventory.view import AcceptedFile, View, label
+from kit.model import product_keys
+from kit.model.findings import KnownFinding
+from kit.model.record import SEVERITIES, Component, Target
+
+_Lines = tuple[tuple[Target | None, Doubt | None], ...]
+"""The products that a package is or may be in."""
+_Matched = list[tuple[KnownFinding, tuple[Match]]]
+
+
+class CsafFindings:
+    def __init__(self, view: View, products: Products) -> None:
+        self._view, self.statements = view, CsafStatements(view, products)
+        self._matched: dict[tuple[int, _Lines], _Matched] = {}
+        self._holders = _Holders(view)
+
+    def joined(self, file: AcceptedFile, positions: Positions, stated: list[Found]) -> list[Found]:
+        if file.summary.is_vex:
+            return stated
+        ids, count = file.contents.packages, file.contents.present
+        places = range(count) if positions is None else sorted(one for one in positions if one < count)
+        self.statements.load([ids[at] for at in places])
+        document, known = _Document(self._view, file, self._holders), self.statements.about
+        matched = {
+            at: [Found(at, known[ids[at]].candidate.package, *one) for one in found]
+            for at in places
+            if ids[at] in known and (found := self._of(document, at, known[ids[at]]))
+        }
+        return join(stated, matched, lambda one: not is_statement(one.finding, file.summary)) if matched else stated
+
+    def _of(self, document: "_Document", position: int, about: About) -> _Matched:
+        places = {product: document.place(position, about.candidate, product) for product in about.by_product}
+        lines = tuple((product, None if place is True else place) for product, place in places.items() if place)
+        if about.candidate.package == document.subject and (parts := list(document.unlisted(about.parts))):
+            return _matched(about.candidate.package, [*_said(about, lines), *parts])
+        if (key := (document.file.contents.packages[position], lines)) not in self._matched:
+            self._matched[key] = _matched(about.candidate.package, _said(about, lines))
+        return self._matched[key]
+
+
+class _Holders:
+    """How packages fit what statements name, remembered across documents."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._keys: dict[int, set[str]] = {}
+        self._fits: dict[tuple[int, Target], Fit | None] = {}
+
+    def by_key(self, ids: Iterable[int]) -> dict[str, list[tuple[int, int]]]:
+        """The position and id of each."""
+        ids = list(ids)
+        for number, package in self._view.packages({one for one in ids if one not in self._keys}).items():
+            self._keys[number] = product_keys.keys_of_package(package)
+        found = defaultdict(list)
+        for position, number in enumerate(ids):
+            for key in self._keys[number]:
+                found[key].append((position, number))
+        return found
+
+    def fit(self, number: int, named: Target) -> Fit | None:
+        if (number, named) not in self._fits:
+            self._fits[number, named] = Candidate(self._view.packages([number])[number]).fit(named)
+        return self._fits[number, named]
+
+
+class _Document:
+    def __init__(self, view: View, file: AcceptedFile, holders: _Holders) -> None:
+        self.file, self._view, self._holders = file, view, holders
+        self.subject = file.summary.subject and replace(file.summary.subject, ref=None)
+        self._found: dict[Target, dict[int, Fit]] = {}
+
+    def place(self, position: int, package: Candidate, product: Target | None) -> bool | Doubt:
+        """Whether the package is in this product, or why that is open."""
+        if not product:
+            return True
+        fits = self._fits(product)
+        if not (holders := {at: fit for at, fit in fits.items() if fit.place and at != position}):
+            unknown = Doubt.PLATFORM if self.file.summary.release else Doubt.UNNAMED
+            return Doubt.HOLDER if package.is_built_for(product) else not fits and unknown
+        above = Place(self._view, self.file).above(position)
+        doubts = [
+            (fit.place if fit.place is not True else fit.doubt)
+            or (None if at in above or self._is_around_all(at) else Doubt.HOLDER)
+            for at, fit in holders.items()
+        ]
+        return doubts[0] or True if all(doubts) else True
+
+    def unlisted(self, parts: list[tuple[Advised, Fit]]) -> Iterator[tuple[Advised, Said]]:
+        """The vendor knows of a part that the product's own document leaves out."""
+        for advised, fit in parts:
+            if advised.statement.component and not self._fits(advised.statement.component):
+                yield advised, Said(replace(advised.statement, edge=None), fit._replace(doubt=Doubt.UNLISTED))
+
+    def _is_around_all(self, position: int) -> bool:
+        [package] = self._view.packages([self.file.contents.packages[position]]).values()
+        return package.type == "operating-system" or package == self.subject
+
+    def _fits(self, named: Target) -> dict[int, Fit]:
+        if named not in self._found:
+            alike = {one for key in product_keys.keys_of_target(named) for one in self._by_key.get(key, ())}
+            self._found[named] = {at: fit for at, number in sorted(alike) if (fit := self._holders.fit(number, named))}
+        return self._found[named]
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[tuple[int, int]]]:
+        return self._holders.by_key(self.file.contents.packages[: self.file.contents.present])
+
+
+def _said(about: About, lines: _Lines) -> Iterator[tuple[Advised, Said]]:
+    """An SBOM seldom says what its product is installed on. What it is a part of, it does."""
+    for product, doubt in lines:
+        for advised, fit in about.by_product[product]:
+            is_one_build = fit.basis == "hash" or (fit.basis == "purl" and fit.stated and fit.place is True)
+            may_be_in_it = is_one_build if doubt is Doubt.UNNAMED else doubt is not Doubt.PLATFORM
+            if may_be_in_it or advised.statement.installed:
+                yield advised, Said(advised.statement, fit, doubt)
+
+
+def _matched(package: Component, said: Iterable[tuple[Advised, Said]]) -> _Matched:
+    by_flaw: defaultdict[tuple[str, str, int], list[Said]] = defaultdict(list)
+    for advised, line in said:
+        by_flaw[line.statement.id, advised.advisory, advised.document].append(line)
+    affected = [(key[1], found) for key, lines in sorted(by_flaw.items()) if (found := judge(lines))]
+    return [_folded(package, group) for group in by_alias(affected, lambda one: one[1].said.statement.names)]
+
+
+def _folded(package: Component, group: list[tuple[str, Affected]]) -> tuple[KnownFinding, tuple[Match]]:
+    best = min((one for _, one in group), key=lambda one: (bool(one.doubt), not one.fixed, _evidence(one.said)))
+    statements, first = [one.said.statement for _, one in group], best.said.statement
+    names = {name for one in statements for name in one.names}
+    id_ = min(cves(names), default=first.id)
+    match = Match(
+        id=id_,
+        aliases=tuple(sorted(names - {id_})),
+        advisories=tuple(sorted({advisory for advisory, _ in group})),
+        cves=tuple(sorted(cves(names))),
+        severity=min((one.severity for one in statements), key=SEVERITIES.index),
+        score=highest(one.score for one in statements),
+        summary=first.detail or "",
+        fixed=best.fixed,
+        uncertain=best.doubt,
+        evidence=_evidence(best.said),
+        order=best.said.fit.ecosystem or "generic",
+        spans=(Span(end=best.fixed),) if best.fixed else (),
+    )
+    finding = replace(
+        finding_of(match, replace(target(package), ref=None)),
+        related=tuple(sorted({name for one in statements for name in one.related} - names)),
+        action=first.action,
+        found_by=(best.said.fit.basis,),
+    )
+    return finding, (match,)
+
+
+def _evidence(said: Said) -> str:
+    statement = said.statement
+    named = (
+        label(" ".join(filter(None, [one.supplier, one.name])), one.version)
+        for one in (statement.component, statement.product)
+        if one
+    )
+    status = " ".join(filter(None, [statement.edge, statement.status]))
+    return f"{status}: {(' on ' if statement.installed else ' in ').join(named)}"

@@ -1,0 +1,133 @@
+"""Whether a product that a CSAF advisory names is a stored package, and how sure that is."""
+
+from itertools import zip_longest
+from typing import Literal, NamedTuple
+
+from kit.advisories.values import Doubt
+from kit.inventory.covers import Thing, same_artifact
+from kit.model import product_keys, stated_cpes
+from kit.model.distributions import distribution_of
+from kit.model.names import Naming, namings
+from kit.model.record import Component, Target
+from kit.model.stated_versions import is_range, is_readable, takes_in
+from kit.model.versions import DISTRIBUTIONS, compare, has_epoch, is_version, plain, with_epoch, without_epoch
+
+Basis = Literal["hash", "purl", "cpe", "name"]
+_UNSTATED = (*stated_cpes.ANY, "-")
+
+
+class Fit(NamedTuple):
+    """The advisory means this package, at some version."""
+
+    basis: Basis
+    doubt: Doubt | None = None
+    """Of its being this package."""
+    place: bool | Doubt = True
+    """Whether it means this version, or why that is open."""
+    stated: str | None = None
+    """The advisory's version or range."""
+    own: str = ""
+    ecosystem: str | None = None
+
+    @property
+    def order(self) -> int | None:
+        """1 if the advisory names one version, and a later one. Many SBOMs leave an epoch out."""
+        if not self.stated or is_range(self.stated):
+            return None
+        pair = [self.stated, self.own]
+        return compare(self.ecosystem, *(pair if all(map(has_epoch, pair)) else map(without_epoch, pair)))
+
+
+class Candidate:
+    """A stored package, with all that it is called."""
+
+    def __init__(self, package: Component) -> None:
+        self.package, self._thing = package, Thing(package)
+        self._namings = list(namings(package))
+
+    def fit(self, target: Target) -> Fit | None:
+        named, thing = Thing(target), self._thing
+        if named.digests & thing.digests:
+            return Fit("hash")
+        if named.image and named.purl:
+            return Fit("purl") if named.covers(thing, by_name=False, in_doubt=True) else None
+        found = self._by_purl(named) or self._by_cpe(named) or self._by_name(target, named)
+        if not (found and named.digests):
+            return found
+        differs = not named.hashed_with().isdisjoint(thing.hashed_with())
+        if differs and (found.basis == "name" or not found.stated):
+            return None
+        return found._replace(doubt=found.doubt or Doubt.BUILD) if differs or not found.stated else found
+
+    def is_built_for(self, product: Target) -> bool:
+        """Whether it is a system package of the vendor and release in the product's CPE."""
+        stated = self._thing.purl
+        if not stated or stated.type not in DISTRIBUTIONS:
+            return False
+        release = f"{distribution_of(self.package, stated).release}."
+        cpes = filter(None, map(stated_cpes.fields, product.cpes))
+        return any(fields[1] == stated.namespace and release.startswith(f"{fields[3]}.") for fields in cpes)
+
+    def _by_purl(self, named: Thing) -> Fit | None:
+        for naming in self._namings:
+            if named.purl and naming.purl and same_artifact(named.purl, naming.purl):
+                doubt = Doubt.ANCESTOR if naming.how == "ancestor" else None
+                return _placed(Fit("purl", doubt), named.versions, naming)
+        return None
+
+    def _by_cpe(self, named: Thing) -> Fit | None:
+        pairs = [(wanted, own) for wanted in named.cpes for own in self._thing.cpes if own[1:3] == wanted[1:3]]
+        fits = (self._by_one_cpe(named, wanted, own) for wanted, own in pairs)
+        return min(fits, key=lambda fit: (fit.place is not True, not fit.place, bool(fit.doubt)), default=None)
+
+    def _by_one_cpe(self, named: Thing, wanted: list[str], own: list[str]) -> Fit:
+        rest = [pair for pair in zip_longest(wanted[4:], own[4:], fillvalue="") if pair[0] not in _UNSTATED]
+        if any(other not in (one, *_UNSTATED) for one, other in rest):
+            return Fit("cpe", place=False)
+        naming = self._namings[0]
+        says_more = any(_is_in_series(version, own[3]) for version in naming.versions[:1])
+        if own[3] not in _UNSTATED and (not says_more or _versions(named) == [own[3]]):
+            naming = naming._replace(versions=(own[3],))
+        doubt = Doubt.BUILD if any(one != other for one, other in rest) else None
+        return _placed(Fit("cpe", doubt), _versions(named), naming)
+
+    def _by_name(self, target: Target, named: Thing) -> Fit | None:
+        if named.purl and self._thing.purl:
+            return None
+        wanted, first = product_keys.names_of_target(target), self._namings[0]
+        if not (first.group or (first.purl and first.purl.namespace)):
+            wanted.add(product_keys.bare_name(target))
+        for naming in self._namings:
+            if not wanted.isdisjoint(product_keys.names_of_package(naming, self.package.supplier)):
+                return _placed(Fit("name", Doubt.NAME), _versions(named), naming)
+        return None
+
+
+def _versions(named: Thing) -> list[str]:
+    return named.versions or [fields[3] for fields in named.cpes if fields[3] not in _UNSTATED]
+
+
+def _placed(fit: Fit, stated: list[str], naming: Naming) -> Fit:
+    epoch = dict(naming.purl.qualifiers).get("epoch") if naming.purl else None
+    own = with_epoch(plain(naming.versions[0]), epoch) if naming.versions else ""
+    fit = fit._replace(stated=next(iter(stated), None), own=own, ecosystem=naming.purl.type if naming.purl else None)
+    return fit._replace(place=_place(fit))
+
+
+def _place(fit: Fit) -> bool | Doubt:
+    stated, own = fit.stated, fit.own
+    if not stated or takes_in(stated.lower(), fit.ecosystem, own.lower()) or fit.order == 0:
+        return True
+    if not is_version(own):
+        return Doubt.VERSION
+    if is_range(stated):
+        return False if is_readable(stated) and takes_in(stated, fit.ecosystem, own) is False else Doubt.RANGE
+    if fit.basis == "purl":
+        return False
+    if not is_version(stated := plain(stated)):
+        return Doubt.RANGE
+    return Doubt.SERIES if _is_in_series(own, stated) else Doubt.IMPRECISE if _is_in_series(stated, own) else False
+
+
+def _is_in_series(version: str, series: str) -> bool:
+    return plain(version).startswith(f"{series}.")
