@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
 from kit.hashing import b3
@@ -66,7 +68,7 @@ def withhold(db: Tables, verdicts: list[PendingVerdict], carriers: Carriers) -> 
         if any(blob.packed is None and not db.blobs.holds(blob.hash) for blob in pending.blobs):
             message = "Another run erased a document while this one was reading it."
             raise KitError(Code.LOCK_CONTENTION, message, stage=Stage.STORE)
-        return pending
+        return replace(pending, first_run=removals.first_runs.get(hashes.hash))
 
     return list(map(screened, verdicts))
 

@@ -146,8 +146,11 @@ def _plan(hashes: list[str], carriers: Carriers, db: Tables) -> _Plan:
     along = [one for other in others for one in _going_of(db, db.arrivals.with_hash(other), going)]
     needed = {blob for number, arrival in dependent.items() if number not in going for blob in arrival.shared()}
     shared = sorted({name for named in side_files.values() for name, side in named if side in needed})
+    first_runs = _first_runs(own)
     documents = tuple(
-        RemovedDocument(input_hash, tuple(sorted({side for _, side in named} & exclusive)))
+        RemovedDocument(
+            input_hash, first_runs.get(input_hash, 0), tuple(sorted({side for _, side in named} & exclusive))
+        )
         for input_hash, named in side_files.items()
     )
     gone = {arrival.id for arrival in (*own, *along)}
@@ -161,6 +164,10 @@ def _going_of(db: Tables, arrivals: list[StoredArrival], going: dict[int, Arriva
     return [one for one in arrivals if one.id in going or not staying]
 
 
+def _first_runs(arrivals: Iterable[StoredArrival]) -> dict[str, int]:
+    return {one.input_hash: one.first_run for one in sorted(arrivals, key=lambda one: -one.first_run)}
+
+
 def _names(arrivals: Iterable[StoredArrival]) -> list[NamedDocument]:
     return [NamedDocument(*name) for name in sorted({(one.input, one.input_hash) for one in arrivals})]
 
@@ -170,7 +177,7 @@ def _leave_gaps(db: Tables, plan: _Plan, as_of: str | None) -> None:
     if along := plan.erased.taken_along:
         reason = skipping.beside_removed(db.history.latest() + 2)  # This run's entry comes between.
         run = db.runs.repeat(db.runs.latest() or 0, "removal", as_of)
-        given = db.save(
-            run, [PendingVerdict(Verdict(one.input, skipped=Skipped(reason, one.input_hash))) for one in along]
-        )
+        first_runs = _first_runs(plan.arrivals)
+        verdicts = ((Verdict(one.input, skipped=Skipped(reason, one.input_hash)), one.input_hash) for one in along)
+        given = db.save(run, [PendingVerdict(verdict, first_run=first_runs[of]) for verdict, of in verdicts])
         db.finish_run(run, Summary(skipped=len(given)), given)

@@ -106,6 +106,8 @@ def run_trace_id(run: int) -> TraceId:
 
 class RemovedDocument(Struct, frozen=True, rename="camel", omit_defaults=True):
     input_hash: Hash
+    first_run: int
+    """Where it stands in the order if it is restored: bytes that arrive again must not supersede their correction."""
     side_files: tuple[Hash, ...] = ()
     """Those that were erased with it."""
 

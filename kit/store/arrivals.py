@@ -172,8 +172,8 @@ class Arrivals(Table):
     def mark_postdated(self, input_hash: str) -> None:
         self._db.execute("UPDATE arrivals SET is_postdated = 1 WHERE hash = ?", (input_hash,))
 
-    def backdate(self, pending: PendingVerdict, run: int, first_run: int, is_postdated: bool) -> None:
-        """Place an arrival that `run` has just added in the order that another store saw it in."""
+    def backdate(self, pending: PendingVerdict, run: int, first_run: int, is_postdated: bool = False) -> None:
+        """Give an arrival that `run` has just added the place that it had in another store, or before a removal."""
         key = key_of(pending.verdict, jsonio.encode(pending.hashes) if pending.hashes else None)
         update = """UPDATE arrivals SET first_run = ?, is_postdated = max(is_postdated, ?)
             WHERE input = ? AND key = ? AND first_run = ?"""

@@ -71,6 +71,8 @@ class PendingVerdict(Struct, frozen=True):
     """What a rejected document says that it describes."""
     is_postdated: bool = False
     """The document's own date lies in the future."""
+    first_run: int | None = None
+    """Of bytes that were erased: the run that first saw them."""
 
 
 def pack_record(record: Record) -> tuple[bytes, str]:

@@ -10,10 +10,12 @@ class Removals:
 
     def __init__(self, decisions: Iterable[tuple[int, Decision]]) -> None:
         self.erased_verdicts: set[int] = set()
+        self.first_runs: dict[str, int] = {}
         self._standing: dict[str, tuple[int, RemovedDocument]] = {}
         for number, decision in decisions:
             if isinstance(decision, Remove):
                 self.erased_verdicts.update(decision.verdicts)
+                self.first_runs |= {document.input_hash: document.first_run for document in decision.documents}
                 self._standing |= {document.input_hash: (number, document) for document in decision.documents}
             elif isinstance(decision, Readmit):
                 self._standing.pop(decision.input_hash, None)

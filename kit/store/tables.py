@@ -48,7 +48,11 @@ class Tables(Table):
                 self.save_record(pending.hashes.hash, pending.record)
             elif pending.hashes and pending.rejected_release:
                 self.documents.save_rejected_release(pending.hashes.hash, pending.rejected_release)
-        return [self.arrivals.save(run, pending) for pending in verdicts]
+        given = [self.arrivals.save(run, pending) for pending in verdicts]
+        for pending in verdicts:
+            if pending.first_run is not None:
+                self.arrivals.backdate(pending, run, pending.first_run)
+        return given
 
     def finish_run(self, run: int, summary: Summary, given: Sequence[int] = ()) -> int | None:
         """Gives its entry in the history, unless it changed nothing."""

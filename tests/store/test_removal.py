@@ -236,6 +236,21 @@ def test_an_attestation_that_is_a_document_of_its_own_is_named_and_kept(site):
     )
 
 
+@pytest.mark.parametrize("taken_along", [False, True])
+def test_what_was_erased_and_arrives_again_does_not_supersede_its_correction(site, taken_along):
+    key, opened = site.trust(), kit.open(site.store)
+    serial = {"serialNumber": "urn:uuid:11111111-2222-4333-8444-555555555555"}
+    old, corrected = cyclonedx(components=cyclonedx()["components"][1:], dependencies=[], **serial), cyclonedx(**serial)
+    first = ("a.zip", zipped({"old.json": old, "s.json": secret()})) if taken_along else ("old.json", old)
+    for name, content in first, ("new.json", corrected):
+        site.write(name, content, signed_by=key)
+        site.ingest()
+    opened.store_remove(erased := id_of(secret() if taken_along else old), reason="r")
+    opened.store_restore(erased)
+    site.ingest()
+    assert [one.input_hash for one in opened.list() if one.standing] == [id_of(old)]
+
+
 def test_its_statements_stop_counting(site):
     key, finding = site.trust(), {"id": "CVE-2021-44228", "affects": [{"ref": "log4j"}]}
     serial = "11111111-2222-4333-8444-555555555555"
