@@ -16,6 +16,8 @@ _REBUILD = re.compile(r"\+b[0-9]+\Z")
 _VENDOR_BUILD = re.compile(r"[.-](?:redhat|jbossorg|atlassian)-[0-9]+\Z")
 _SPLIT_OFF = re.compile(r"lib.*[0-9][a-z]?|.*-(?:dev|libs?|common|bin|data|utils|base|minimal|runtime)")
 """Names that a source package hardly has."""
+_PLAIN = re.compile(r"pkg:(?:(maven)/[\w.-]+/\w|(?!maven/)([a-z]+)/[\w%])")
+_PLAIN_SCOPES = {type_: Scope(name) for type_, name in ecosystems.LANGUAGES.items() if type_ != "github"}
 
 
 class Lookup(NamedTuple):
@@ -29,7 +31,11 @@ class Lookup(NamedTuple):
     """In full, such as 9.2."""
     stream: str = ""
     guesses_source: bool = False
-    """The name looks like a binary package's, and no source is stated."""
+    """Records name source packages, and none is stated."""
+
+    @property
+    def looks_binary(self) -> bool:
+        return self.guesses_source and bool(_SPLIT_OFF.fullmatch(self.key.name))
 
 
 class Plan(NamedTuple):
@@ -49,6 +55,12 @@ def plan(package: Component) -> Plan:
         found = _plan(Component(name=ancestor.name, purl=str(ancestor), version=None), ancestor)
         lookups += [lookup._replace(doubt=Doubt.ANCESTOR) for lookup in found.lookups]
     return main._replace(lookups=list(dict.fromkeys(lookups)))
+
+
+def plain_scope(package: Component) -> Scope | None:
+    """What `plan` needs for most language packages, at a small part of its cost. None where that has to be asked."""
+    found = _PLAIN.match(package.purl or "")
+    return _PLAIN_SCOPES.get(found[1] or found[2]) if found else None
 
 
 def _plan(package: Component, stated: Purl) -> Plan:
@@ -113,8 +125,9 @@ def _system_plan(package: Component, stated: Purl) -> Plan:
         shares_epoch = is_same and (not source.version or order == "rpm" or source.name == stated.name)
         versions.setdefault(source.name, version if shares_epoch else source.version or "")
     qualifiers = dict(stated.qualifiers)
-    stream = ":".join((qualifiers.get("rpmmod") or qualifiers.get("modularitylabel") or "").split(":")[:2])
-    guesses = not source and system.names == "source" and bool(_SPLIT_OFF.fullmatch(stated.name))
+    module = qualifiers.get("rpmmod") or qualifiers.get("modularitylabel") or package.module or ""
+    stream = ":".join(module.split(":")[:2])
+    guesses = not source and system.names == "source"
     lookups = []
     for name, each in versions.items():
         key, doubt = ecosystems.key(system.ecosystem, name, release), Doubt.RELEASE if release is None else None

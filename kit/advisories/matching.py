@@ -30,7 +30,7 @@ class _Found(NamedTuple):
 def match(package: Component, provider: Provider) -> Outcome:
     """The same package and entries always give the same matches, in the order of their ids."""
     lookups, needs, unchecked = plan(package)
-    if any(lookup.guesses_source and not list(provider.entries(lookup.key)) for lookup in lookups):
+    if any(lookup.looks_binary and not list(provider.entries(lookup.key)) for lookup in lookups):
         unchecked = Unchecked.NO_SOURCE
     return Outcome(matches_of(lookups, provider), needs, unchecked)
 

@@ -59,6 +59,25 @@ class Questions(SiteBase):
             yield Search(view, query)
 
     @public
+    def scan(
+        self,
+        *refs: str,
+        severity: Severity | None = None,
+        exploited: bool = False,
+        since: int | None = None,
+        trust_unsigned_vex: bool = False,
+        latest: bool = False,
+        all: bool = False,
+    ) -> "Answer":
+        """The findings in these products or in all, the most urgent first, and what the feeds could not check."""
+        from kit.inventory.answer import Answer, ScanQuery
+        from kit.inventory.scan import Scan
+
+        with self.view() as view:
+            scan = Scan(view, ScanQuery(refs, severity, exploited, since, trust_unsigned_vex, latest, all))
+            return Answer(scan.matches(), scan.summary())
+
+    @public
     def show(self, ref: str) -> "Document":
         """An accepted document: its `record`, and its `arrivals`."""
         from kit.inventory.documents import document
@@ -96,6 +115,11 @@ class Questions(SiteBase):
         from kit.inventory.gaps import open_gaps
 
         with self.view() as view:
+            if view.read(lambda db: db.feeds.snapshots()):  # Before the first feed, every SBOM would be listed.
+                from kit.inventory.answer import ScanQuery
+                from kit.inventory.scan import Scan
+
+                return Scan(view, ScanQuery()).summary().blind_spots.gaps
             return view.read(lambda db: open_gaps(db, Decisions(db)))
 
     @public

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -17,6 +18,7 @@ from kit.model.verdict import ErrorLine
 from kit.parsing import jsonio
 from kit.text import visible
 
+_LINES_AT_ONCE = 256
 _COLUMN_WIDTH = 60
 """A longer cell pushes its own row aside, and is never cut."""
 
@@ -45,6 +47,12 @@ class Console:
     def line(self, value: Any) -> None:
         """One JSON line on standard output."""
         self.write(jsonio.encode(value) + b"\n")
+
+    def lines(self, values: Iterable[Any]) -> None:
+        """Many JSON lines."""
+        stream = iter(values)
+        while some := list(islice(stream, _LINES_AT_ONCE)):
+            self.write(jsonio.encode_lines(some))
 
     def say(self, *parts: Text, err: bool = False) -> None:
         """One line of text. Every part is escaped."""

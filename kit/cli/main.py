@@ -16,6 +16,7 @@ from kit.selfcheck import wants_json
 _COMMANDS = {  # A command's module is imported when it is run.
     "ingest": "ingest",
     "find": "find",
+    "scan": "scan",
     "list": "browse",
     "show": "browse",
     "diff": "diff",

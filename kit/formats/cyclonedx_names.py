@@ -15,9 +15,9 @@ _CPE, _TRIVY, _SYFT = "syft:cpe23", "aquasecurity:trivy:", "syft:metadata:"
 _PATHS = f"{_TRIVY}FilePath", f"{_SYFT}virtualPath"
 _ARCHIVES = ".jar", ".war", ".ear", ".aar", ".hpi", ".jpi", ".whl", ".egg", ".gem", ".nupkg"
 _NAMING = re.compile(
-    rb'"(?:syft:(?:cpe23|metadata:(?:source|origin|virtualP))|aquasecurity:trivy:(?:Src|Repo|Ima|FileP))'
+    rb'"(?:syft:(?:cpe23|metadata:(?:source|origin|modul|virtualP))|aquasecurity:trivy:(?:Src|Repo|Ima|FileP))'
 )
-_OTHER_NAMING = re.compile(rb'"(?:syft:metadata:(?:source|origin|virtualP)|aquasecurity:trivy:)')
+_OTHER_NAMING = re.compile(rb'"(?:syft:metadata:(?:source|origin|modul|virtualP)|aquasecurity:trivy:)')
 
 
 class Property(Struct, gc=False):
@@ -98,7 +98,9 @@ def add_properties(package: Component, raw: Raw, at: str, out: RecordBuilder) ->
     if len(cpes) == len(properties) or not _OTHER_NAMING.search(raw):
         return
     stated = [(entry.name, str(entry.value)) for entry in properties if entry.name and entry.value]
-    package.source = _source(dict(stated))
+    by_name = dict(stated)
+    package.source = _source(by_name)
+    package.module = by_name.get(f"{_SYFT}modularityLabel") or by_name.get(f"{_TRIVY}Modularitylabel")
     _add_names(package, [_archive(value) for name, value in stated if name in _PATHS])
     if package.type == "container":
         _add_image(package, stated, at, out)

@@ -50,6 +50,7 @@ class PackageMetadata(_Wire):
     source: Any = None
     source_version: Any = None
     source_rpm: Any = None
+    modularity_label: Any = None
     origin_package: Any = None
     basepackage: Any = None
     virtual_path: Any = None
@@ -211,6 +212,7 @@ def package(entry: Artifact, at: str, out: RecordBuilder) -> model.Component:
         cpes=tuple(sorted({cpe if isinstance(cpe, str) else cpe.cpe or "" for cpe in entry.cpes or ()} - {""})),
         hashes=out.hashes([(d.algorithm, d.value) for d in digests], at, "/metadata/digest") if digests else (),
         licenses=_licenses(entry.licenses) if entry.licenses else (),
+        module=module if isinstance(module := metadata.modularity_label or None, str) else None,
         name=entry.name or out.name_missing(purl, f"{at}/name"),
         other_names=archive_names(path) if isinstance(path, str) else (),
         purl=purl,

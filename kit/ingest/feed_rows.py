@@ -63,7 +63,7 @@ def _rows_of(batch: Batch) -> Rows:
             ecosystems[frozenset(map(bytes.decode, set(_ECOSYSTEM.findall(text))))] += 1
     packed = compress.pack(b"".join(b"%d\n%b" % (len(data), data) for _, data, _ in batch.records))
     date = max((row.modified for row in records if row.modified <= batch.latest_date), default="")
-    scopes = Counter((entry.ecosystem, entry.release) for row in records for entry in row.entries)
+    scopes = Counter((entry.ecosystem, entry.release) for row in records for entry in row.entries if entry.body)
     return Rows(packed, records, bad, date, Counter({Scope(*each): n for each, n in scopes.items()}), ecosystems)
 
 
@@ -77,22 +77,24 @@ def _advisory_row(advisory: Advisory, entries: Iterable[tuple[Key, Any]]) -> Rec
     for key, entry in entries:
         by_key.setdefault(key, []).append(entry)
     rows = tuple(
-        EntryRow(key.ecosystem, key.name, key.release or "", _ranges(own), jsonio.encode(own))
+        EntryRow(key.ecosystem, key.name, key.release or "", _ranges(advisory, own), jsonio.encode(own))
         for key, own in by_key.items()
     )
     names = tuple(sorted({name.upper() for name in (advisory.id, *advisory.aliases, *advisory.cves)}))
     return RecordRow(advisory.id, advisory.modified or "", advisory.withdrawn, jsonio.encode(advisory), names, rows)
 
 
-def _ranges(entries: list[Any]) -> int:
-    """A new rating, or another order, is no news about which versions are affected."""
+def _ranges(advisory: Advisory, entries: list[Any]) -> int:
+    """What makes a finding news: its versions, severity and CVEs. Other words, or another order, do not."""
     parts = {jsonio.encode(part) for entry in entries for part in (*entry.spans, *entry.versions)}
-    return crc32(b"".join(sorted(parts)))
+    severities = sorted({getattr(entry, "severity", None) or advisory.severity for entry in entries})
+    return crc32(b"".join(sorted(parts)) + jsonio.encode([severities, advisory.cves, advisory.withdrawn]))
 
 
 def _kev(data: bytes) -> RecordRow:
     cve, exploited = exploitation.read_kev(data)
-    return RecordRow(cve, exploited.added or "", False, jsonio.encode(exploited))
+    listed = EntryRow(exploitation.KEV, cve, "", 0, b"")
+    return RecordRow(cve, exploited.added or "", False, jsonio.encode(exploited), (), (listed,))
 
 
 def _epss(data: bytes) -> RecordRow:

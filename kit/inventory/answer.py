@@ -1,4 +1,4 @@
-"""What `find` is asked, and what it answers."""
+"""What `find` and `scan` are asked, and what they answer."""
 
 from typing import Literal
 
@@ -52,6 +52,19 @@ class Query(Struct, frozen=True):
     """Only each product's newest releases."""
     all: bool = False
     """Retired releases and superseded documents too."""
+
+
+class ScanQuery(Struct, frozen=True):
+    products: tuple[str, ...] = ()
+    """Only these, each a REF."""
+    severity: Severity | None = None
+    exploited: bool = False
+    """Only what is in KEV."""
+    since: int | None = None
+    """Only what is new after this entry of the history."""
+    trust_unsigned_vex: bool = False
+    latest: bool = False
+    all: bool = False
 
 
 class Subject(Output):
@@ -212,6 +225,42 @@ class SearchBlindSpots(BlindSpots):
     """Matches that were left out for lack of a trusted signature."""
     unrated: int
     """Findings that were left out because they state no severity."""
+    without_kev: bool = False
+    """`--exploited` was asked, and no KEV is loaded that can be relied on."""
+    statements: int = 0
+    """Lines of VEX documents that do not clear. They are no findings, so `scan` leaves them to `find`."""
+
+
+class FeedDate(Output):
+    name: str
+    date: Instant | None
+    verified: bool
+    revoked: bool = False
+
+
+class UncheckedPackages(Output):
+    cause: str
+    packages: int
+    documents: int
+
+
+class Coverage(Output):
+    """What the feeds could check, in the documents that the question is about."""
+
+    feeds: list[FeedDate]
+    packages: int
+    """Counted once in each document."""
+    unchecked: list[UncheckedPackages]
+    """The commonest cause first."""
+
+
+class Upgrade(Output):
+    """The lowest version that clears most of a package's open findings in the answer."""
+
+    component: Package
+    version: str
+    clears: list[str]
+    leaves: list[str]
 
 
 class Summary(Output):
@@ -241,12 +290,18 @@ class Summary(Output):
             EXIT_FOUND
             if self.needing_attention
             else EXIT_INCOMPLETE
-            if spots.gaps or spots.unverified or spots.unrated
+            if spots.gaps or spots.unverified or spots.unrated or spots.without_kev
             else 0
         )
 
     also_licenses: tuple[str, ...] = ()
     """Terms in lower case that name both a package and a licence, and were taken only for the package."""
+    coverage: Coverage | None = None
+    """For a question about vulnerabilities."""
+    upgrades: tuple[Upgrade, ...] = ()
+    """From `scan`. Documents that hold a package with the same open findings share one."""
+    not_new: int = 0
+    """Findings that `--since` left out."""
 
 
 class Answer(Output):
@@ -262,4 +317,4 @@ class SummaryLine(Output):
     summary: Summary
 
 
-SCHEMAS = {"find-output": (MatchLine, SummaryLine)}
+SCHEMAS = dict.fromkeys(("find-output", "scan-output"), (MatchLine, SummaryLine))

@@ -34,7 +34,7 @@ class FeedFindings:
         wanted: set[int] = set()
         for file, positions in asked:
             ids = file.contents.packages
-            wanted.update(ids[: _matchable(file)] if positions is None else map(ids.__getitem__, positions))
+            wanted.update(ids[: file.matchable] if positions is None else map(ids.__getitem__, positions))
         wanted -= self._seen
         self._seen |= wanted
         found = list(self.matches.of(wanted))
@@ -47,7 +47,7 @@ class FeedFindings:
 
     def joined(self, file: AcceptedFile, positions: Positions, stated: list[Found]) -> list[Found]:
         """After `load`."""
-        ids, count, known = file.contents.packages, _matchable(file), self._by_package
+        ids, count, known = file.contents.packages, file.matchable, self._by_package
         places = range(count) if positions is None else sorted(one for one in positions if one < count)
         matched = [Found(at, *one) for at in places if ids[at] in known for one in known[ids[at]]]
         if not stated:
@@ -56,6 +56,12 @@ class FeedFindings:
         for one in matched:
             by_position[one.position].append(one)
         return self._all_rated(join(stated, by_position, lambda one: not is_statement(one.finding, file.summary)))
+
+    def since(self, found: Found) -> int:
+        """The last entry of the history at which the feeds had news about it. 0 for none."""
+        finding = found.finding
+        in_kev = self.loaded.exploited_since(self.cves_of(finding)) if finding.exploited else 0
+        return max(in_kev, self.matches.since(found.package, finding.advisories) if finding.advisories else 0)
 
     def cves_of(self, finding: KnownFinding) -> set[str]:
         """Where a document gives none, those that the feeds know under its id."""
@@ -83,11 +89,6 @@ class FeedFindings:
             exploited=any(exploited for exploited, _ in ratings) if self._has_kev else None,
             epss=max((epss for _, epss in ratings if epss is not None), default=None),
         )
-
-
-def _matchable(file: AcceptedFile) -> int:
-    """A VEX document holds no package."""
-    return 0 if file.summary.is_vex else file.contents.present
 
 
 def _target(package: Component) -> Target:

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Collection, Iterator
 
-from kit.advisories import matching
+from msgspec.structs import replace
+
+from kit.advisories import firmware, matching
+from kit.advisories.ecosystems import is_covered
 from kit.advisories.lookups import Lookup, Plan, plan
-from kit.advisories.values import Key, Match
+from kit.advisories.values import Doubt, Key, Match
 from kit.inventory.feeds import LoadedFeeds
 from kit.inventory.view import View
+from kit.model.distributions import SYSTEM_PURLS
 from kit.model.record import Component
 
 _PACKAGES_AT_ONCE = 20_000
@@ -19,33 +23,60 @@ class FeedMatches:
         self._view, self._feeds = view, feeds
         self._by_lookups: dict[tuple[Lookup, ...], list[Match]] = {}
         """Packages that differ only in a hash or a licence share their matches."""
+        self._has_cpe_feed = bool(feeds.of_kind("nvd", "cve"))
+        self._last_keys: tuple[Component | None, tuple[list[Key], list[Key]]] = None, ([], [])
 
     def of(self, ids: Collection[int]) -> Iterator[tuple[int, Component, list[Match]]]:
         """Of these packages, those that have any."""
-        ordered, osv = sorted(ids), self._feeds.osv
+        ordered = sorted(ids)
         for start in range(0, len(ordered), _PACKAGES_AT_ONCE):
             packages = self._view.packages(ordered[start : start + _PACKAGES_AT_ONCE])
             plans = {number: plan(package) for number, package in packages.items()}
-            osv.load(lookup.key for each in plans.values() for lookup in each.lookups)
+            by_cpe = {n: keys for n, package in packages.items() if (keys := self._cpe_keys(package, plans[n]))}
+            self._feeds.osv.load(lookup.key for each in plans.values() for lookup in each.lookups)
+            self._feeds.cpe.load(key for keys in by_cpe.values() for key in keys)
             for number, package in packages.items():
-                if matches := self._matches(plans[number]):
+                matches = self._by_purl(plans[number])
+                if matches := self._with_cpe(package, matches) if number in by_cpe else matches:
                     yield number, package, matches
 
-    def _matches(self, planned: Plan) -> list[Match]:
+    def candidates(self, advisories: Collection[str], among: Collection[int] | None = None) -> list[int]:
+        """The packages that these advisories name, at any version."""
+        keys = self._feeds.osv.keys_of(advisories) | self._feeds.cpe.keys_of(advisories)
+        names = {key[:2] for key in keys}
+        view, words = self._view, set(map(_word, keys))
+        packages = (view.packages_mentioning_any(words) if among is None else view.packages(among)).items()
+        return [n for n, package in packages if any(key[:2] in names for keys in self._keys(package) for key in keys)]
+
+    def since(self, package: Component, advisories: Collection[str]) -> int:
+        """The entry of the history at which what they say of it was last new."""
+        if self._last_keys[0] is not package:
+            self._last_keys = package, self._keys(package)
+        by_purl, by_cpe = self._last_keys[1]
+        return max(self._feeds.osv.since(by_purl, advisories), self._feeds.cpe.since(by_cpe, advisories))
+
+    def _keys(self, package: Component) -> tuple[list[Key], list[Key]]:
+        planned = plan(package)
+        return [lookup.key for lookup in planned.lookups], self._cpe_keys(package, planned)
+
+    def _cpe_keys(self, package: Component, planned: Plan) -> list[Key]:
+        """Only where no feed covers its purl: tools guess CPEs, and NVD knows no distribution's fixes."""
+        if not (self._has_cpe_feed and package.cpes):
+            return []
+        return [] if planned.needs and is_covered(planned.needs, self._feeds.covered) else firmware.keys(package)
+
+    def _by_purl(self, planned: Plan) -> list[Match]:
         lookups = tuple(planned.lookups)
         if lookups not in self._by_lookups:
             self._by_lookups[lookups] = matching.matches_of(lookups, self._feeds.osv)
         return self._by_lookups[lookups]
 
-    def candidates(self, advisories: Collection[str], among: Collection[int] | None = None) -> list[int]:
-        """The packages that these advisories name, at any version."""
-        keys = self._feeds.osv.keys_of(advisories)
-        names = {key[:2] for key in keys}
-        view = self._view
-        packages = (
-            view.packages_mentioning_any(set(map(_word, keys))) if among is None else view.packages(among)
-        ).items()
-        return [n for n, package in packages if any(lookup.key[:2] in names for lookup in plan(package).lookups)]
+    def _with_cpe(self, package: Component, by_purl: list[Match]) -> list[Match]:
+        known = {name for match in by_purl for name in (match.id, *match.aliases)}
+        further = [match for match in firmware.match(package, self._feeds.cpe).matches if match.id not in known]
+        if package.packaged_as or (package.purl or "").startswith(SYSTEM_PURLS):
+            further = [replace(match, uncertain=match.uncertain or Doubt.BACKPORT, fixed=None) for match in further]
+        return by_purl + further
 
 
 def _word(key: Key) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from kit.advisories.exploitation import Exploited
+from kit.advisories.exploitation import KEV, Exploited
 from kit.advisories.firmware import CpeEntry
 from kit.advisories.values import Advisory, Entry, Key, Scope
 from kit.errors.catalogue import Code
@@ -32,6 +32,12 @@ class LoadedFeeds:
     def exploited(self, cves: Iterable[str]) -> dict[str, Exploited]:
         """Those that are in KEV."""
         return {cve: decoded(body, Exploited) for _, cve, body in self.records(self.of_kind("kev"), cves)}
+
+    def exploited_since(self, cves: Iterable[str]) -> int:
+        """The entry of the history at which the last of them came into KEV."""
+        keys = [Key(KEV, cve) for cve in cves]
+        rows = (row for feed in self.of_kind("kev") for row in self.read(partial(_entries, feed.entry, keys)))
+        return max((row.since for row in rows), default=0)
 
     def epss(self, cves: Iterable[str]) -> dict[str, float]:
         return {cve: decoded(body, float) for _, cve, body in self.records(self.of_kind("epss"), cves)}
@@ -66,6 +72,7 @@ class Advisories:
         self._entry_list: Any = list[entry_type]
         self._rows: dict[Key, Sequence[StoredEntries]] = {}
         self._entries: dict[Key, list[Any]] = {}
+        self._is_named: dict[tuple[str, ...], bool] = {}
         self._editions: dict[str, dict[int, Advisory]] = {}
 
     def load(self, keys: Iterable[Key]) -> None:
@@ -109,6 +116,12 @@ class Advisories:
     def named(self, name: str) -> list[Advisory]:
         """Those with this id, alias or CVE, in any letter case. Withdrawn ones too."""
         return list(self.advisories(self._loaded.read(lambda db: db.feeds.ids_named(self._by_entry, name))).values())
+
+    def names_package(self, key: Key) -> bool:
+        """Whether any advisory does, in any release."""
+        if key[:2] not in self._is_named:
+            self._is_named[key[:2]] = self._loaded.read(lambda db: db.feeds.names_package(self._by_entry, *key[:2]))
+        return self._is_named[key[:2]]
 
     def keys_of(self, ids: Collection[str]) -> set[Key]:
         """The packages that these advisories name, in any release."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
+from kit.advisories import firmware
 from kit.advisories.values import Match
 from kit.formats.findings import highest
 from kit.inventory.findings import Found
@@ -24,7 +25,7 @@ def finding_of(match: Match, package: Target) -> KnownFinding:
         fixed_version=match.fixed,
         advisories=match.advisories,
         evidence=match.evidence,
-        found_by=("cpe" if match.evidence.startswith("cpe:") else "purl",),
+        found_by=("cpe" if match.evidence.startswith(f"{firmware.ECOSYSTEM} ") else "purl",),
         uncertain=match.uncertain and match.uncertain.value,
     )
 

@@ -39,6 +39,11 @@ class AcceptedFile(NamedTuple):
     summary: RecordSummary
     contents: Contents
 
+    @property
+    def matchable(self) -> int:
+        """How many of its contents' first packages advisories apply to. A VEX document holds none."""
+        return 0 if self.summary.is_vex else self.contents.present
+
 
 def label(name: str | None, version: str | None) -> str:
     return f"{name or ''}@{version}" if version else name or ""

@@ -18,6 +18,7 @@ Members = dict[str, Raw]
 """A JSON object whose syntax is checked and whose values are not yet decoded."""
 
 encode = msgspec.json.Encoder(order="deterministic").encode
+encode_lines = msgspec.json.Encoder(order="deterministic").encode_lines
 _ITEMS_PER_PIECE = 2000
 _LONGEST_TOKEN = 256
 

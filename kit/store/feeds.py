@@ -88,6 +88,11 @@ class Feeds(Table):
             WHERE feed IN (SELECT entry FROM feeds) AND name >= ? AND name <= ? AND name GLOB ?"""
         return self._column(query, *name_bounds(pattern))
 
+    def names_package(self, feeds: Collection[int], ecosystem: str, name: str) -> bool:
+        query = """SELECT 1 FROM feed_entries
+            WHERE feed IN (SELECT value FROM json_each(?)) AND ecosystem = ? AND name = ? LIMIT 1"""
+        return bool(self._row(query, as_list(feeds), ecosystem, name))
+
     def packages_of(self, feed: int, ids: Iterable[str]) -> list[tuple[str, str]]:
         """The ecosystem and name of each that these records name. It reads the whole feed, so ask once."""
         query = """SELECT DISTINCT ecosystem, name FROM feed_entries

@@ -53,6 +53,13 @@ class History(Table):
     def recorded_run(self, entry: Link) -> RecordedRun | None:
         return decoded(self._content(entry), RecordedRun) if entry.basis else None
 
+    def last_verdict(self, number: int) -> int:
+        """The highest id up to which all verdicts were given by the time of this entry."""
+        runs = ((entry.number, self.recorded_run(entry)) for entry in self.entries())
+        ids = [(entry <= number, verdict) for entry, run in runs if run for verdict, _, _ in run.verdicts]
+        last = max((verdict for is_before, verdict in ids if is_before), default=0)
+        return min([last, *(verdict - 1 for is_before, verdict in ids if not is_before)])  # Runs can overlap.
+
     def decisions(self) -> list[tuple[int, Decision]]:
         """Oldest first, each with its entry's number."""
         return [(entry.number, entry.decision) for entry in self.decided() if entry.decision]

@@ -6,7 +6,6 @@ only a finding names. Then come those that are only spoken of: by a VEX statemen
 
 from array import array
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -17,7 +16,6 @@ from kit.parsing import jsonio
 
 NO_PARENT = -1
 _PACKAGES_PER_SLICE = 5000
-_encode_lines = msgspec.json.Encoder(order="deterministic").encode_lines
 
 
 class Rows(Struct, frozen=True):
@@ -50,7 +48,7 @@ def rows_of(record: Record) -> Rows:
     ]
     return Rows(
         [
-            _encode_lines([replace(package, ref=None) for package in packages[start : start + _PACKAGES_PER_SLICE]])
+            jsonio.encode_lines([replace(package, ref=None) for package in packages[start : start + _PACKAGES_PER_SLICE]])
             for start in range(0, len(packages), _PACKAGES_PER_SLICE)
         ],
         present,

@@ -1,0 +1,107 @@
+"""What `find` and `scan` share: which files count, how a finding is shown, and what the answer could not see."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TypeVar, get_args
+
+from msgspec.structs import astuple
+
+from kit.inventory.answer import Match, Package, Query, ScanQuery, SearchBlindSpots, Subject, Summary, TermKind
+from kit.inventory.blind_spots import blind_spots
+from kit.inventory.findings import Findings, Found
+from kit.inventory.links import Links, Route
+from kit.inventory.products import ProductFile
+from kit.inventory.selection import LeftOut, Selection
+from kit.inventory.state import is_statement
+from kit.inventory.view import AcceptedFile, View
+from kit.model.record import SEVERITIES, Component, Severity
+
+T = TypeVar("T")
+
+
+class Asking:
+    def __init__(self, view: View, query: Query | ScanQuery) -> None:
+        self._view, self._least = view, query.severity
+        self._selection = Selection(view, query.products, latest=query.latest, everything=query.all)
+        self._findings = Findings(view, query.trust_unsigned_vex, self._selection.products)
+        self._left_out: Counter[str] = Counter()
+        # First, so that whatever an ingest adds meanwhile is on top of what the summary claims.
+        spots, self._searched = view.read(lambda db: (blind_spots(db), db.documents.accepted_count()))
+        self._spots = SearchBlindSpots(*astuple(spots), 0, [], 0, 0)  # type: ignore[call-arg]
+        self._documents: set[str] = set()
+        self._matches = self._needing_attention = 0
+
+    @cached_property
+    def _links(self) -> Links:
+        return Links(self._view)
+
+    @cached_property
+    def _only(self) -> set[int] | None:
+        """The documents that the named products consist of, if any are named."""
+        named = self._selection.named
+        return None if named is None else self._links.reached_from({file.arrival.document for file in named})
+
+    def _placed(
+        self, found: Iterable[tuple[AcceptedFile, T]]
+    ) -> Iterator[tuple[ProductFile, AcceptedFile, T, Route | None]]:
+        """Each file under each product that it is part of, as far as the question concerns that."""
+        spread = self._links.spread(found)
+        by_product = ((route.product if route else file, (file, hits, route)) for file, hits, route in spread)
+        for (_, one), placed in self._selection.products.placed_with(by_product):
+            if self._selection.concerns(placed):
+                yield placed, *one
+
+    def _match(
+        self, placed: ProductFile, file: AcceptedFile, position: int, package: Component, matched_by: TermKind
+    ) -> Match:
+        arrival, subject = file.arrival, Subject.of(file.summary.subject)
+        shown = Package(package.name or None, package.version, package.purl, package.group, package.licenses)
+        origin, path = (arrival.input, arrival.input_hash), self._view.path(file, position)
+        match = Match(*origin, subject, shown, arrival.provenance, matched_by, path)
+        match.release, match.newer_release, match.standing = placed.release, placed.newer_release, placed.standing
+        return match
+
+    def _add_finding(self, match: Match, file: AcceptedFile, found: Found, route: Route | None) -> None:
+        match.finding, match.uncertain = found.finding, found.finding.uncertain or match.uncertain
+        outer = route.product if route else None
+        match.state, match.vex, match.decision = self._findings.assessment(file, found, outer)
+        if match.state == "statement":
+            match.subject = Subject.of(found.finding.product) or match.subject
+
+    def _is_severe_enough(self, found: Found, file: AcceptedFile) -> bool:
+        if is_at_least(severity := found.finding.severity, self._least):
+            return True
+        self._spots.unrated += severity == "unknown" and not is_statement(found.finding, file.summary)
+        return False
+
+    def _count(self, match: Match) -> None:
+        self._matches += 1
+        self._needing_attention += match.needs_attention
+        self._documents.add(match.input_hash)
+
+    def _summary(self, read_as: list[TermKind], *, about_findings: bool) -> Summary:
+        counts = self._matches, self._needing_attention, len(self._documents), self._searched
+        summary = Summary(read_as, *counts, 0, [], self._spots)
+        summary.retired, summary.superseded, summary.older = (self._left_out[why] for why in get_args(LeftOut))
+        if about_findings:
+            self._add_coverage(summary)
+        return summary
+
+    def _add_coverage(self, summary: Summary) -> None:
+        from kit.inventory.coverage import coverage
+        from kit.inventory.feeds import LoadedFeeds
+
+        files = ((file, True) for file in self._view.files(self._only) if not file.summary.is_vex)
+        products, shown = self._selection.products, {}
+        for placed, file, _, route in self._placed(files):
+            if not self._selection.left_out(placed):
+                shown[file.arrival.id] = file, products.of(file.arrival, file.summary) if route else placed
+        feeds = self._findings.feeds.loaded if self._findings.feeds else LoadedFeeds(self._view)
+        summary.coverage, gaps = coverage(self._view, feeds, shown.values())
+        others = [gap for gap in self._spots.gaps if gap.kind != "unchecked"]
+        self._spots.gaps = others + [gap for gap in gaps if gap.identity not in products.decisions.dismissed]
+
+
+def is_at_least(severity: Severity, least: Severity | None) -> bool:
+    return not least or SEVERITIES.index(severity) <= SEVERITIES.index(least)

@@ -1,0 +1,111 @@
+"""Which of an answer's packages no loaded feed could check, and why. Nothing is matched for this."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from kit.advisories import firmware
+from kit.advisories.ecosystems import is_covered
+from kit.advisories.lookups import Lookup, plain_scope, plan
+from kit.advisories.values import Scope, Unchecked
+from kit.inventory.answer import Coverage, FeedDate, UncheckedPackages
+from kit.inventory.feeds import LoadedFeeds
+from kit.inventory.gaps import Gap, gap_of
+from kit.inventory.products import ProductFile
+from kit.inventory.view import AcceptedFile, View
+from kit.model.names import source_of
+from kit.model.record import Component
+
+_FILES_AT_ONCE = 128
+_NOT_PACKAGES = ("file", "operating-system")
+_NO_CPE_FEED = "it has only a CPE, and no NVD or CVE feed is loaded"
+
+
+class _Check(NamedTuple):
+    """Many packages share one."""
+
+    cause: str | None = None
+    lacks_feed: bool = False
+    """OSV publishes its ecosystem or release."""
+    states_source: bool = False
+    needs_source: bool = False
+    """No advisory has its own name, which is no news if that is its source package's too."""
+    is_package: bool = True
+
+
+def coverage(
+    view: View, feeds: LoadedFeeds, files: Iterable[tuple[AcceptedFile, ProductFile]]
+) -> tuple[Coverage, list[Gap]]:
+    """With a gap for each SBOM in which finding nothing means little, dismissed or not."""
+    checker, gaps, total, stream = _Checker(view, feeds), [], 0, iter(files)
+    packages: Counter[str] = Counter()
+    documents: Counter[str] = Counter()
+    seen: set[int] = set()
+    while some := list(islice(stream, _FILES_AT_ONCE)):
+        checker.load(file for file, _ in some)
+        for file, placed in some:
+            causes, lacks_feed = checker.of(file)
+            count, checked = causes.total(), causes.pop(None, 0)
+            if placed.kind == "sbom" and (lacks_feed or (file.summary.component_count and not checked)):
+                gaps.append(gap_of("unchecked", file.arrival))
+            if file.arrival.document not in seen:
+                seen.add(file.arrival.document)
+                total += count
+                packages.update({cause: number for cause, number in causes.items() if cause})
+                documents.update(filter(None, causes))
+    unchecked = [UncheckedPackages(cause, count, documents[cause]) for cause, count in sorted(packages.items())]
+    dates = [FeedDate(feed.name, feed.date, feed.provenance.verified, bool(feed.revoked)) for feed in feeds.feeds]
+    return Coverage(dates, total, sorted(unchecked, key=lambda one: -one.packages)), gaps
+
+
+class _Checker:
+    def __init__(self, view: View, feeds: LoadedFeeds) -> None:
+        self._view, self._feeds = view, feeds
+        self._by_package: dict[int, _Check] = {}
+        self._by_scope: dict[Scope, _Check] = {}
+
+    def load(self, files: Iterable[AcceptedFile]) -> None:
+        wanted = set[int]().union(*(file.contents.packages[: file.matchable] for file in files))
+        packages = self._view.packages(wanted - self._by_package.keys())
+        self._by_package |= {number: self._check(package) for number, package in packages.items()}
+
+    def of(self, file: AcceptedFile) -> tuple[Counter[str | None], bool]:
+        """Its packages by cause, with None for those that are checked, and whether one lacks a feed."""
+        checks = Counter(map(self._by_package.__getitem__, set(file.contents.packages[: file.matchable])))
+        lacks_feed = any(check.lacks_feed for check in checks)
+        # The product itself is none of its packages.
+        if (subject := file.summary.subject) and not (own := self._check(subject)).lacks_feed:
+            checks -= Counter([own]) if checks.total() > 1 else Counter()
+        # A tool that states sources leaves out those that are the package's own name.
+        states_sources = any(check.states_source for check in checks)
+        causes: Counter[str | None] = Counter()
+        for check, count in checks.items():
+            if check.is_package:
+                causes[Unchecked.NO_SOURCE.value if check.needs_source and not states_sources else check.cause] += count
+        return causes, lacks_feed
+
+    def _check(self, package: Component) -> _Check:
+        if scope := plain_scope(package):
+            return self._of_scope(scope)
+        lookups, needs, unchecked = plan(package)
+        if needs:
+            if (check := self._of_scope(needs)).cause:
+                return check
+            guesses = [lookup for lookup in lookups if lookup.guesses_source]
+            if guesses and not any(map(self._is_named, guesses)):
+                is_binary = any(lookup.looks_binary for lookup in guesses)
+                return _Check(Unchecked.NO_SOURCE.value) if is_binary else _Check(needs_source=True)
+            return _Check(states_source=source_of(package) is not None)
+        if firmware.keys(package):
+            return _Check(None if Scope(firmware.ECOSYSTEM) in self._feeds.covered else _NO_CPE_FEED)
+        return _Check(unchecked and unchecked.value, is_package=package.type not in _NOT_PACKAGES)
+
+    def _is_named(self, lookup: Lookup) -> bool:
+        return self._feeds.osv.names_package(lookup.key)
+
+    def _of_scope(self, scope: Scope) -> _Check:
+        if scope not in self._by_scope:
+            lacking = _Check(f"no feed covers {':'.join(filter(None, scope))}", lacks_feed=True)
+            self._by_scope[scope] = _Check() if is_covered(scope, self._feeds.covered) else lacking
+        return self._by_scope[scope]

@@ -1,0 +1,66 @@
+"""`scan --since N`: whether a finding may be new after an entry of the history. A doubt says yes."""
+
+from kit.inventory.answer import Match
+from kit.inventory.arrivals import best_by_name
+from kit.inventory.findings import Findings, Found
+from kit.inventory.products import Products
+from kit.inventory.view import View
+from kit.model.decisions import Restore, Triage, Undo
+from kit.store.arrivals import StoredArrival
+from kit.store.tables import Tables
+
+_Name = tuple[str, str]
+"""A file's name and hash."""
+
+
+class Novelty:
+    def __init__(self, view: View, findings: Findings, products: Products, entry: int) -> None:
+        self._feeds, self._entry = findings.feeds, entry
+        then, now = view.read(self._accepted)
+        self._known = {name for name, one in then.items() if name in now and now[name].provenance == one.provenance}
+        self._products: set[str] = set()
+        """Those of which more than before may be shown."""
+        self._names: set[str] = set()
+        """The vulnerabilities that may have been cleared at the time."""
+        self._is_all_in_doubt = False
+        for name in then.keys() - self._known:
+            self._note_loss(view, products, then[name])
+        decisions = dict(products.decisions.all)
+        for decision in (decision for number, decision in decisions.items() if number > entry):
+            made = decisions.get(decision.entry) if isinstance(decision, Undo) else None
+            if isinstance(made, Triage):
+                self._names.add(made.vulnerability.upper())
+            elif isinstance(decision, Restore):
+                self._products.update(products.decisions.current_name(one.product) for one in decision.releases)
+
+    def is_new(self, match: Match, found: Found) -> bool:
+        files = filter(None, [match, match.found_in, *(match.vex if match.needs_attention else ())])
+        return (
+            self._is_all_in_doubt
+            or any((file.input, file.input_hash) not in self._known for file in files)
+            or (match.release is not None and match.release.product in self._products)
+            or not self._names.isdisjoint(map(str.upper, (*found.finding.names, *found.finding.related)))
+            or bool(match.needs_attention and match.decision and match.decision.entry > self._entry)
+            or bool(self._feeds and self._feeds.since(found) > self._entry)
+        )
+
+    def _accepted(self, db: Tables) -> tuple[dict[_Name, StoredArrival], dict[_Name, StoredArrival]]:
+        if self._entry:
+            db.history.entry(self._entry)  # A number that is no entry's must not give an empty answer.
+        arrivals = db.arrivals.all()
+        return _by_name(db.arrivals.as_it_was(arrivals, db.history.last_verdict(self._entry))), _by_name(arrivals)
+
+    def _note_loss(self, view: View, products: Products, arrival: StoredArrival) -> None:
+        """What it superseded is back, and what it cleared is open."""
+        summary, stated = view.read(
+            lambda db: (db.documents.summary(arrival.document), db.findings.of_document(arrival.document))
+        )
+        if summary:
+            self._products.add(products.release_of(arrival, summary).product)
+            self._names.update(name.upper() for one in stated if one.finding.status for name in one.finding.names)
+        else:
+            self._is_all_in_doubt = True
+
+
+def _by_name(arrivals: list[StoredArrival]) -> dict[_Name, StoredArrival]:
+    return {(one.input, one.input_hash): one for one in best_by_name(a for a in arrivals if a.status == "accepted")}

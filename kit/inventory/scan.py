@@ -1,0 +1,101 @@
+"""Which of the site's products are hit by what, the most urgent first."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
+
+from kit.inventory.answer import Match, Package, ScanQuery, Summary, Upgrade
+from kit.inventory.asking import Asking, is_at_least
+from kit.inventory.findings import Found
+from kit.inventory.links import Route
+from kit.inventory.novelty import Novelty
+from kit.inventory.products import ProductFile
+from kit.inventory.state import is_statement
+from kit.inventory.upgrades import upgrade_of
+from kit.inventory.view import AcceptedFile, View
+from kit.model.record import CLEARING, SEVERITIES
+
+_RANKS = {severity: rank for rank, severity in enumerate(SEVERITIES)}
+_position = attrgetter("position")
+
+
+class Scan(Asking):
+    def __init__(self, view: View, query: ScanQuery) -> None:
+        super().__init__(view, query)
+        self._query, products = query, self._selection.products
+        self._novelty = None if query.since is None else Novelty(view, self._findings, products, query.since)
+        self._upgrades: dict[tuple[object, ...], Upgrade | None] = {}
+        self._not_new = 0
+        kev = self._findings.feeds.loaded.of_kind("kev") if self._findings.feeds else []
+        self._spots.without_kev = query.exploited and all(feed.revoked for feed in kev)
+
+    def matches(self) -> list[Match]:
+        files = self._findings.files() if self._only is None else self._view.files(self._only)
+        placed = self._placed(self._findings.of_files(files))
+        return sorted((match for one in placed for match in self._matches_in(*one)), key=urgency)
+
+    def summary(self) -> Summary:
+        summary = self._summary(["vulnerability"], about_findings=True)
+        summary.upgrades, summary.not_new = tuple(filter(None, self._upgrades.values())), self._not_new
+        if self._only is not None:
+            summary.documents_searched = len(self._only)
+        return summary
+
+    def _matches_in(
+        self, placed: ProductFile, file: AcceptedFile, found: list[Found], route: Route | None
+    ) -> Iterator[Match]:
+        if file.summary.has_findings:
+            found = self._without_statements(file, found)
+        if reason := self._selection.left_out(placed):
+            wanted = (one for one in found if one.finding.exploited or not self._query.exploited)
+            self._left_out[reason] += sum(is_at_least(one.finding.severity, self._least) for one in wanted)
+            return
+        for position, some in groupby(sorted(found, key=_position), _position):
+            yield from self._of_package(placed, file, position, list(some), route)
+
+    def _without_statements(self, file: AcceptedFile, found: list[Found]) -> list[Found]:
+        lines = [one for one in found if is_statement(one.finding, file.summary)]
+        self._spots.statements += sum(one.finding.status not in CLEARING for one in lines)
+        return [one for one in found if not is_statement(one.finding, file.summary)]
+
+    def _of_package(
+        self, placed: ProductFile, file: AcceptedFile, position: int, found: list[Found], route: Route | None
+    ) -> Iterator[Match]:
+        common, still_open = None, []
+        for one in found:
+            if self._query.exploited and not one.finding.exploited:
+                continue
+            if not self._novelty and not self._is_severe_enough(one, file):
+                continue
+            common = common or self._match(placed, file, position, one.package, "vulnerability")
+            match = common.__copy__()
+            self._add_finding(match, file, one, route)
+            match = route.applied(match) if route else match
+            if self._novelty and not self._novelty.is_new(match, one):
+                self._not_new += is_at_least(one.finding.severity, self._least)
+            elif not self._novelty or self._is_severe_enough(one, file):
+                if one.finding.found_by == ("cpe",):
+                    match.matched_by = "cpe"
+                if match.state == "open":
+                    still_open.append(one)
+                self._count(match)
+                yield match
+        if common and still_open:
+            self._note_upgrade(common.component, still_open)
+
+    def _note_upgrade(self, package: Package, found: list[Found]) -> None:
+        if (key := upgrade_key(package, {one.finding.id for one in found})) not in self._upgrades:
+            self._upgrades[key] = upgrade_of(package, found)
+
+
+def upgrade_key(package: Package, ids: set[str]) -> tuple[object, ...]:
+    """Packages with the same open findings share an upgrade."""
+    return package.name, package.version, package.purl, frozenset(ids)
+
+
+def urgency(match: Match) -> tuple[bool, bool, int, float, bool]:
+    """The most urgent is the lowest."""
+    finding = match.finding
+    assert finding
+    rank, epss = _RANKS[finding.severity], -(finding.epss or 0)
+    return match.state != "open", not finding.exploited, rank, epss, match.uncertain is not None
