@@ -100,7 +100,7 @@ def add_properties(package: Component, raw: Raw, at: str, out: RecordBuilder) ->
     stated = [(entry.name, str(entry.value)) for entry in properties if entry.name and entry.value]
     by_name = dict(stated)
     package.source = _source(by_name)
-    package.module = by_name.get(f"{_SYFT}modularityLabel") or by_name.get(f"{_TRIVY}Modularitylabel")
+    package.module = by_name.get(f"{_SYFT}modularityLabel")
     _add_names(package, [_archive(value) for name, value in stated if name in _PATHS])
     if package.type == "container":
         _add_image(package, stated, at, out)

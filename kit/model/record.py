@@ -43,6 +43,8 @@ class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=Fal
     """Each is `algorithm:hex` in lower case, such as `sha256:ab12…`."""
     licenses: tuple[str, ...] = ()
     """All that apply. Each is an SPDX id, an expression with no outer AND, or a licence's name."""
+    module: str | None = None
+    """The label of the rpm module that it is from, such as `nodejs:18:9040020240422:rhel9`."""
     name: str
     other_ids: tuple[str, ...] = ()
     """Its identifiers besides purls and CPEs, such as a SWID tag's id, a SWHID or an OmniBOR id."""
