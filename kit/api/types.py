@@ -16,6 +16,7 @@ from kit.ingest.merge import Carried as Carried
 from kit.ingest.recheck import Rechecked as Rechecked
 from kit.inventory.answer import Answer as Answer
 from kit.inventory.answer import Coverage as Coverage
+from kit.inventory.answer import Decided as Decided
 from kit.inventory.answer import Match as Match
 from kit.inventory.answer import MatchedAs as MatchedAs
 from kit.inventory.answer import Package as Package
@@ -23,7 +24,6 @@ from kit.inventory.answer import Query as Query
 from kit.inventory.answer import Statement as Statement
 from kit.inventory.answer import Subject as Subject
 from kit.inventory.answer import Upgrade as Upgrade
-from kit.model.findings import KnownFinding as KnownFinding
 from kit.inventory.deliveries import ProductChange as ProductChange
 from kit.inventory.deliveries import RunChanges as RunChanges
 from kit.inventory.diff import Change as Change
@@ -45,6 +45,7 @@ from kit.model.decisions import Release as Release
 from kit.model.feeds import AddedFeed as AddedFeed
 from kit.model.feeds import Feed as Feed
 from kit.model.feeds import FeedVerdict as FeedVerdict
+from kit.model.findings import KnownFinding as KnownFinding
 from kit.model.history import HistoryEntry as HistoryEntry
 from kit.model.policy import Policy as Policy
 from kit.model.record import Component as Component

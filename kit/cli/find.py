@@ -13,36 +13,43 @@ from kit.errors.catalogue import EXIT_FOUND, EXIT_INCOMPLETE
 from kit.errors.exception import printable_name
 from kit.export.csv_text import Cell
 from kit.inventory.answer import Match, MatchLine, Query, SummaryLine, TermKind
+from kit.model.findings import KnownFinding
 from kit.model.record import SEVERITIES
 
-_CSV_HEADER = [
+CSV_HEADER = [
     *("product", "product_version", "name", "version", "purl", "licenses", "matched_by", "version_uncompared"),
     *("dependency_path", "input", "input_hash", "verified", "signers"),
     *("vulnerability", "aliases", "severity", "fixed_version", "state", "vex"),
     *("matched_as", "uncertain", "newer_release", "standing"),
     *("decision", "decision_reason", "decision_by", "decision_entry"),
+    *("advisories", "exploited", "epss", "found_by"),
 ]
-
-
-@command("find")
-@click.argument("terms", metavar="TERM...", nargs=-1, required=True)
-@click.option("--version", metavar="RANGE", help='Only these versions, such as "< 2.17" or ">= 2.0, < 2.17".')
-@click.option(
+severity_option = click.option(
     "--severity",
     type=click.Choice(SEVERITIES, case_sensitive=False),
     metavar="LEVEL",
     help="Only findings that are at least critical, high, medium or low.",
 )
-@click.option("--verified", is_flag=True, help="Only documents with a trusted signature.")
-@click.option("--trust-unsigned-vex", is_flag=True, help="Let an unsigned VEX statement overrule a finding.")
-@click.option("--kind", type=click.Choice(get_args(TermKind)), help="Read TERM as this, whatever it looks like.")
-@click.option("--product", "products", multiple=True, metavar="REF", help="Only this product. May be repeated.")
-@selection_options
-@click.option(
+unsigned_vex_option = click.option(
+    "--trust-unsigned-vex", is_flag=True, help="Let an unsigned VEX statement overrule a finding."
+)
+exit_code_option = click.option(
     "--exit-code",
     is_flag=True,
     help=f"Exit {EXIT_FOUND} if something is found, else {EXIT_INCOMPLETE} if the search has gaps.",
 )
+
+
+@command("find")
+@click.argument("terms", metavar="TERM...", nargs=-1, required=True)
+@click.option("--version", metavar="RANGE", help='Only these versions, such as "< 2.17" or ">= 2.0, < 2.17".')
+@severity_option
+@click.option("--verified", is_flag=True, help="Only documents with a trusted signature.")
+@unsigned_vex_option
+@click.option("--kind", type=click.Choice(get_args(TermKind)), help="Read TERM as this, whatever it looks like.")
+@click.option("--product", "products", multiple=True, metavar="REF", help="Only this product. May be repeated.")
+@selection_options
+@exit_code_option
 @csv_option
 @store_option
 def find(
@@ -70,7 +77,7 @@ def find(
             for match in search.matches():
                 console.line(MatchLine(match))
         elif as_csv:
-            print_csv(console, _CSV_HEADER, map(_csv_row, search.matches()))
+            print_csv(console, CSV_HEADER, map(csv_row, search.matches()))
         else:
             find_text.show_matches(console, list(search.matches()))
     summary = search.summary()
@@ -81,7 +88,7 @@ def find(
     return summary.exit_status if exit_code else 0
 
 
-def _csv_row(match: Match) -> list[Cell]:
+def csv_row(match: Match) -> list[Cell]:
     subject, package, finding = match.subject, match.component, match.finding
     return [
         *((subject.name, subject.version) if subject else (None, None)),
@@ -97,4 +104,11 @@ def _csv_row(match: Match) -> list[Cell]:
             match.standing,
         ),
         *((made.status, made.reason, made.by, made.entry) if (made := match.decision) else [None] * 4),
+        *(_from_feeds(finding) if finding else [None] * 4),
     ]
+
+
+def _from_feeds(finding: KnownFinding) -> list[Cell]:
+    exploited = None if finding.exploited is None else str(finding.exploited).lower()
+    epss = None if finding.epss is None else f"{finding.epss:.5f}"
+    return [" ".join(finding.advisories), exploited, epss, " ".join(finding.found_by)]

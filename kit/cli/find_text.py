@@ -6,7 +6,7 @@ from kit.cli import gap_text
 from kit.cli.console import Console, Styled
 from kit.cli.tables import signed_by, titled
 from kit.cli.vex_text import statement_lines
-from kit.inventory.answer import Match, MatchedAs, Query, Summary, TermKind
+from kit.inventory.answer import Coverage, FeedDate, Match, MatchedAs, Query, Summary, TermKind
 from kit.model.names import How
 from kit.text import counted
 
@@ -35,49 +35,66 @@ def show_matches(console: Console, matches: Sequence[Match]) -> None:
     heading = None
     for match in matches:
         if heading != (heading := (match.input, match.input_hash, match.subject)):
-            origin = Styled(signed_by(match.provenance), "green" if match.provenance.verified else "yellow")
-            marks = [
-                f"a newer release is {match.newer_release}" if match.newer_release else None,
-                (match.standing or "").upper(),
-            ]
-            console.say(
-                Styled(_product(match), bold=True),
-                f"  {match.input}  ",
-                origin,
-                *(f"  {mark}" for mark in marks if mark),
-            )
+            show_heading(console, match)
         for line in _lines(match):
             console.say(line)
     if matches:
         console.say()
 
 
-def _product(match: Match) -> str:
+def show_heading(console: Console, match: Match) -> None:
+    origin = Styled(signed_by(match.provenance), "green" if match.provenance.verified else "yellow")
+    marks = [match.newer_release and f"a newer release is {match.newer_release}", (match.standing or "").upper()]
+    product = Styled(product_of(match), bold=True)
+    console.say(product, f"  {match.input}  ", origin, *(f"  {mark}" for mark in marks if mark))
+
+
+def product_of(match: Match) -> str:
     if match.release and match.state != "statement" and match.release.product != match.input:
         return titled(match.release.product, match.release.version)
     return (titled(match.subject.name, match.subject.version) if match.subject else "") or "(no product named)"
 
 
 def _lines(match: Match) -> Iterator[str]:
-    package, finding = match.component, match.finding
+    package = match.component
     facts = [titled(package.name, package.version) or "(no package named)"]
-    if finding:
-        facts = [finding.id, *([] if finding.severity == "unknown" else [finding.severity]), *facts]
-        facts.append(f"fixed in {finding.fixed_version}" if finding.fixed_version else "")
-        facts.append("suppressed in the scan" if finding.suppressed else "")
-        facts.append({"overruled": "OVERRULED", "statement": "(a VEX statement)"}.get(match.state or "", ""))
+    if match.finding:
+        facts = finding_facts(match, *facts)
     else:
         facts.append("; ".join(package.licenses) if match.matched_by == "license" else package.purl or "(no purl)")
     facts.append("VERSION NOT COMPARED" if match.version_uncompared else "")
     yield "  " + "  ".join(filter(None, facts))
     if match.matched_as:
         yield "    matched by " + how_matched(match.matched_as)
-    if match.uncertain and not match.version_uncompared:
-        yield "    uncertain: " + match.uncertain
+    yield from place_lines(match)
+    yield from reason_lines(match)
+
+
+def finding_facts(match: Match, package: str = "") -> list[str]:
+    finding = match.finding
+    assert finding
+    facts = [
+        *(finding.id, finding.severity != "unknown" and finding.severity, finding.exploited and "EXPLOITED"),
+        *(finding.epss is not None and f"EPSS {finding.epss:.1%}", package),
+        finding.fixed_version and f"fixed in {finding.fixed_version}",
+        finding.suppressed and "suppressed in the scan",
+        finding.found_by == ("cpe",) and "matched by its CPE",
+        {"overruled": "OVERRULED", "statement": "(a VEX statement)"}.get(match.state or ""),
+    ]
+    return [fact for fact in facts if fact and isinstance(fact, str)]
+
+
+def place_lines(match: Match) -> Iterator[str]:
     if match.dependency_path:
         yield "    path: " + " > ".join(match.dependency_path)
     if found := match.found_in:
         yield f"    listed in the linked {found.input}  {signed_by(found.provenance)}"
+
+
+def reason_lines(match: Match) -> Iterator[str]:
+    if match.uncertain and not (match.version_uncompared and not (match.finding and match.finding.uncertain)):
+        evidence = match.finding and match.finding.uncertain and match.finding.evidence
+        yield f"    uncertain: {match.uncertain}" + (f" (the advisory says {evidence})" if evidence else "")
     yield from statement_lines(match)
 
 
@@ -99,6 +116,18 @@ def show_summary(console: Console, query: Query, summary: Summary, err: bool) ->
     console.say(
         Styled(result + ".", bold=True), f" The term{'s were' if query.terms[1:] else ' was'} read as {kinds}.", err=err
     )
+    if summary.matches and summary.terms_not_found:
+        console.say(f"No match for: {', '.join(summary.terms_not_found)}", err=err)
+    if summary.also_licenses:
+        console.say(f"Also a licence, which --kind license finds: {', '.join(summary.also_licenses)}", err=err)
+    if similar := summary.similar_names:
+        more = ", and more, which --json lists" if similar[_NAMES_SHOWN:] else ""
+        console.say(f"Similar names: {', '.join(similar[:_NAMES_SHOWN])}{more}", err=err)
+    show_limits(console, summary, err)
+
+
+def show_limits(console: Console, summary: Summary, err: bool) -> None:
+    """What the answer left out, what it was checked against, and what it could not see."""
     left_out = {
         "in retired releases (--all shows them)": summary.retired,
         "in superseded documents (--all shows them)": summary.superseded,
@@ -108,23 +137,40 @@ def show_summary(console: Console, query: Query, summary: Summary, err: bool) ->
         console.say(
             "Left out: ", "; ".join(f"{number:,} {where}" for where, number in left_out.items() if number), ".", err=err
         )
-    if summary.matches and summary.terms_not_found:
-        console.say(f"No match for: {', '.join(summary.terms_not_found)}", err=err)
-    if summary.also_licenses:
-        console.say(f"Also a licence, which --kind license finds: {', '.join(summary.also_licenses)}", err=err)
-    if similar := summary.similar_names:
-        more = ", and more, which --json lists" if similar[_NAMES_SHOWN:] else ""
-        console.say(f"Similar names: {', '.join(similar[:_NAMES_SHOWN])}{more}", err=err)
-    about_findings = bool(query.severity) or "vulnerability" in summary.read_as
-    lines = list(_blind_spots(summary, about_findings))
+    if summary.coverage:
+        console.say(_feeds(summary.coverage), err=err)
+    lines = list(_blind_spots(summary))
     console.say(Styled("Blind spots:", "yellow", True) if lines else "Blind spots: none.", err=err)
     for line in lines:
         console.say(f"  {line}", err=err)
 
 
-def _blind_spots(summary: Summary, about_findings: bool) -> Iterator[str]:
-    spots = summary.blind_spots
-    yield from gap_text.summary_lines(spots.gaps)
+def _feeds(coverage: Coverage) -> str:
+    if not coverage.feeds:
+        return "Feeds: none, so only what the documents state is known. `ingest-kit feed add` loads advisories."
+    return f"Feeds: {', '.join(map(_feed, coverage.feeds))}."
+
+
+def _feed(feed: FeedDate) -> str:
+    mark = " (its signer is revoked)" if feed.revoked else ""
+    return f"{feed.name} {feed.date[:10] if feed.date else 'undated'}{mark}"
+
+
+def _unchecked(coverage: Coverage) -> Iterator[str]:
+    if total := sum(one.packages for one in coverage.unchecked):
+        yield f"Packages that went unchecked: {total:,} of {coverage.packages:,}"
+        for one in coverage.unchecked:
+            yield f"  {one.packages:,} in {counted(one.documents, 'document')}: {one.cause}"
+
+
+def _blind_spots(summary: Summary) -> Iterator[str]:
+    spots, coverage = summary.blind_spots, summary.coverage
+    if spots.without_kev:
+        yield "No KEV is loaded that can be relied on, so it is not known what is exploited. `feed add` loads it."
+    if coverage:
+        yield from _unchecked(coverage)
+    lacks_feeds = coverage is not None and not coverage.feeds
+    yield from gap_text.summary_lines(spots.gaps, listed_by="--json" if lacks_feeds else "`ingest-kit list --gaps`")
     lists = {
         "Links to documents that are absent or in doubt (--json lists them)": [
             link.input for link in spots.missing_links
@@ -134,9 +180,9 @@ def _blind_spots(summary: Summary, about_findings: bool) -> Iterator[str]:
     }
     yield from (gap_text.one_line(title, names) for title, names in lists.items() if names)
     counts = {
-        "Documents that state no vulnerabilities, and may not have been scanned": about_findings
-        * spots.without_findings,
+        "Documents that state no vulnerabilities, and may not have been scanned": lacks_feeds * spots.without_findings,
         "Versions that could not be compared, shown as matches": spots.uncompared_versions,
+        "VEX statements that do not clear, which `find` shows": spots.statements,
         "Matches left out by --verified": spots.unverified,
         "Findings without a severity, left out by --severity": spots.unrated,
     }

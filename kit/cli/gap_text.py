@@ -13,7 +13,7 @@ _TITLES: dict[GapKind, str] = {
     "empty": "SBOMs that list no components",
     "partial": "Scans that failed in part, and lists read in part",
     "unfinished": "Ingests that did not finish",
-    "unchecked": "SBOMs that no feed can check",
+    "unchecked": "SBOMs that the feeds do not cover",
 }
 
 
@@ -27,7 +27,9 @@ def cause(gap: Gap) -> str:
         "empty": "lists no components",
         "partial": "scanned or read only in part",
     }
-    return f"rejected, {gap.code} {gap.code.category}" if gap.code else causes.get(gap.kind, "no feed can check it")
+    return (
+        f"rejected, {gap.code} {gap.code.category}" if gap.code else causes.get(gap.kind, "the feeds do not cover it")
+    )
 
 
 def one_line(title: str, names: Sequence[str]) -> str:
@@ -35,7 +37,7 @@ def one_line(title: str, names: Sequence[str]) -> str:
     return f"{title}: {len(names):,}" + (f" ({', '.join(names[:_NAMED])}{more})" if any(names) else "")
 
 
-def summary_lines(gaps: Sequence[Gap]) -> Iterator[str]:
+def summary_lines(gaps: Sequence[Gap], listed_by: str = "`ingest-kit list --gaps`") -> Iterator[str]:
     """One for each kind, and how to close them."""
     for kind, title in _TITLES.items():
         if names := [gap.input for gap in gaps if gap.kind == kind]:
@@ -43,4 +45,4 @@ def summary_lines(gaps: Sequence[Gap]) -> Iterator[str]:
     if len(gaps) == 1:
         yield f"To accept this gap: {gaps[0].dismiss}"
     elif gaps:
-        yield "`ingest-kit list --gaps` lists these, each with the `store dismiss` command that closes it."
+        yield f"{listed_by} lists these, each with the `store dismiss` command that closes it."

@@ -23,7 +23,9 @@ from kit.inventory.answer import MatchLine, SummaryLine
 @exit_code_option
 @csv_option
 @store_option
-def scan(console: Console, refs: tuple[str, ...], exit_code: bool, csv: bool, store: Path | None, **filters: Any) -> int:
+def scan(
+    console: Console, refs: tuple[str, ...], exit_code: bool, csv: bool, store: Path | None, **filters: Any
+) -> int:
     """Show each product's vulnerabilities, the most urgent first.
 
     They come from the documents and from the feeds that `feed add` loaded. REF is a product, a file or an ID.

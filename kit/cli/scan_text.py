@@ -16,7 +16,7 @@ from kit.text import counted
 T = TypeVar("T")
 _SHORT = 100
 """So many findings are shown in full."""
-_DOCUMENTS, _PACKAGES, _FINDINGS, _FURTHER_DOCUMENTS = 10, 5, 3, 30
+_DOCUMENTS, _PACKAGES, _FINDINGS, _FURTHER_DOCUMENTS = 5, 5, 3, 25
 _Upgrades = dict[tuple[object, ...], Upgrade]
 
 
@@ -58,7 +58,9 @@ def _show_package(console: Console, matches: list[Match], upgrade: Upgrade | Non
 
 def _show_further(console: Console, documents: list[list[Match]]) -> None:
     if documents:
-        rows = ((find_text.product_of(some[0]), some[0].input, _counts(some)) for some in documents[:_FURTHER_DOCUMENTS])
+        rows = (
+            (find_text.product_of(some[0]), some[0].input, _counts(some)) for some in documents[:_FURTHER_DOCUMENTS]
+        )
         console.table(["Next most urgent", "File", "Findings"], rows)
         if rest := documents[_FURTHER_DOCUMENTS:]:
             console.say(f"and {counted(len(rest), 'more file')}: {_counts(list(chain(*rest)))}")
@@ -81,7 +83,7 @@ def show_summary(console: Console, answer: Answer, since: int | None, err: bool)
 
 def upgrades_of(answer: Answer) -> dict[int, str]:
     """By the `id` of each match that its package's upgrade clears."""
-    upgrades, versions = _upgrades(answer), {}
+    upgrades, versions = _upgrades(answer), dict[int, str]()
     for some in chain(*map(_by_package, _by_document(answer.matches))):
         if upgrade := _upgrade(some, upgrades):
             clears = set(upgrade.clears)
@@ -117,7 +119,11 @@ def _counts(matches: Sequence[Match]) -> str:
     }
     parts = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number)
     overruled = len(matches) - len(still_open)
-    return f"{len(still_open):,} open" + (f" ({parts})" if parts else "") + (f", {overruled:,} overruled" * bool(overruled))
+    return (
+        f"{len(still_open):,} open"
+        + (f" ({parts})" if parts else "")
+        + (f", {overruled:,} overruled" * bool(overruled))
+    )
 
 
 def _by_document(matches: Iterable[Match]) -> list[list[Match]]:

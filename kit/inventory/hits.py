@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from kit.inventory import terms
-from kit.inventory.answer import Query
+from kit.inventory.answer import Query, TermKind
 from kit.inventory.findings import Findings, Found
 from kit.inventory.fit import Fit, best_fit, of_range
 from kit.inventory.near_misses import near_misses
@@ -34,6 +34,8 @@ class Hits:
         self.terms = terms.of_query(query)
         self.also_licenses: list[str] = []
         """The terms that were taken only for a package's name, though a licence has it too."""
+        self.known_kinds: set[TermKind] = set()
+        """`vulnerability` once a term is an advisory's id, whatever it looks like."""
         self._tests = [] if query.version is None else [of_range(query.version)]
         self._packages: dict[int, tuple[Component, Fit]] = {}
         """By id. Each distinct package is tested once, however many documents hold it."""
@@ -85,6 +87,7 @@ class Hits:
                     self._stated[document].setdefault(position, []).append((term, wanted))
                 for advisory in wanted.advisories(self._view):
                     self._advised[advisory].append((term, wanted))
+                    self.known_kinds.update([] if is_glob(wanted.term) else [wanted.kind])
             return []
         for number, package in selector.candidates(self._view):
             if fit := self._fit(term, reading, package, selector.match(package)):

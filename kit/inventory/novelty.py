@@ -5,7 +5,7 @@ from kit.inventory.arrivals import best_by_name
 from kit.inventory.findings import Findings, Found
 from kit.inventory.products import Products
 from kit.inventory.view import View
-from kit.model.decisions import Restore, Triage, Undo
+from kit.model.decisions import Remove, Restore, Triage, Undo
 from kit.store.arrivals import StoredArrival
 from kit.store.tables import Tables
 
@@ -30,6 +30,8 @@ class Novelty:
             made = decisions.get(decision.entry) if isinstance(decision, Undo) else None
             if isinstance(made, Triage):
                 self._names.add(made.vulnerability.upper())
+            elif isinstance(decision, Remove):  # Nothing is left to tell what it had cleared or superseded.
+                self._is_all_in_doubt = True
             elif isinstance(decision, Restore):
                 self._products.update(products.decisions.current_name(one.product) for one in decision.releases)
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from kit.inventory.answer import Match, Package, ScanQuery, Summary, Upgrade
 from kit.inventory.asking import Asking, is_at_least
 from kit.inventory.findings import Found
@@ -68,7 +70,7 @@ class Scan(Asking):
             if not self._novelty and not self._is_severe_enough(one, file):
                 continue
             common = common or self._match(placed, file, position, one.package, "vulnerability")
-            match = common.__copy__()
+            match = replace(common)
             self._add_finding(match, file, one, route)
             match = route.applied(match) if route else match
             if self._novelty and not self._novelty.is_new(match, one):

@@ -48,7 +48,9 @@ def rows_of(record: Record) -> Rows:
     ]
     return Rows(
         [
-            jsonio.encode_lines([replace(package, ref=None) for package in packages[start : start + _PACKAGES_PER_SLICE]])
+            jsonio.encode_lines(
+                [replace(package, ref=None) for package in packages[start : start + _PACKAGES_PER_SLICE]]
+            )
             for start in range(0, len(packages), _PACKAGES_PER_SLICE)
         ],
         present,

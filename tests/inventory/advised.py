@@ -27,18 +27,16 @@ def flaw(id_=GHSA, name="lib", fixed="2.0.0", severity="HIGH", aliases=(CVE,), e
 
 class Advised(Deliveries):
     def feed(self, *records, name="ours"):
-        return self._add({f"{record['id']}.json": record for record in records}, name=name)
+        return self.add({f"{record['id']}.json": record for record in records}, name=name)
 
     def kev(self, *cves):
         entries = [{"cveID": cve, "dateAdded": "2026-01-02", "vulnerabilityName": "A flaw"} for cve in cves]
         catalogue = {"catalogVersion": "2026.01.02", "dateReleased": "2026-01-02T00:00:00Z", "vulnerabilities": entries}
-        return self._add({"kev.json": json.dumps(catalogue)})
+        return self.add({"kev.json": json.dumps(catalogue)})
 
     def epss(self, scores):
-        return self._add(
-            {"epss_scores-2026-01-03.csv": "cve,epss\n" + "".join(f"{c},{s}\n" for c, s in scores.items())}
-        )
+        return self.add({"epss_scores-2026-01-03.csv": "cve,epss\n" + "".join(f"{c},{s}\n" for c, s in scores.items())})
 
-    def _add(self, files, **options):
+    def add(self, files, **options):
         self.site.feed_add(self.write(files), replace=True, **options)
         return self.site
