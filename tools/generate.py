@@ -63,7 +63,7 @@ def errors_page() -> bytes:
         "",
         "The kind alone decides the status. A batch goes on past a rejection, and exits with the first status in this",
         "table that one of its failures has, or 0. With `--exit-code`, `find`, `scan` and `diff` exit",
-        f'{EXIT_FOUND} for "found" and "differs", and the first two {EXIT_INCOMPLETE} for "not found, but there are gaps".',
+        f'{EXIT_FOUND} for "found" and "differs", and the first two {EXIT_INCOMPLETE} for gaps in the search.',
         "",
         "| Kind | Exit |",
         "| --- | --- |",

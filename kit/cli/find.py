@@ -80,7 +80,7 @@ def find(
             print_csv(console, CSV_HEADER, map(csv_row, search.matches()))
         else:
             find_text.show_matches(console, list(search.matches()))
-    summary = search.summary()
+        summary = search.summary()
     if console.json:
         console.line(SummaryLine(summary))
     else:
