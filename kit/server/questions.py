@@ -21,6 +21,9 @@ from kit.model.record import Record, Severity
 _Ref = Annotated[str, Meta(min_length=1, description="A product as NAME or NAME@VERSION, a file's name, or an ID.")]
 _All = Annotated[bool, Meta(description="Retired releases and superseded documents too.")]
 _TrustUnsignedVex = Annotated[bool, Meta(description="Let unsigned VEX overrule a finding.")]
+_Severity = Annotated[Severity, Meta(description="Only findings that are at least this severe.")]
+_Products = Annotated[tuple[str, ...], Meta(description="Only this product, file or ID. Repeat it for more.")]
+_Latest = Annotated[bool, Meta(description="Only each product's newest releases.")]
 
 
 class Question(Struct, rename="camel", forbid_unknown_fields=True):
@@ -66,20 +69,37 @@ class Find(Question):
         ),
     ] = msgspec.field(name="term")
     version: Annotated[str, Meta(description="A range, such as `<2.17`.")] | None = None
-    severity: Annotated[Severity, Meta(description="Only findings that are at least this severe.")] | None = None
+    severity: _Severity | None = None
     verified: Annotated[bool, Meta(description="Only documents with a trusted signature.")] = False
     trust_unsigned_vex: _TrustUnsignedVex = False
     kind: Annotated[TermKind, Meta(description="Read the term as this.")] | None = None
-    products: Annotated[tuple[str, ...], Meta(description="Only this product, file or ID. Repeat it for more.")] = (
-        msgspec.field(name="product", default=())
-    )
-    latest: Annotated[bool, Meta(description="Only each product's newest releases.")] = False
+    products: _Products = msgspec.field(name="product", default=())
+    latest: _Latest = False
     all: _All = False
 
     def lines(self, site: Site) -> Iterator[object]:
         with site.search(Query(**asdict(self))) as search:
             yield from map(MatchLine, search.matches())
             yield SummaryLine(search.summary())
+
+
+class Scan(Question):
+    """The products' findings, the most urgent first."""
+
+    path, command, shapes = "/v1/scan", "scan", (MatchLine, SummaryLine)
+
+    products: _Products = msgspec.field(name="product", default=())
+    severity: _Severity | None = None
+    exploited: Annotated[bool, Meta(description="Only vulnerabilities that are in KEV.")] = False
+    since: Annotated[int, Meta(ge=0, description="Only what is new after this entry of the history.")] | None = None
+    trust_unsigned_vex: _TrustUnsignedVex = False
+    latest: _Latest = False
+    all: _All = False
+
+    def lines(self, site: Site) -> Iterable[object]:
+        options = asdict(self)
+        answer = site.scan(*options.pop("products"), **options)
+        return *map(MatchLine, answer.matches), SummaryLine(answer.summary)
 
 
 class ListProducts(Question):
@@ -153,4 +173,4 @@ class ShowEntry(Question):
         return [EntryLine(*site.history_entry(self.number))]
 
 
-QUESTIONS: Sequence[type[Question]] = Find, ListProducts, ListFiles, Show, Diff, ListHistory, ShowEntry
+QUESTIONS: Sequence[type[Question]] = Find, Scan, ListProducts, ListFiles, Show, Diff, ListHistory, ShowEntry

@@ -90,6 +90,8 @@ def test_only_a_signed_statement_overrules_and_nothing_is_hidden(site):
         ("Gateway PSIRT", False, False)
     ]
     assert "does not overrule" in site.run("find", CVE).text
+    assert site.run("find", CVE, "--exit-code", "--trust-unsigned-vex").status == 21  # No feed covers the SBOM.
+    site.run("store", "dismiss", "scan.json", "--reason", "Its supplier scans it.")
     assert site.run("find", CVE, "--exit-code", "--trust-unsigned-vex").status == 0
 
     site.write("vex.json", vex, signed_by=key)
