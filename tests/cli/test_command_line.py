@@ -79,7 +79,7 @@ def test_a_pin_stops_the_run_before_any_input_is_read(site, option, field, stage
 
 def test_the_summary_groups_failures_with_file_trace_id_and_next_step(site):
     for name in "one.json", "two.json":
-        site.write(name, cyclonedx(name, components=[{"version": "1"}]))
+        site.write(name, cyclonedx(name, components=[{"name": ["log4j"]}]))
     site.write("good.json", cyclonedx())
     errors = [line["error"] for line in site.ingest().lines if "error" in line]
 

@@ -1,0 +1,89 @@
+"""each command at ten times the documents, releases, statements or advisories"""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bench.format_inputs import CREATED, Json, Package, cyclonedx_json, openvex, packages
+from bench.harness import KIT, Bench, Row, timed
+
+_PACKAGES = 30
+Files = dict[str, Json]
+
+
+def _sbom(name: str, version: str, parts: list[Package]) -> Json:
+    document: Json = json.loads(cyclonedx_json(parts))
+    document["metadata"]["component"] |= {"name": name, "version": version, "purl": f"pkg:generic/{name}@{version}"}
+    return document
+
+
+def _advisory(number: int, part: Package) -> Json:
+    ranges = [{"type": "SEMVER", "events": [{"introduced": "0"}, {"fixed": f"9.{number}.0"}]}]
+    affected = [{"package": {"ecosystem": "npm", "name": part.name}, "ranges": ranges}]
+    return {
+        "id": f"BENCH-{number}",
+        "modified": CREATED,
+        "aliases": [f"CVE-2026-{10000 + number}"],
+        "affected": affected,
+    }
+
+
+def _site(sboms: dict[tuple[str, str], int], advisories: int, statements: int) -> Files:
+    """`sboms` gives the number of packages in each release. One of them is gateway 1.0.0."""
+    parts = packages(max(sboms.values()))
+    files = {f"drop/{name}/{at}.json": _sbom(name, at, parts[:size]) for (name, at), size in sboms.items()}
+    files["drop/gateway/vex.json"] = json.loads(openvex(parts[:statements]))
+    return files | {f"feed/{n}.json": _advisory(n, parts[n % len(parts)]) for n in range(advisories)}
+
+
+_GATEWAY = {("gateway", "1.0.0"): _PACKAGES, ("gateway", "1.1.0"): _PACKAGES}
+_AXES: dict[str, Callable[[int], Files]] = {
+    "documents": lambda n: _site({(f"product-{i}", "1.0.0"): _PACKAGES for i in range(n)} | _GATEWAY, 5, 3),
+    "releases": lambda n: _site({("gateway", f"1.{i}.0"): _PACKAGES for i in range(n)}, 5, 3),
+    "statements": lambda n: _site(dict.fromkeys(_GATEWAY, 5 * n), 5 * n, 5 * n),
+    "advisories": lambda n: _site(_GATEWAY, 5 * n, 3),
+}
+_COMMANDS = [
+    "ingest {}/drop",
+    "feed add {}/feed",
+    "find part-1",
+    "find CVE-2026-10001 --trust-unsigned-vex",
+    "scan --trust-unsigned-vex",
+    "list",
+    "product list",
+    "history 1",
+    "quality",
+    "diff gateway",
+    "triage set CVE-2026-10004 --product gateway --status not_affected --reason unused",
+    "triage export --output {}/triage.json",
+    "export gateway@1.0.0 --format cyclonedx-json",
+    "export --accepted --output {}/released",
+    "feedback --output {}/notes",
+    "report --output {}/report.html",
+    "product retire gateway --older",
+    "recheck",
+    "store check",
+    "store remove gateway@1.0.0 --reason unused",
+]
+
+
+def _seconds(bench: Bench, files: Files) -> list[float]:
+    folder = bench.scratch / "growth"
+    for name, content in files.items():
+        Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(folder, name).write_text(json.dumps(content))
+    lines = [[word.format(folder) for word in command.split()] for command in _COMMANDS]
+    seconds = [timed([*KIT, *line, "--store", folder / "site.db", "--json"]).seconds for line in lines]
+    shutil.rmtree(folder)
+    return seconds
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    count = max(2, bench.scaled(500))
+    for axis, files in _AXES.items():
+        few, many = _seconds(bench, files(count)), _seconds(bench, files(10 * count))
+        ratios = sorted(zip(_COMMANDS, few, many, strict=True), key=lambda row: row[1] / row[2])
+        for command, short, long in ratios[:3]:
+            label = f"{axis}: {' '.join(command.split()[:2]).partition(' {')[0]}"
+            yield Row(label, f"{long:.2f} s, {short:.2f} s at a tenth", long / short, "at most 12, goal 10")
