@@ -79,7 +79,7 @@ def test_a_pin_stops_the_run_before_any_input_is_read(site, option, field, stage
 
 def test_the_summary_groups_failures_with_file_trace_id_and_next_step(site):
     for name in "one.json", "two.json":
-        site.write(name, cyclonedx(name, components=[{"name": ["log4j"]}]))
+        site.write(name, cyclonedx(name, components=["log4j"]))
     site.write("good.json", cyclonedx())
     errors = [line["error"] for line in site.ingest().lines if "error" in line]
 
@@ -88,7 +88,7 @@ def test_the_summary_groups_failures_with_file_trace_id_and_next_step(site):
     assert run.status == 2
     assert run.text.count("E2008 schema_invalid") == run.text.count(errors[0]["remedy"]) == 1
     assert f"one.json  {errors[0]['diagnostics']['traceId']}" in run.text
-    assert "/components/0/name" in run.text
+    assert "/components/0" in run.text
     assert "good.json  b3:" in run.text
     assert "Stored in ingest-kit.db" in run.text
     assert errors[0]["diagnostics"]["asOf"] in run.text
