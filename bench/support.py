@@ -8,7 +8,7 @@ from typing import Any
 
 from bench.harness import KIT, PROCESSES, Bench, Row, Timing, median, timed
 
-_LISTS = {"components": "name", "packages": "name", "artifacts": "name", "matches": "artifact"}
+_LISTS = "components", "packages", "artifacts", "matches"
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -40,13 +40,10 @@ def _write_broken(documents: list[Path], folder: Path, choices: random.Random) -
 
 
 def _damaged(data: bytes, choices: random.Random) -> bytes:
-    """An entry loses a required field or gets one of the wrong type, or the file is cut short."""
+    """An entry becomes something that is no object, or the file is cut short."""
     document: Any = json.loads(data) if data.startswith(b"{") else {}
     member = next((name for name in _LISTS if isinstance(document.get(name), list) and document[name]), None)
     if member is None or choices.random() < 0.2:
         return data[: choices.randrange(len(data) // 2, len(data) - 20)]
-    entry = choices.choice(document[member])
-    entry.pop(_LISTS[member], None)
-    if choices.random() < 0.5:
-        entry[_LISTS[member]] = choices.choice([7, None, []])
+    document[member][choices.randrange(len(document[member]))] = choices.choice([7, "see sheet", []])
     return json.dumps(document).encode()
