@@ -1,10 +1,12 @@
-"""Writes `samples/`, `sample-feeds/` and `trust-roots/demo`, with keys that are made and then thrown away."""
+"""Writes `samples/`, `sample-feeds/`, `docs/guide/` and `trust-roots/demo`, with keys that are then thrown away."""
 
 import base64
 import json
 import shutil
 import tempfile
 import uuid
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,6 +67,9 @@ GATEWAY_NEW = product("gateway@3.2.0", spring_logging("2.6.3", "2.17.1"), jackso
 BILLING = product("billing@7.4.2", log4j_core("2.16.0"), maven("org.apache.commons/commons-lang3@3.12.0"), POSTGRES)
 HISTORIAN = product(
     "historian@1.9.0", maven("example.birch/plant-reports@4.0.1", log4j_core("2.9.1")), jackson("2.9.8")
+)
+HISTORIAN_NEW = product(
+    "historian@2.0.0", maven("example.birch/plant-reports@4.1.0", log4j_core("2.24.1")), jackson("2.18.1")
 )
 SCHEDULER = product("scheduler@5.0.3", log4j_core("2.24.1"), jackson("2.18.1"))
 PORTAL = product("portal@2.2.0", Package("pkg:npm/debug@4.3.7", "MIT", (Package("pkg:npm/ms@2.1.3", "MIT"),)))
@@ -143,11 +148,14 @@ def spdx(subject: Package) -> dict[str, object]:
     }
 
 
+def write_json(folder: Path, name: str, document: Mapping[str, object]) -> Path:
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(json.dumps(document, indent=2).encode() + b"\n")
+    return folder / name
+
+
 def write_samples(folder: Path, signer: ec.EllipticCurvePrivateKey) -> None:
-    def write(name: str, document: dict[str, object]) -> Path:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(json.dumps(document, indent=2).encode() + b"\n")
-        return folder / name
+    write = partial(write_json, folder)
 
     def signature_of(path: Path) -> bytes:
         return base64.b64encode(signer.sign(path.read_bytes(), ec.ECDSA(hashes.SHA256())))
@@ -174,6 +182,15 @@ def write_samples(folder: Path, signer: ec.EllipticCurvePrivateKey) -> None:
 
     write("birch/historian-1.9.0-unsigned.cdx.json", cyclonedx(HISTORIAN))
     write("birch/portal-2.2.0-malformed.cdx.json", cyclonedx(PORTAL) | {"components": "see the attached sheet"})
+
+
+def write_second_delivery(folder: Path) -> None:
+    """A correction under the rejected file's name, a new release, and a spreadsheet."""
+    write_json(folder, "birch/portal-2.2.0-malformed.cdx.json", cyclonedx(PORTAL))
+    write_json(folder, "birch/historian-2.0.0.cdx.json", cyclonedx(HISTORIAN_NEW))
+    rows = "Component;Version;Supplier;Licence", "lwIP;2.1.3;lwIP project;BSD-3-Clause", "zlib;1.2.11;zlib project;Zlib"
+    (folder / "cedar").mkdir()
+    (folder / "cedar" / "pump-controller.csv").write_bytes("".join(f"{row}\n" for row in rows).encode())
 
 
 def advisory(number: int, name: str, affected: tuple[str, str], severity: str, summary: str) -> dict[str, object]:
@@ -204,9 +221,8 @@ def write_feeds(folder: Path) -> None:
         ),
         "kev.json": {"title": "Invented", "catalogVersion": "2026.11.16", "count": 1, "vulnerabilities": [exploited]},
     }
-    (folder / "osv").mkdir(parents=True)
     for name, document in documents.items():
-        (folder / name).write_bytes(json.dumps(document, indent=2).encode() + b"\n")
+        write_json(folder, name, document)
     scores = "CVE-2099-0001,0.94,0.99", "CVE-2099-0002,0.31,0.96", "CVE-2099-0003,0.02,0.84", "CVE-2099-0004,0.001,0.2"
     lines = f"#model_version:invented,score_date:{CREATED}", "cve,epss,percentile", *scores
     (folder / "epss.csv").write_bytes("".join(f"{line}\n" for line in lines).encode())
@@ -214,13 +230,15 @@ def write_feeds(folder: Path) -> None:
 
 def main() -> None:
     samples, feeds, demo = ROOT / "samples", ROOT / "sample-feeds", ROOT / "trust-roots" / "demo"
-    for folder in samples, feeds, demo:
+    guide = ROOT / "docs" / "guide"
+    for folder in samples, feeds, demo, guide:
         shutil.rmtree(folder, ignore_errors=True)
     write_feeds(feeds)
+    write_second_delivery(guide / "second-delivery")
     signer = ec.generate_private_key(ec.SECP256R1())
     write_samples(samples, signer)
     with tempfile.TemporaryDirectory() as scratch:
-        public, signing = Path(scratch, "acme.pub"), edit.Signing([Path(scratch, "root.key")], DATE)
+        public, signing = guide / "acme.pub", edit.Signing([Path(scratch, "root.key")], DATE)
         public.write_text(keys.to_pem(signer.public_key()))
         edit.init(demo, edit.Officers(signing.key_files), signing, "demo")
         edit.amend(demo, signing, lambda present: entries.added(present, materials.read(public), None, ()))

@@ -13,30 +13,16 @@ from kit.errors.catalogue import Code, exit_status
 from kit.errors.exception import KitError, classify, printable_name
 from kit.selfcheck import wants_json
 
-_COMMANDS = {  # A command's module is imported when it is run.
-    "ingest": "ingest",
-    "find": "find",
-    "scan": "scan",
-    "list": "browse",
-    "show": "browse",
-    "diff": "diff",
-    "quality": "quality",
-    "product": "product",
-    "triage": "triage",
-    "history": "history",
-    "export": "export",
-    "report": "report",
-    "feed": "feed",
-    "verify": "verify",
-    "trust": "trust",
-    "recheck": "recheck",
-    "store": "store",
-    "bundle": "bundle",
-    "build": "build",
-    "serve": "serve",
-    "push": "push",
-    "explain": "explain",
+_TASKS = {
+    "Take a delivery": ("ingest", "quality", "report", "export"),
+    "Ask what the site holds": ("find", "list", "show", "diff"),
+    "Answer a new vulnerability": ("feed", "scan", "triage"),
+    "Keep the inventory, and face an audit": ("product", "history", "store", "recheck"),
+    "Set up a site": ("build", "verify", "trust", "serve", "push"),
+    "Get support": ("explain", "bundle"),
 }
+_COMMANDS = {name: "browse" if name in ("list", "show") else name for names in _TASKS.values() for name in names}
+"""Each one's module, which is imported when it is run."""
 
 
 class _Commands(click.Group):
@@ -50,6 +36,13 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        widest = max(map(len, _COMMANDS))
+        for task, names in _TASKS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(task):
+                formatter.write_dl([(f"{one.name:{widest}}", one.get_short_help_str(200)) for one in commands])
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
@@ -60,10 +53,10 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="ingest-kit", message="%(prog)s %(version)s")
 def cli() -> None:
-    """Verify, normalize, store and search SBOMs and scan reports, offline.
+    """Verify, store and search SBOMs and scan reports, and match them against advisories, offline.
 
-    Start with `ingest-kit ingest DIR`. Every command takes --json. An option such as --trust-root can also be
-    set as INGEST_KIT_TRUST_ROOT.
+    The weekly job is `ingest DIR`, `feed add DIR` and `scan`. Every command takes --json. An option such as
+    --trust-root can also be set as INGEST_KIT_TRUST_ROOT.
     """
 
 

@@ -43,7 +43,7 @@ def test_usage_errors_are_e4001_in_text_and_json(site, arguments, details):
 
 
 def test_help_lists_the_commands_and_each_has_its_own(site):
-    listed = [line.split()[0] for line in site.run("--help").text.partition("Commands:\n")[2].splitlines()]
+    listed = [line.split()[0] for line in site.run("--help").text.partition("Take a delivery:")[2].splitlines() if line]
 
     assert {"ingest", "find", "verify", "explain", "trust", "bundle", "serve"} <= set(listed)
     assert site.run("--version").text == f"ingest-kit {__version__}\n"
