@@ -1,5 +1,6 @@
 """Turns what the operator names into decisions: retiring, restoring, renaming and dismissing."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -41,7 +42,19 @@ def restore(view: View, named: Sequence[str]) -> Restore:
 
 
 def rename(view: View, ref: str, name: str) -> Rename:
-    products, name = Products(view), stated_text(name, "NAME")
+    """Joining a release to a retired one would hide it, which is a decision of its own."""
+    before, after = Products(view), Products(view)
+    decision = _renaming(view, before, ref, stated_text(name, "NAME"))
+    after.decisions.apply(sys.maxsize, decision)
+    joined = after.files(decision.to.product)
+    if hidden := [file for file in joined if file.retired and not before.of(file.arrival, file.summary).retired]:
+        message = "Under the new name, a release that is in the answers would be one that is retired."
+        remedy = "First restore the retired one, or retire the other too."
+        raise KitError(Code.USAGE_INVALID, message, remedy=remedy, matches=sorted({str(f.release) for f in hidden}))
+    return decision
+
+
+def _renaming(view: View, products: Products, ref: str, name: str) -> Rename:
     product, _, version = name.rpartition("@") if "@" in name[1:] else (name, "", "")
     to, files = Release(product.strip(), version.strip() or None), refs.accepted_files(view, products, ref)
     if len(named := {file.release.product for file in files}) > 1 or (

@@ -39,7 +39,7 @@ class Decisions:
         self._renames: list[tuple[int, str, str]] = []
         self.all = [(number, decision) for number, decision in db.history.decisions() if number <= moment.entry]
         for number, decision in self.all:
-            self._apply(number, decision)
+            self.apply(number, decision)
 
     def current_name(self, product: str, since: int = 0) -> str:
         """Of the product that had this name after the entry `since`. Documents state the name that it had at first."""
@@ -55,7 +55,7 @@ class Decisions:
     def given_names(self) -> set[str]:
         return {*(new for _, _, new in self._renames), *(release.product for release in self.named.values())}
 
-    def _apply(self, number: int, decision: Decision) -> None:
+    def apply(self, number: int, decision: Decision) -> None:
         match decision:
             case Retire():
                 for retired in decision.releases:

@@ -186,8 +186,9 @@ def _finding_changes(old: _Findings, new: _Findings) -> Iterator[Change]:
         {(name.upper(), package): one for (_, package), one in side.items() for name in one.finding.names}
         for side in (old, new)
     )
+    gone = {(name, package) for (name, package), one in old.items() if not _namesake(one.finding, package, new_names)}
     for key, (finding, state, decision) in old.items():
-        if not _namesake(finding, key[1], new_names):
+        if key in gone:
             yield Change(
                 "finding_removed",
                 _package_name(finding),
@@ -198,9 +199,11 @@ def _finding_changes(old: _Findings, new: _Findings) -> Iterator[Change]:
     for key, now in new.items():
         change = Change("finding_added", _package_name(now.finding), finding_after=now.finding, state_after=now.state)
         change.decision_after = now.decision
-        if was := old.get(key) or _namesake(now.finding, key[1], old_names):
+        was = (namesake := _namesake(now.finding, key[1], old_names)) and old.get(key, namesake)
+        # What is left of an advisory that is no longer listed must not seem to have gone with it.
+        if was and (was.finding.id, key[1]) not in gone:
             change.kind, (change.finding_before, change.state_before, change.decision_before) = "finding_changed", was
-        if not was or _compared(*was) != _compared(*now):
+        if not was or not change.finding_before or _compared(*was) != _compared(*now):
             yield change
 
 
@@ -209,10 +212,14 @@ def _compared(finding: Finding, state: State | None, decision: Decided | None) -
 
 
 def _namesake(finding: Finding, package: Identity, others: _Findings) -> _Assessed | None:
-    """Two CVEs that share an advisory are two findings."""
+    """Two CVEs that share an advisory are two findings, and an advisory is new if one of its CVEs is."""
     own = cves(finding.names)
+    has_all = all((cve, package) in others for cve in own)
     sharing = filter(None, (others.get((name.upper(), package)) for name in finding.names))
-    return next((one for one in sharing if not (own and (theirs := cves(one.finding.names))) or own & theirs), None)
+    return next(
+        (one for one in sharing if not (own and (theirs := cves(one.finding.names))) or (has_all and own & theirs)),
+        None,
+    )
 
 
 def _package_name(finding: Finding) -> str | None:

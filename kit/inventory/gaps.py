@@ -30,7 +30,8 @@ class Gap(Output):
 
     @property
     def identity(self) -> DismissedGap:
-        return DismissedGap(self.kind, "" if self.kind == "unfinished" else self.input, self.trace_id, self.run)
+        name = "" if self.kind == "unfinished" else self.input
+        return DismissedGap(self.kind, name, self.trace_id, self.run, self.code)
 
 
 def gap_of(kind: GapKind, arrival: StoredArrival) -> Gap:

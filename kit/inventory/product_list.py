@@ -5,7 +5,10 @@ from typing import Literal, NamedTuple
 
 from kit.hashing import Hash
 from kit.inventory.findings import Findings
+from kit.inventory.links import Links
 from kit.inventory.products import ProductFile, Products, newest_first
+from kit.inventory.state import cves_of
+from kit.inventory.triaged import package_key
 from kit.inventory.view import View
 from kit.model.verdict import Output
 
@@ -60,7 +63,8 @@ OpenFindings = dict[int, set[tuple[object, ...]]]
 
 
 def list_products(view: View, *, everything: bool) -> ProductList:
-    products, still_open = Products(view), _open_findings(view)
+    products = Products(view)
+    still_open = _open_findings(view, products)
     listed, totals = [], ProductTotals(0, 0, 0, 0)
     for name, files in products.all().items():
         by_release: defaultdict[tuple[str | None, bool], list[ProductFile]] = defaultdict(list)
@@ -77,14 +81,18 @@ def list_products(view: View, *, everything: bool) -> ProductList:
     return ProductList(listed, totals)
 
 
-def _open_findings(view: View) -> OpenFindings:
-    findings = Findings(view)
-    return {
-        file.arrival.id: {
-            (min(one.finding.names), one.package.name, one.package.version) for one in findings.still_open(file, found)
+def _open_findings(view: View, products: Products) -> OpenFindings:
+    """With those of the documents that it links to, as `find` shows them."""
+    findings = Findings(view, products=products)
+    still_open: OpenFindings = defaultdict(set)
+    for file, found, route in Links(view).spread(findings.of_files(findings.files())):
+        outer = route.product if route else None
+        still_open[(outer or file).arrival.id] |= {
+            (frozenset(cves_of(one.finding) or [one.finding.id]), package_key(one.package))
+            for one in found
+            if findings.assessment(file, one, outer).state == "open"
         }
-        for file, found in findings.of_files(findings.files())
-    }
+    return still_open
 
 
 def _release(files: list[ProductFile], still_open: OpenFindings, everything: bool) -> ListedRelease:

@@ -82,6 +82,8 @@ class DismissedGap(Struct, frozen=True, rename="camel", omit_defaults=True):
     trace_id: TraceId
     run: int | None = None
     """Where no hash tells the file from the next one of its name: the run that it came in."""
+    code: Code | None = None
+    """A file that is later rejected for another cause, such as a revoked key, is a new gap."""
 
 
 class Dismiss(_Decision, frozen=True):

@@ -105,3 +105,13 @@ def test_an_unfinished_ingest_can_be_dismissed(stopped):
     stopped.site.store_dismiss(gap.dismiss.split()[3], reason="The stick was the wrong one.")
 
     assert stopped.site.find("absent").summary.exit_status == 0
+
+
+def test_a_dismissal_does_not_cover_a_later_revocation(vendors):
+    site = vendors.deliver({"a.json": (release(), "stranger")})
+    site.store_dismiss("a.json", reason="We asked for another signature")
+    vendors.deliver({"a.json": (release(), "acme")})
+
+    vendors.revoke("acme")
+
+    assert [gap.code for gap in site.list_gaps()] == ["E2005"]

@@ -191,3 +191,14 @@ def test_the_commands(site):
     assert "Left out: 1 in retired releases" in site.run("find", "lib").text
     assert "RETIRED" in site.run("find", "lib", "--all", "--product", "gateway@1.0").text
     assert site.run("export", "gateway@1.0", "--format", "original").stdout == (site.drop / "a.json").read_bytes()
+
+
+@pytest.mark.parametrize(("ref", "name"), [("gateway", "billing"), ("billing", "gateway"), ("b.json", "gateway@1.0")])
+def test_no_renaming_retires_a_release(vendors, ref, name):
+    site = vendors.deliver({"a.json": release(), "b.json": release("billing", library="2")})
+    site.product_retire("gateway")
+
+    with pytest.raises(kit.KitError, match="retired"):
+        site.product_rename(ref, name)
+
+    assert vendors.libraries() == ["2"]

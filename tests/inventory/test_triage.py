@@ -234,3 +234,11 @@ def test_the_reason_shows_wherever_the_finding_does(site):
     assert site.run("triage", "export", "--output", "ingest-kit.db").status != 0
     assert site.run("triage", "undo", "2").status == 0
     assert site.run("store", "check").status == 0
+
+
+def test_a_products_open_findings_include_those_of_linked_documents(desk):
+    clear(site := _linked(desk), ref="car")
+
+    listed = {one.name: one.releases[0].open_findings for one in site.product_list().products}
+
+    assert listed == {"car": 0, "core": 1, "van": 1}
