@@ -1,5 +1,6 @@
 """An answer of `find`, for people."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kit.cli import gap_text
@@ -11,6 +12,8 @@ from kit.model.names import How
 from kit.text import counted
 
 _NAMES_SHOWN = 10
+_CLEARING_SHOWN = 50
+"""Of one file. A distribution's advisory lists tens of thousands of fixed packages."""
 _KINDS: dict[TermKind, str] = {
     "name": "a package name",
     "purl": "a purl",
@@ -32,12 +35,21 @@ _HOW: dict[How, str] = {
 
 def show_matches(console: Console, matches: Sequence[Match]) -> None:
     """A heading for each file, and under it a line or a few for each match."""
-    heading = None
+    heading, clearing = None, Counter[str]()
     for match in matches:
+        if match.state == "statement" and not match.needs_attention:
+            clearing[match.input] += 1
+            if clearing[match.input] > _CLEARING_SHOWN:
+                continue
         if heading != (heading := (match.input, match.input_hash, match.subject)):
             show_heading(console, match)
         for line in _lines(match):
             console.say(line)
+    for name, count in clearing.items():
+        if count > _CLEARING_SHOWN:
+            console.say(
+                f"{name} has {counted(count - _CLEARING_SHOWN, 'more clearing statement')} (--json lists them)."
+            )
     if matches:
         console.say()
 

@@ -31,15 +31,12 @@ class CsafFindings:
     def __init__(self, view: View, products: Products) -> None:
         self._view, self.statements = view, CsafStatements(view, products)
         self._matched: dict[tuple[int, _Lines], _Matched] = {}
-        self._holders = _Holders(view)
 
     def joined(self, file: AcceptedFile, positions: Positions, stated: list[Found]) -> list[Found]:
-        if file.summary.is_vex:
-            return stated
-        ids, count = file.contents.packages, file.contents.present
+        ids, count = file.contents.packages, file.matchable
         places = range(count) if positions is None else sorted(one for one in positions if one < count)
         self.statements.load([ids[at] for at in places])
-        document, known = _Document(self._view, file, self._holders), self.statements.about
+        document, known = _Document(self._view, file, self.statements), self.statements.about
         matched = {
             at: [Found(at, known[ids[at]].candidate.package, *one) for one in found]
             for at in places
@@ -57,34 +54,9 @@ class CsafFindings:
         return self._matched[key]
 
 
-class _Holders:
-    """How packages fit what statements name, remembered across documents."""
-
-    def __init__(self, view: View) -> None:
-        self._view = view
-        self._keys: dict[int, set[str]] = {}
-        self._fits: dict[tuple[int, Target], Fit | None] = {}
-
-    def by_key(self, ids: Iterable[int]) -> dict[str, list[tuple[int, int]]]:
-        """The position and id of each."""
-        ids = list(ids)
-        for number, package in self._view.packages({one for one in ids if one not in self._keys}).items():
-            self._keys[number] = product_keys.keys_of_package(package)
-        found = defaultdict(list)
-        for position, number in enumerate(ids):
-            for key in self._keys[number]:
-                found[key].append((position, number))
-        return found
-
-    def fit(self, number: int, named: Target) -> Fit | None:
-        if (number, named) not in self._fits:
-            self._fits[number, named] = Candidate(self._view.packages([number])[number]).fit(named)
-        return self._fits[number, named]
-
-
 class _Document:
-    def __init__(self, view: View, file: AcceptedFile, holders: _Holders) -> None:
-        self.file, self._view, self._holders = file, view, holders
+    def __init__(self, view: View, file: AcceptedFile, statements: CsafStatements) -> None:
+        self.file, self._view, self._statements = file, view, statements
         self.subject = file.summary.subject and replace(file.summary.subject, ref=None)
         self._found: dict[Target, dict[int, Fit]] = {}
 
@@ -117,12 +89,19 @@ class _Document:
     def _fits(self, named: Target) -> dict[int, Fit]:
         if named not in self._found:
             alike = {one for key in product_keys.keys_of_target(named) for one in self._by_key.get(key, ())}
-            self._found[named] = {at: fit for at, number in sorted(alike) if (fit := self._holders.fit(number, named))}
+            self._found[named] = {
+                at: fit for at, number in sorted(alike) if (fit := self._statements.fit(number, named))
+            }
         return self._found[named]
 
     @cached_property
     def _by_key(self) -> dict[str, list[tuple[int, int]]]:
-        return self._holders.by_key(self.file.contents.packages[: self.file.contents.present])
+        """The position and id of each package."""
+        found, (present, ids, _) = defaultdict(list), self.file.contents
+        for position, (number, keys) in enumerate(self._statements.keys_of(ids[:present])):
+            for key in keys:
+                found[key].append((position, number))
+        return found
 
 
 def _said(about: About, lines: _Lines) -> Iterator[tuple[Advised, Said]]:
@@ -173,10 +152,11 @@ def _folded(package: Component, group: list[tuple[str, Affected]]) -> tuple[Know
 
 def _evidence(said: Said) -> str:
     statement = said.statement
-    named = (
-        label(" ".join(filter(None, [one.supplier, one.name])), one.version)
-        for one in (statement.component, statement.product)
-        if one
-    )
+    named = map(_titled, filter(None, [statement.component, statement.product]))
     status = " ".join(filter(None, [statement.edge, statement.status]))
     return f"{status}: {(' on ' if statement.installed else ' in ').join(named)}"
+
+
+def _titled(named: Target) -> str:
+    vendor = "" if (named.name or "").startswith(named.supplier or "") else f"{named.supplier} "
+    return named.purl if named.purl and "@" in named.purl else label(f"{vendor}{named.name}", named.version)

@@ -94,7 +94,11 @@ class Candidate:
     def _by_name(self, target: Target, named: Thing) -> Fit | None:
         if named.purl and self._thing.purl:
             return None
-        wanted, first = product_keys.names_of_target(target), self._namings[0]
+        # "Acme Edge" may be somebody's "Edge", but not each library of that name.
+        first, vendor = self._namings[0], product_keys.loose(target.supplier).partition(" ")[0]
+        is_vendors = vendor in product_keys.loose(self.package.purl, self.package.supplier).split()
+        is_library = first.purl and first.purl.type != "generic"
+        wanted = product_keys.names_of_target(target, with_shortened=is_vendors or not is_library)
         if not (first.group or (first.purl and first.purl.namespace)):
             wanted.add(product_keys.bare_name(target))
         for naming in self._namings:

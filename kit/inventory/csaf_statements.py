@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from kit.inventory.csaf_fit import Candidate, Fit
@@ -37,6 +37,8 @@ class CsafStatements:
     def __init__(self, view: View, products: Products) -> None:
         self._view, self._products = view, products
         self._known_keys = set(view.read(lambda db: db.findings.product_keys()))
+        self._keys: dict[int, tuple[str, ...]] = {}
+        self._fits: dict[tuple[int, Target], Fit | None] = {}
         self._seen: set[int] = set()
         self._by_key: dict[str, dict[tuple[int, int], Advised]] = {}
         self._current: dict[int, AcceptedFile | None] = {}
@@ -44,13 +46,23 @@ class CsafStatements:
         """By the package's id, after `load`."""
 
     def load(self, ids: Collection[int]) -> None:
-        packages = self._view.packages({number for number in ids if number not in self._seen})
-        self._seen.update(packages)
-        keys = {number: product_keys.keys_of_package(one) & self._known_keys for number, one in packages.items()}
+        new = {number for number in ids if number not in self._seen}
+        self._seen |= new
+        keys = {number: some for number, own in self.keys_of(new) if (some := self._known_keys.intersection(own))}
         self._read(sorted({key for some in keys.values() for key in some if key not in self._by_key}))
-        for number, package in packages.items():
+        for number, package in self._view.packages(keys).items():
             if advised := {at: one for key in sorted(keys[number]) for at, one in self._by_key[key].items()}:
                 self.about[number] = _about(Candidate(package), advised.values())
+
+    def keys_of(self, ids: Collection[int]) -> Iterator[tuple[int, tuple[str, ...]]]:
+        for number, package in self._view.packages({one for one in ids if one not in self._keys}).items():
+            self._keys[number] = tuple(product_keys.keys_of_package(package))
+        return ((number, self._keys[number]) for number in ids)
+
+    def fit(self, number: int, named: Target) -> Fit | None:
+        if (number, named) not in self._fits:
+            self._fits[number, named] = Candidate(self._view.packages([number])[number]).fit(named)
+        return self._fits[number, named]
 
     def candidates(self, patterns: Collection[str], among: Collection[int] | None) -> list[int]:
         """The packages that may be meant by the statements with such an id, alias or advisory."""
@@ -58,10 +70,8 @@ class CsafStatements:
         if not keys:
             return []
         words = {max(_WORD.findall(key), key=len, default="") for key in keys}
-        packages = self._view.packages_mentioning_any(words) if among is None else self._view.packages(among)
-        return [
-            number for number, package in packages.items() if not keys.isdisjoint(product_keys.keys_of_package(package))
-        ]
+        ids = self._view.packages_mentioning_any(words) if among is None else among
+        return [number for number, own in self.keys_of(ids) if not keys.isdisjoint(own)]
 
     def _read(self, keys: list[str]) -> None:
         self._by_key |= {key: {} for key in keys}

@@ -1,11 +1,16 @@
 """`scan --since N`: whether a finding may be new after an entry of the history. A doubt says yes."""
 
+from functools import partial
+
 from kit.inventory.answer import Match
 from kit.inventory.arrivals import best_by_name
 from kit.inventory.findings import Findings, Found
 from kit.inventory.products import Products
 from kit.inventory.view import View
+from kit.model import tracking
 from kit.model.decisions import Remove, Restore, Triage, Undo
+from kit.model.names import plain_serial
+from kit.model.summary import RecordSummary
 from kit.store.arrivals import StoredArrival
 from kit.store.tables import Tables
 
@@ -25,6 +30,11 @@ class Novelty:
         self._is_all_in_doubt = False
         for name in then.keys() - self._known:
             self._note_loss(view, products, then[name])
+        self._advisories: set[str] = set()
+        """The tracking ids of the CSAF advisories of which a revision came or went."""
+        if findings.csaf:
+            changed = (one for files in (then, now) for name, one in files.items() if name not in self._known)
+            self._note_advisories(view, {one.document for one in changed})
         decisions = dict(products.decisions.all)
         for decision in (decision for number, decision in decisions.items() if number > entry):
             made = decisions.get(decision.entry) if isinstance(decision, Undo) else None
@@ -40,6 +50,7 @@ class Novelty:
         return (
             self._is_all_in_doubt
             or any((file.input, file.input_hash) not in self._known for file in files)
+            or not self._advisories.isdisjoint(found.finding.advisories)
             or (match.release is not None and match.release.product in self._products)
             or not self._names.isdisjoint(map(str.upper, (*found.finding.names, *found.finding.related)))
             or bool(match.needs_attention and match.decision and match.decision.entry > self._entry)
@@ -52,6 +63,16 @@ class Novelty:
         arrivals = db.arrivals.all()
         return _by_name(db.arrivals.as_it_was(arrivals, db.history.last_verdict(self._entry))), _by_name(arrivals)
 
+    def _note_advisories(self, view: View, documents: set[int]) -> None:
+        """A revision may also have taken back what an earlier one cleared."""
+        summaries = (view.read(partial(_summary, document)) for document in documents)
+        serials = {one.serial or "" for one in summaries if one and one.format == tracking.FORMAT}
+        self._advisories = set(map(tracking.id_in, serials))
+        revisions = view.read(lambda db: db.links.claiming(map(plain_serial, serials)))
+        self._known -= {
+            (file.arrival.input, file.arrival.input_hash) for file in view.files(one for _, one in revisions)
+        }
+
     def _note_loss(self, view: View, products: Products, arrival: StoredArrival) -> None:
         """What it superseded is back, and what it cleared is open."""
         summary, stated = view.read(
@@ -62,6 +83,10 @@ class Novelty:
             self._names.update(name.upper() for one in stated if one.finding.status for name in one.finding.names)
         else:
             self._is_all_in_doubt = True
+
+
+def _summary(document: int, db: Tables) -> RecordSummary | None:
+    return db.documents.summary(document)
 
 
 def _by_name(arrivals: list[StoredArrival]) -> dict[_Name, StoredArrival]:

@@ -2,6 +2,7 @@
 
 import re
 
+from kit.caching import text_cache
 from kit.model import stated_cpes
 from kit.model.names import Naming, image_digests, last_segment, namings, plain
 from kit.model.record import Component, Finding, Target
@@ -11,11 +12,19 @@ _WORD = re.compile(r"[^\W_]+\+*#?")
 
 def loose(*parts: str | None) -> str:
     """One spelling, whatever the letter case, punctuation and trademark signs."""
-    return " ".join(_WORD.findall(plain(" ".join(filter(None, parts)))))
+    return " ".join(filter(None, map(_spelling, filter(None, parts))))
 
 
-def names_of_target(target: Target) -> set[str]:
-    return {form for name in (target.name, *target.other_names) for form in _with_and_without(name, target.supplier)}
+@text_cache(8192)
+def _spelling(name: str) -> str:
+    return " ".join(_WORD.findall(plain(name)))
+
+
+def names_of_target(target: Target, *, with_shortened: bool = True) -> set[str]:
+    """Also with its vendor in front and, `with_shortened`, without."""
+    names = set(map(loose, (target.name, *target.other_names)))
+    forms = {form for name in names for form in _with_and_without(name, target.supplier)}
+    return forms if with_shortened else {form for form in forms if form.endswith(tuple(names))}
 
 
 def bare_name(target: Target) -> str:

@@ -99,6 +99,22 @@ def test_an_industrial_advisory_is_uncertain_and_shown_in_any_case(tmp_path, nam
     assert [(match.component.name, match.uncertain) for match in found] == ([(name, doubt)] if doubt else [])
 
 
+@pytest.mark.parametrize(("purl", "expected"), [(None, 1), ("pkg:npm/%40acme/edge@1", 1), ("pkg:npm/edge@1", 0)])
+def test_a_name_without_its_vendor_is_not_each_library_of_that_name(tmp_path, purl, expected):
+    stated = advisory(flaw(known_affected=["p"]), branches=[release("p", "Acme GmbH", "Acme Edge", "all versions")])
+    assert len(reached(tmp_path, sbom(package("edge", "1", purl)), stated)) == expected
+
+
+def test_text_counts_most_of_a_long_list_of_fixed_products(site):
+    products = [product(f"part{number}-1.0") for number in range(60)]
+    site.write("a.json", advisory(flaw(fixed=[one["name"] for one in products]), full_product_names=products))
+    site.ingest()
+
+    text = site.run("find", CVE).text
+
+    assert (text.count("(a VEX statement)"), "a.json has 10 more clearing statements" in text) == (50, True)
+
+
 def lib_in_gateway(category="default_component_of", status="known_affected", purl=LIB, cpe=GATEWAY_CPE):
     products = [product("lib", purl=purl), product("g", "The box", cpe=cpe)]
     return advisory(
@@ -251,6 +267,24 @@ def test_only_who_may_speak_clears_and_a_revision_takes_it_back(site):
     assert seen == ["open", "overruled", "open"]
 
 
+def test_scan_shows_what_an_advisory_or_its_revision_made_new(site):
+    key = site.trust()
+    by_name = advisory(flaw(known_affected=["p"]), id_="CERT-7", branches=[release("p", "Acme", "Gateway", "< 3 SP1")])
+    safe, taken_back = (
+        advisory(flaw(**{status: [named]}), version=version, branches=[release("p", "Acme", "Gateway", "2.1")])
+        for status, named, version in [("fixed", "p", "1"), ("fixed", "other", "2")]
+    )
+    site.write("sbom.json", sbom(), signed_by=key)
+    site.ingest()
+    seen = []
+    for entry, document in enumerate([by_name, advisory(flaw("CVE-2031-20002"), id_="B"), safe, taken_back], 1):
+        site.write(f"a{entry}.json", document, signed_by=key)
+        site.ingest()
+        seen.append([line["match"]["state"] for line in site.json("scan", "--since", entry).lines[:-1]])
+
+    assert seen == [["open"], [], [], ["open"]]
+
+
 def test_the_check_covers_the_keys_and_removal_ends_the_findings(site):
     site.write("sbom.json", sbom())
     site.write("a.json", affecting(purl=LIB))
@@ -262,7 +296,7 @@ def test_the_check_covers_the_keys_and_removal_ends_the_findings(site):
     assert site.run("store", "remove", "a.json", "--reason", "Not ours").status == 0
 
     assert site.rows("SELECT * FROM product_keys") == []
-    assert site.run("find", CVE, "--exit-code").status == 0
+    assert site.json("find", CVE).lines[-1]["summary"]["matches"] == 0
 
 
 @pytest.mark.parametrize("zipped", [False, True])
