@@ -92,12 +92,12 @@ class View:
 
     def one_in_use(self, packages: Collection[int]) -> int | None:
         """One of them that an accepted document holds."""
-        return self.read(lambda db: db.packages.one_in_use(packages)) if packages else None
+        return self.read(lambda db: db.occurrences.one_in_use(packages)) if packages else None
 
     def documents_holding(self, packages: Collection[int]) -> list[int]:
-        blocks = self.read(lambda db: db.packages.blocks()) if packages else range(0)
+        blocks = self.read(lambda db: db.occurrences.blocks()) if packages else range(0)
         spans = _slices(blocks, max(1, _ROWS_PER_READ // max(1, len(packages))))
-        return [one for span in spans for one in self.read(lambda db: db.packages.documents_holding(packages, span))]  # noqa: B023
+        return [one for span in spans for one in self.read(lambda db: db.occurrences.documents_holding(packages, span))]  # noqa: B023
 
     def findings(
         self, file: AcceptedFile, positions: Collection[int] | None = None

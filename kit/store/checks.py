@@ -20,7 +20,7 @@ from kit.model.history import HistoryEntry
 from kit.model.record import Record
 from kit.model.summary import RecordSummary, summarize
 from kit.model.verdict import Basis, Output, Verdict
-from kit.store import schema
+from kit.store import occurrences, schema
 from kit.store.arrivals import VERDICT_COLUMNS, intact_verdict, key_of, verdict_columns
 from kit.store.database import Store
 from kit.store.documents import traits
@@ -28,7 +28,7 @@ from kit.store.erasure import ERASED
 from kit.store.feeds import RowsHasher
 from kit.store.findings import names_by_table
 from kit.store.history import RecordedRun, fingerprint
-from kit.store.packages import BLOCK, components, licenses_of, name_rows
+from kit.store.packages import components, licenses_of, name_rows
 from kit.store.pending import ArrivalHashes
 from kit.store.rows import Rows, rows_of
 from kit.store.table import Table, as_list, decoded, unpacked
@@ -38,7 +38,7 @@ Part = Literal["database", "original", "verdict", "arrival", "history", "feed", 
 _ROWS_PER_READ = 20_000
 _VERDICTS_PER_READ = 1000
 _LOOKUPS = {
-    "occurrences": ("block, package, document", "document"),
+    "occurrences": ("key", occurrences.DOCUMENT),
     "serials": ("serial, document", "document"),
     "package_names": ("name, package", "package"),
     "finding_names": ("name, document, number", "document"),
@@ -255,7 +255,7 @@ class Check:
         if not contents or (contents.present, bytes(contents.parents)) != (rows.present, rows.parents):
             return False
         present = set(contents.packages[: rows.present])
-        self._expected["occurrences"] += sum(hash((document // BLOCK, package, document)) for package in present)
+        self._expected["occurrences"] += sum(hash((occurrences.key_of(document, one),)) for one in present)
         for table, names in names_by_table(rows).items():
             self._expected[table] += sum(hash((name, document, number)) for name, number in names)
         self._expected["serials"] += sum(hash((serial, document)) for serial in rows.serials)
@@ -283,7 +283,7 @@ class Check:
                 return False
             names = name_rows([row[0] for row in rows], packages)
             self._expected["package_names"] += sum(map(hash, names))
-        last_ids = {"document": last_document, "package": last_package}
+        last_ids = {"document": last_document, occurrences.DOCUMENT: last_document, "package": last_package}
         return all(
             self._sum_of(table, columns, f"{owner} <= {last_ids[owner]}") == self._expected[table]
             for table, (columns, owner) in _LOOKUPS.items()

@@ -1,8 +1,10 @@
-"""The distinct packages of all documents, the names that they go by, and the documents that hold them."""
+"""The distinct packages of all documents, the names that they go by, and each document's list of them."""
 
+import io
 import sqlite3
 from array import array
 from collections.abc import Collection, Iterable
+from itertools import filterfalse
 from typing import NamedTuple
 from zlib import crc32
 
@@ -11,8 +13,6 @@ from kit.model.record import Component
 from kit.store.rows import Rows
 from kit.store.table import Table, as_list, damaged, decoded
 
-BLOCK = 256
-"""The documents in a block of occurrences."""
 _REMEMBERED = 100_000
 
 
@@ -28,7 +28,7 @@ class Packages(Table):
     def __init__(self, connection: sqlite3.Connection) -> None:
         super().__init__(connection)
         self._ids: dict[bytes, int] = {}
-        """Of the packages that were saved lately, by their JSON. Most of a delivery's packages are among them."""
+        """Of the packages that were saved lately, by their line of JSON. Most of a delivery's are among them."""
 
     def get(self, ids: Collection[int]) -> dict[int, Component]:
         found = self._select("id IN (SELECT value FROM json_each(?))", as_list(ids))
@@ -53,14 +53,6 @@ class Packages(Table):
         """Those that hold these ASCII letters and digits, in any case."""
         return self._column("SELECT text FROM licenses WHERE text LIKE ?", f"%{word}%")
 
-    def one_in_use(self, packages: Iterable[int]) -> int | None:
-        """One of them that an accepted document holds."""
-        query = """SELECT package FROM occurrences CROSS JOIN documents ON documents.id = document
-            WHERE block IN (SELECT value FROM json_each(?)) AND package IN (SELECT value FROM json_each(?))
-            AND EXISTS (SELECT 1 FROM arrivals WHERE arrivals.hash = documents.hash AND status = 'accepted')"""
-        row = self._row(f"{query} LIMIT 1", as_list(self.blocks()), as_list(packages))
-        return int(row[0]) if row else None
-
     def mentioning(self, word: str, ids: range) -> dict[int, Component]:
         """Among these ids, the packages with a value that holds these ASCII letters and digits, in any case."""
         return self._select("id >= ? AND id < ? AND CAST(body AS TEXT) LIKE ?", ids.start, ids.stop, f"%{word}%")
@@ -74,14 +66,6 @@ class Packages(Table):
             raise damaged()
         return dict(zip([row[0] for row in rows], components([row[2] for row in rows]), strict=True))
 
-    def blocks(self) -> range:
-        return range(self._row("SELECT coalesce(max(block), -1) FROM occurrences")[0] + 1)
-
-    def documents_holding(self, packages: Iterable[int], blocks: Iterable[int]) -> list[int]:
-        query = """SELECT DISTINCT document FROM occurrences
-            WHERE block IN (SELECT value FROM json_each(?)) AND package IN (SELECT value FROM json_each(?))"""
-        return self._column(query, as_list(blocks), as_list(packages))
-
     def contents(self, document: int) -> Contents | None:
         row = self._row("SELECT present, packages, parents FROM contents WHERE document = ?", document)
         try:
@@ -89,40 +73,39 @@ class Packages(Table):
         except (TypeError, ValueError) as error:
             raise damaged() from error
 
-    def save(self, document: int, rows: Rows) -> None:
+    def save(self, document: int, rows: Rows) -> "array[int]":
+        """Gives the ids of those that are present in it."""
         ids = array("i")
         for lines in rows.packages:
-            ids.extend(self._ids_of(lines.split(b"\n")[:-1]))
-        self._db.execute(
-            "INSERT INTO occurrences SELECT ?, value, ? FROM json_each(?)",
-            (document // BLOCK, document, as_list(sorted(set(ids[: rows.present])))),
-        )
+            ids.fromlist(self._ids_of(io.BytesIO(lines).readlines()))  # Several times as fast as `splitlines`.
         values = document, rows.present, ids.tobytes(), rows.parents
         self._db.execute("INSERT INTO contents VALUES (?, ?, ?, ?)", values)
+        return ids[: rows.present]
 
     def drop(self, document: int) -> None:
-        self._db.execute("DELETE FROM occurrences WHERE block = ? AND document = ?", (document // BLOCK, document))
         self._db.execute("DELETE FROM contents WHERE document = ?", (document,))
 
-    def _ids_of(self, bodies: list[bytes]) -> list[int]:
+    def _ids_of(self, lines: list[bytes]) -> list[int]:
         if len(self._ids) > _REMEMBERED:
             self._ids.clear()
         ids = self._ids
-        if crcs := {body: crc32(body) for body in bodies if body not in ids}:
-            query = "SELECT body, id FROM packages WHERE crc IN (SELECT value FROM json_each(?))"
-            ids.update(self._db.execute(query, (as_list(crcs.values()),)))
-            self._add([body for body in crcs if body not in ids], crcs)
-        return list(map(ids.__getitem__, bodies))
+        if unknown := dict.fromkeys(filterfalse(ids.__contains__, lines)):
+            ids.update(zip(unknown, self._stored_ids([line[:-1] for line in unknown]), strict=True))
+        return list(map(ids.__getitem__, lines))
 
-    def _add(self, bodies: list[bytes], crcs: dict[bytes, int]) -> None:
-        first = self.highest_id() + 1
-        numbers = range(first, first + len(bodies))
-        rows = zip(numbers, map(crcs.__getitem__, bodies), bodies, strict=True)
-        self._db.executemany("INSERT INTO packages VALUES (?, ?, ?)", rows)
-        packages = components(bodies)
-        self._db.executemany("INSERT INTO package_names VALUES (?, ?)", name_rows(numbers, packages))
-        self._db.executemany("INSERT OR IGNORE INTO licenses VALUES (?)", zip(licenses_of(packages)))
-        self._ids.update(zip(bodies, numbers, strict=True))
+    def _stored_ids(self, bodies: list[bytes]) -> Iterable[int]:
+        """Adds those of these distinct packages that the store lacks."""
+        crcs = dict(zip(bodies, map(crc32, bodies), strict=True))
+        query = "SELECT body, packages.id FROM json_each(?) CROSS JOIN packages ON crc = value"
+        ids = dict(self._db.execute(query, (as_list(crcs.values()),)))
+        if new := [body for body in bodies if body not in ids]:
+            first, packages = self.highest_id() + 1, components(new)
+            numbers = range(first, first + len(new))
+            self._insert_all("packages", list(zip(numbers, map(crcs.__getitem__, new), new, strict=True)))
+            self._insert_all("package_names", name_rows(numbers, packages))
+            self._db.executemany("INSERT OR IGNORE INTO licenses VALUES (?)", zip(licenses_of(packages)))
+            ids.update(zip(new, numbers, strict=True))
+        return map(ids.__getitem__, bodies)
 
 
 def components(bodies: Iterable[bytes]) -> list[Component]:

@@ -119,12 +119,8 @@ DERIVED = {
     "package_names": "(name TEXT NOT NULL, package INTEGER NOT NULL, PRIMARY KEY (name, package)) WITHOUT ROWID",
     # Each licence that any package states. Most terms are none, and this spares them a look at every package.
     "licenses": "(text TEXT PRIMARY KEY) WITHOUT ROWID",
-    # A block is a span of documents. With it in front, a commit writes to the table's end and not to every page.
-    "occurrences": """(
-        block INTEGER NOT NULL,
-        package INTEGER NOT NULL,
-        document INTEGER NOT NULL,
-        PRIMARY KEY (block, package, document)) WITHOUT ROWID""",
+    # A package and a document that holds it, as one number: see `occurrences.py`.
+    "occurrences": "(key INTEGER PRIMARY KEY)",
     # A document's packages in order, and the position of each one's parent: see `rows.py`.
     "contents": """(
         document INTEGER PRIMARY KEY REFERENCES documents,

@@ -15,6 +15,7 @@ from kit.store.feeds import Feeds
 from kit.store.findings import Findings
 from kit.store.history import History
 from kit.store.links import Links
+from kit.store.occurrences import Occurrences
 from kit.store.packages import Packages
 from kit.store.pending import PendingRecord, PendingVerdict
 from kit.store.runs import Runs
@@ -35,6 +36,7 @@ class Tables(Table):
         self.findings = Findings(connection)
         self.history = History(connection)
         self.links = Links(connection)
+        self.occurrences = Occurrences(connection)
         self.packages = Packages(connection)
         self.runs = Runs(connection)
         self.settings = Settings(connection)
@@ -70,12 +72,12 @@ class Tables(Table):
                 return
             self._drop(document)  # Another kit mapped it differently.
         document = self.documents.save(input_hash, record)
-        self.packages.save(document, record.rows)
+        self.occurrences.save(document, self.packages.save(document, record.rows))
         self.findings.save(document, record.rows)
         self.links.save(document, record.rows)
 
     def _drop(self, document: int) -> None:
-        for table in self.findings, self.links, self.packages, self.documents:
+        for table in self.findings, self.links, self.occurrences, self.packages, self.documents:
             table.drop(document)
 
     def erase(self, arrivals: Sequence[StoredArrival], verdicts: Sequence[int]) -> None:

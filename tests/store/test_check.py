@@ -66,7 +66,7 @@ def test_an_intact_store_is_not_written_to(stored):
         ("packages", "body", "index"),
         ("package_names", "name", "index"),
         ("licenses", "text", "index"),
-        ("occurrences", "package", "index"),
+        ("occurrences", "key", "index"),
         ("contents", "packages", "index"),
         ("contents", "parents", "index"),
         ("findings", "body", "index"),
