@@ -42,8 +42,11 @@ class Document(Struct, frozen=True):
     """Of the first byte or escape that was not Unicode. `data` then differs from what was received."""
 
 
-def parse(name: str, data: bytes, limits: Limits, at: str = "") -> Document:
-    """Recognise the syntax of decompressed bytes. The name counts only where the content does not tell."""
+def parse(name: str, data: bytes, limits: Limits, at: str = "", members: Members | None = None) -> Document:
+    """Recognise the syntax of decompressed bytes. The name counts only where the content does not tell.
+
+    `members` is their top level, where that is known.
+    """
     if sniff.is_workbook(name, data):
         return Document("workbook", data, at=at)
     syntax = sniff.syntax_of(data[: sniff.HEAD_BYTES])
@@ -51,7 +54,7 @@ def parse(name: str, data: bytes, limits: Limits, at: str = "") -> Document:
         syntax = _unclear_syntax(name, data, syntax)
     if syntax in ("json", "yaml"):  # Their readers find what is not Unicode, so a sound text is decoded only once.
         try:
-            return _parsed(syntax, data, limits, at)
+            return _parsed(syntax, data, limits, at, members)
         except KitError as error:
             if error.code is not Code.SCHEMA_INVALID or (mended := replaced(data, syntax))[0] is data:
                 raise
@@ -60,7 +63,7 @@ def parse(name: str, data: bytes, limits: Limits, at: str = "") -> Document:
     return replace(_parsed(syntax, mended[0], limits, at), replaced=mended[1])
 
 
-def _parsed(syntax: Syntax, data: bytes, limits: Limits, at: str) -> Document:
+def _parsed(syntax: Syntax, data: bytes, limits: Limits, at: str, members: Members | None = None) -> Document:
     if syntax == "xml":
         from kit.parsing import xmlio
 
@@ -76,7 +79,7 @@ def _parsed(syntax: Syntax, data: bytes, limits: Limits, at: str) -> Document:
         limits.check_values(2 * line_count(data), len(data))  # A line is a tag and a value.
         return Document(syntax, data, at=at)
     text = jsonio.to_utf8(data)
-    top = jsonio.parse(text, limits)
+    top = jsonio.parse(text, limits, members)
     return Document("json", text, top, at=at) if isinstance(top, dict) else Document("json", text, items=top, at=at)
 
 

@@ -49,7 +49,7 @@ def open_document(arrival: Arrival, limits: Limits) -> Opened:
         limits.check("max_document_bytes", len(arrival.data))
         content = compress.decompress(arrival.data, limits)
     with during(Stage.SCHEMA):
-        outer = document.parse(arrival.input, content, limits)
+        outer = document.parse(arrival.input, content, limits, members=arrival.members)
         envelope = open_document_envelope(outer.members, limits)
         embedded = _embedded_signature(outer)
         if outer.replaced and (envelope or isinstance(embedded, dict)):  # Other bytes would pass for the signed ones.

@@ -4,7 +4,8 @@ import codecs
 import json
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -21,6 +22,7 @@ encode = msgspec.json.Encoder(order="deterministic").encode
 encode_lines = msgspec.json.Encoder(order="deterministic").encode_lines
 _ITEMS_PER_PIECE = 2000
 _LONGEST_TOKEN = 256
+_SHORTEST_MEMBER = len('"":0,')
 
 
 def encode_in_pieces(value: Struct) -> Iterator[bytes]:
@@ -113,12 +115,18 @@ _CAUSES = [  # By the last mark before the fault, a bar, and what stands at the 
 ]
 
 
-def parse(text: bytes, limits: Limits) -> Members | list[Raw]:
-    """Check the syntax, nesting and number of values of a JSON object or array in UTF-8, and split its top level."""
+def parse(text: bytes, limits: Limits, known: Members | None = None) -> Members | list[Raw]:
+    """Check the syntax, nesting and number of values of a JSON object or array in UTF-8, and split its top level.
+
+    `known` is what `lone_object` gave for this text, which spares a second pass over it.
+    """
     marks = text.translate(None, _NOT_STRUCTURE)
     _check_values(text, marks, limits)
     if not is_utf8(text):
         raise _encoding_error(text)
+    if known:
+        _check_depth(text, marks, limits)
+        return known
     try:
         top = _top_level(text)
     except msgspec.ValidationError as error:
@@ -134,6 +142,14 @@ def parse(text: bytes, limits: Limits) -> Members | list[Raw]:
     if len(members) < len(top):  # Readers disagree on which one counts, and either choice would lose the other.
         raise syntax_error("JSON", "A top-level member occurs twice.", 1, 1)
     return members
+
+
+def lone_object(text: bytes, limits: Limits) -> Members | None:
+    """The members of a text that is one object with no repeated name. None too if it may hold too many to split."""
+    if len(text) > _SHORTEST_MEMBER * limits.max_values or not text.startswith(b"{"):
+        return None
+    found = pairs(text)
+    return members if found and len(members := dict(found)) == len(found) else None
 
 
 def pairs(text: bytes) -> list[tuple[str, Raw]]:
@@ -231,10 +247,16 @@ def _depth(marks: bytes, stop_after: int) -> int:
     return depth
 
 
+@cache
+def decoder(shape: Any) -> Callable[[Raw], Any]:
+    """Making one takes ten times as long as decoding a short value."""
+    return msgspec.json.Decoder(shape).decode
+
+
 def peek(value: Raw | None, kind: Any = str) -> Any:
     """A member's value if it has this type, else None. For telling formats apart, before validation."""
     try:
-        return None if value is None else msgspec.json.decode(value, type=kind)
+        return None if value is None else decoder(kind)(value)
     except msgspec.DecodeError:
         return None
 

@@ -14,7 +14,7 @@ from msgspec import Meta, Raw, Struct
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import Fault, FaultCode, KitError
-from kit.parsing.jsonio import Members, pointer_token
+from kit.parsing.jsonio import Members, decoder, pointer_token
 
 T = TypeVar("T")
 _ESSENTIAL = Meta(extra={"essential": True})
@@ -59,11 +59,6 @@ def decode(
 
 
 @cache
-def _decoder(shape: Any) -> Callable[[Raw], Any]:
-    return msgspec.json.Decoder(shape).decode
-
-
-@cache
 def _fields(shape: Any) -> list[tuple[msgspec.structs.FieldInfo, bool]]:
     """Each field, and whether it is essential."""
     return [(field, _ESSENTIAL in getattr(field.type, "__metadata__", ())) for field in msgspec.structs.fields(shape)]
@@ -98,7 +93,7 @@ class _Walk:
 
     def value(self, raw: Raw, shape: Any, path: str, essential: bool = True) -> Any:
         try:
-            return _decoder(shape)(raw)
+            return decoder(shape)(raw)
         except msgspec.ValidationError:
             pass
         found, choices = _json_type(raw), _choices(shape)
@@ -106,15 +101,15 @@ class _Walk:
             return self._fail(path, FaultCode.TYPE_MISMATCH, f"Expected {' or '.join(choices)}, found {found}.")
         choice = choices[found]
         if _is_struct(choice):
-            return self.fields(_decoder(Members)(raw), choice, path)
+            return self.fields(decoder(Members)(raw), choice, path)
         if found == "an object":
-            members = _decoder(Members)(raw)
+            members = decoder(Members)(raw)
             items = self._items(members.items(), get_args(choice)[1], path, essential)
             if items is _FAILED:
                 return items
             return {key: value for key, value in zip(members, items, strict=True) if value is not _FAILED}
         if found == "an array":
-            items = self._items(enumerate(_decoder(list[Raw])(raw)), get_args(choice)[0], path, essential)
+            items = self._items(enumerate(decoder(list[Raw])(raw)), get_args(choice)[0], path, essential)
             return items if items is _FAILED else get_origin(choice)(value for value in items if value is not _FAILED)
         return self._fail(path, FaultCode.FORMAT_INVALID, "The value is not one that this field allows.")
 

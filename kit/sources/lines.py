@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import msgspec
+from msgspec.structs import replace
 
 from kit.errors.exception import KitError, Stage, during
 from kit.model.arrival import Arrival
@@ -21,14 +22,18 @@ _SPREAD_OVER_LINES = re.compile(rb"\s*[{\[]\s*?\n").match
 _LINE_THEN_OBJECT = re.compile(rb"\n[ \t]*\{").search
 _FIRST_MEMBER = re.compile(rb'\s*\{\s*"([\w/.+()]{1,80})"').match
 _OF_BUILDX = b"SPDX", b"AdditionalSPDXs"
+_MEMBER_BYTES = 256
+"""The memory that it takes to keep one member of an object."""
 _PROVENANCE = "An attestation of provenance, which holds no SBOM."
 
 
 def split(whole: Arrival, limits: Limits) -> list[Arrival | KnownOutcome]:
     """One arrival for each document, or `whole` alone unless it holds several. Provenance is passed over."""
-    lines = _documents(whole, limits)
+    members = jsonio.lone_object(whole.data, limits)
+    lines = _documents(whole, limits, is_lone=bool(members))
     if len(lines) < 2:
-        return [whole]
+        is_light = members and len(members) * _MEMBER_BYTES < len(whole.data)  # An archive's arrivals may all be held.
+        return [replace(whole, members=members) if is_light else whole]
     carrier = whole if whole.side_files else whole.carrier
     names = [whole.input, *(f"{whole.input}#{number}" for number in range(2, len(lines) + 1))]
     vouching = [_only_vouches(line, limits) for line in lines]
@@ -64,18 +69,18 @@ def _only_vouches(line: bytes, limits: Limits) -> bool:
     return bool(found and found[0] and is_provenance(found[0]))
 
 
-def _documents(whole: Arrival, limits: Limits) -> list[bytes]:
+def _documents(whole: Arrival, limits: Limits, *, is_lone: bool) -> list[bytes]:
     try:
         text = jsonio.to_utf8(compress.decompress(whole.data, limits))
     except KitError as error:
         if "limit" in error.details:
             raise
         return []  # The pipeline will say what is wrong with it.
-    found = _limited(jsonio.one_after_another(text), limits)
+    found = [text] if is_lone else _limited(jsonio.one_after_another(text), limits)
     if len(found) == 1 and (built := _limited(_of_buildx(text), limits)):
         return built
     # A broken line costs only itself, under a JSON Lines name even the first.
-    if found and not _SPREAD_OVER_LINES(found[-1]) and _is_broken_lines(found[-1]):
+    if found and not is_lone and not _SPREAD_OVER_LINES(found[-1]) and _is_broken_lines(found[-1]):
         lines = _limited(filter(None, map(bytes.strip, io.BytesIO(found[-1]))), limits)
         if _named(whole) or all(line.startswith(b"{") for line in lines):
             found = _limited([*found[:-1], *lines], limits)

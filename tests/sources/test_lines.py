@@ -3,6 +3,11 @@ import json
 
 import pytest
 
+from kit.errors.exception import KitError
+from kit.ingest.mapping import open_document
+from kit.model.arrival import Arrival
+from kit.parsing.limits import Limits
+from kit.sources import lines
 from tests.documents import cyclonedx, spdx
 from tests.site import dsse, new_key, statement
 from tests.sources.packing import SBOM, in_memory, told
@@ -96,3 +101,23 @@ def test_buildx_gives_a_document_for_each_platform_and_stage(site):
         **dict.fromkeys(["one.json", "x.json", "x.json#2", "x.json#3"], "unsigned"),
         "x.json#4": "E4003",
     }
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [b"", b', "more": 1', b', "specVersion": "1.5"', b', "x": "\xff"', b', "x": ' + b"[" * 300 + b"]" * 300, b","],
+    ids=["plain", "sound", "repeated member", "not Unicode", "too deep", "broken"],
+)
+def test_the_top_level_that_splitting_kept_changes_no_outcome(ending):
+    whole = Arrival("x.json", A[:-1] + b" " * 10_000 + ending + b"}")
+
+    def outcome(arrival):
+        try:
+            return open_document(arrival, Limits()).outer
+        except KitError as error:
+            return error.code, error.faults
+
+    [kept] = lines.split(whole, Limits())
+
+    assert outcome(kept) == outcome(whole)
+    assert kept.members or ending
