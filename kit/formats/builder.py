@@ -19,6 +19,7 @@ from kit.parsing.limits import OBJECT_WEIGHT, Limits
 
 T = TypeVar("T")
 _HEX_DIGITS = b"0123456789abcdef"
+_SHORTEST_DIGEST = 8
 _LONGEST_UNMAPPED_PATH, _LONGEST_UNMAPPED_VALUE = 1024, 4096
 _VERSION_ENDINGS = "version", "Version", "versionInfo", "Release"
 """Of the members that `number_at` is asked for."""
@@ -125,9 +126,10 @@ class RecordBuilder:
         """Take pairs of an algorithm, however it is spelled, and a digest in hex."""
         kept = []
         for algorithm, digest in stated:
-            others = digest.encode().translate(None, _HEX_DIGITS)  # Twice as fast as a pattern.
-            clean = digest.strip().lower() if others else digest
-            if len(clean) >= 8 and not (others and clean.encode().translate(None, _HEX_DIGITS)):
+            # `translate` leaves what is no digit, twice as fast as a pattern finds it.
+            if len(digest) >= _SHORTEST_DIGEST and not digest.encode().translate(None, _HEX_DIGITS):
+                kept.append(_hash_prefix(algorithm) + digest)
+            elif len(clean := digest.strip().lower()) >= _SHORTEST_DIGEST and not clean.encode().strip(_HEX_DIGITS):
                 kept.append(_hash_prefix(algorithm) + clean)
             elif digest:
                 self.unmapped(at + field, "hash_invalid", digest)
@@ -151,7 +153,10 @@ class RecordBuilder:
         self._links.add(link)
 
     def _dependencies(self) -> list[Dependency]:
-        entries = [Dependency(ref=ref, depends_on=_distinct(self._edges[ref])) for ref in sorted(self._edges)]
+        edges = self._edges
+        entries = [
+            Dependency(depends_on=_distinct(on) if len(on := edges[ref]) > 1 else on, ref=ref) for ref in sorted(edges)
+        ]
         for entry in entries if self._relations else ():
             for relation, refs in self._relations.get(entry.ref, {}).items():
                 setattr(entry, relation, tuple(_distinct(refs)))
@@ -213,7 +218,7 @@ def consumed(entries: list[T] | None) -> Iterator[tuple[int, T]]:
 
 
 def _distinct(refs: list[str]) -> list[str]:
-    return sorted(set(refs)) if len(refs) > 1 else refs
+    return sorted(dict.fromkeys(refs))  # Unlike a set it keeps their order, and most are sorted already.
 
 
 def _component_order(component: Component) -> str:

@@ -85,10 +85,12 @@ class Mapper:
         self._product = findings.target(out.subject) if out.subject else None
         self._patches = {(findings.target(package), name.upper()): name for package, name in patches}
         self._used_patches: set[tuple[Target | None, str]] = set()
-        self._by_ref: defaultdict[str, dict[Target, None]] = defaultdict(dict)
+        self._by_ref: defaultdict[str, list[Component]] = defaultdict(list)
+        self._listed: dict[str, list[Target]] = {}
+        """The distinct targets of each ref that was asked for. Most packages have no finding."""
         for package in (*out.extra_components, *out.components, *filter(None, [out.subject])):
             if package.ref:
-                self._by_ref[package.ref][findings.target(package)] = None
+                self._by_ref[package.ref].append(package)
 
     def add(self, entry: Vulnerability, at: str) -> None:
         out, analysis = self._out, entry.analysis or Analysis()
@@ -152,10 +154,13 @@ class Mapper:
         link = bom_link.parse(ref)
         if link and link.serial == self._out.serial and link.ref in self._by_ref:
             ref = link.ref or ""
-        if listed := self._by_ref.get(ref):
+        if ref in self._by_ref:
+            if ref not in self._listed:
+                self._listed[ref] = list(dict.fromkeys(map(findings.target, self._by_ref[ref])))
+            listed = self._listed[ref]
             if len(listed) > 1:
                 self._out.unmapped(at, "ref_ambiguous", ref)
-            return list(listed)
+            return listed
         is_link = ref.lower().startswith(bom_link.PREFIX)
         local = ref.partition("#")[2] if is_link else ref
         named = findings.purl_target(local, ref) or findings.purl_target(unquote(local), ref)

@@ -19,7 +19,9 @@ _ENDS_IN_VERSION = re.compile(r"[-_ ]v?\d+\.\d[^-_ ]*\Z")
 _WHOLE_VERSION = re.compile(r"\d+(?:\.\d+)+[a-z]?")
 _DOTTED_VERSION = re.compile(r"\d+\.\d[\w.+~-]*")
 _FILE_VERSIONS = _DOTTED_VERSION, re.compile(r"\d+")
-may_carry_another = re.compile(rf"[-_ .:@/](?:v?\d|(?<=[.])(?i:{_ENDINGS})\s*\Z|(?<=@)[sl])|\Av\d").search
+may_carry_another = re.compile(
+    rf"[-_ .:@/v](?:(?<!v)v?\d|(?<=[.])(?i:{_ENDINGS})\s*\Z|(?<=@)[sl]|(?<=\Av)\d)"  # One class in front is fastest.
+).search
 """A quick test, which any name passes that is more than a package's, bar an image's with a word for its tag."""
 
 

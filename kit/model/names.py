@@ -19,7 +19,6 @@ _PATH = re.compile(r"\.*|(\.*|~|[A-Za-z]:)[/\\].*", re.DOTALL)
 _SOURCE_QUALIFIER = re.compile(r"[?&](?:upstream|origin)=([^&#]{1,1000})")
 SOURCE_RPM = re.compile(r"(.+)-([^-]+-[^-]+)\.(?:no)?src(?:\.rpm)?")
 _SOURCE = re.compile(r"([^@\s(]++)[@\s(]*+([^)]*+)\)?")
-_is_odd_purl = re.compile(r"[^@#]*(?:%2[5Ff]|:git/)|.*#").match
 _ANCESTOR = re.compile(r"(.+)@([^@/]+)")
 
 How = Literal["other_name", "other_purl", "module_path", "file_name", "name_with_version", "source", "ancestor"]
@@ -143,7 +142,7 @@ def indexed_names(package: Component) -> set[str]:
         or package.other_purls
         or package.ancestors
         or may_carry_another(name)
-        or (stated and (not stated.partition("@")[0].endswith(f"/{last}") or _is_odd_purl(stated)))
+        or (stated and (not (path := stated.partition("@")[0]).endswith(f"/{last}") or "#" in stated or _is_odd(path)))
         or (":" in name and (package.type == "container" or last == package.version or name.startswith("pkg:")))
     ):
         names = {one for naming in namings(package) for one in (naming.name, (naming.purl or naming).name)}
@@ -152,6 +151,10 @@ def indexed_names(package: Component) -> set[str]:
     else:
         return {index_form(name)} if last is name else {index_form(name), index_form(last)}
     return {index_form(form) for one in names for form in (one, last_segment(one))}
+
+
+def _is_odd(purl_path: str) -> bool:
+    return ":git/" in purl_path or ("%2" in purl_path and any(code in purl_path for code in ("%25", "%2F", "%2f")))
 
 
 def product_name(subject: Component | None) -> str | None:
