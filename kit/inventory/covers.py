@@ -7,6 +7,7 @@ from itertools import zip_longest
 from kit.inventory.images import IMAGE_PURLS, Image, image_of
 from kit.model import purl, stated_cpes
 from kit.model.names import pypi_spelling
+from kit.model.product_keys import vendor_of
 from kit.model.purl import Purl
 from kit.model.record import Component, Target
 from kit.model.stated_versions import is_range, takes_in
@@ -28,6 +29,7 @@ class Thing:
         self.purls = [one for one in (self.purl, *map(purl.parse, further)) if one]
         self.name = (stated.name or stated.ref or "").lower()
         self.group = (stated.group or "").lower()
+        self.vendor = vendor_of(stated.supplier)
         self.cpes = [fields for fields in map(stated_cpes.fields, stated.cpes) if fields]
         versions = [text for text in (stated.version, self.purl and self.purl.version) if text]
         pinned = (_DIGEST.search(text.lower()) for text in (*versions, self.name, stated.ref or ""))
@@ -91,7 +93,7 @@ class Thing:
             if not image.takes_in(thing.image) or (self.purl and thing.purl and _contradicts(self.purl, thing.purl)):
                 return False
             return all(self._has(v, None, thing.image.tags, in_doubt) for v in self.versions if is_range(v))
-        if not self._is(thing, by_name):
+        if not self._is(thing, by_name, in_doubt):
             return False
         return not self.versions or self.has_version_of(thing, in_doubt)
 
@@ -110,7 +112,7 @@ class Thing:
             return self.image
         return Image.named([self.name], self.versions) if "/" in self.name or ":" in self.name else None
 
-    def _is(self, thing: "Thing", by_name: bool) -> bool:
+    def _is(self, thing: "Thing", by_name: bool, in_doubt: bool) -> bool:
         if self.purl and thing.purl:
             return any(same_artifact(self.purl, one) for one in thing.purls)
         if self.purl and any(same_artifact(self.purl, one) for one in thing.purls):
@@ -119,6 +121,8 @@ class Thing:
             return any(_same_cpe(wanted, stated, thing.versions) for wanted in self.cpes for stated in thing.cpes)
         if self.purl:
             return _spells(self.purl, thing)
+        if self.is_target and not in_doubt and self.vendor and thing.vendor not in ("", self.vendor):
+            return False
         group = thing.group or ((thing.purl and thing.purl.namespace) or "").lower()
         is_namesake = (self.group and group and self.group != group) or (
             not by_name and (thing.purl or self.group != group)

@@ -95,7 +95,7 @@ class Candidate:
         if named.purl and self._thing.purl:
             return None
         # "Acme Edge" may be somebody's "Edge", but not each library of that name.
-        first, vendor = self._namings[0], product_keys.loose(target.supplier).partition(" ")[0]
+        first, vendor = self._namings[0], named.vendor
         is_vendors = vendor in product_keys.loose(self.package.purl, self.package.supplier).split()
         is_library = first.purl and first.purl.type != "generic"
         wanted = product_keys.names_of_target(target, with_shortened=is_vendors or not is_library)

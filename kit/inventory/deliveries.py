@@ -70,7 +70,11 @@ def changes_of(view: View, entry: HistoryEntry, most_compared: int | None = None
     before, after = (Products(view, moment) for moment in moments)
     arrivals = view.read(lambda db: db.arrivals.with_verdicts(verdicts))
     was, now = (
-        {_name(file): file for file in products.of_arrivals(view.read(partial(_as_it_was, arrivals, moment)))}
+        {
+            _name(file): file
+            for file in products.of_arrivals(view.read(partial(_as_it_was, arrivals, moment)))
+            if not file.is_advisory
+        }
         for products, moment in zip((before, after), moments, strict=True)
     )
     before.load(file.release.product for file in now.values())

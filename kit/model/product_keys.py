@@ -20,6 +20,11 @@ def _spelling(name: str) -> str:
     return " ".join(_WORD.findall(plain(name)))
 
 
+def vendor_of(supplier: str | None) -> str:
+    """People shorten a vendor's name to its first word."""
+    return loose(supplier).partition(" ")[0]
+
+
 def names_of_target(target: Target, *, with_shortened: bool = True) -> set[str]:
     """Also with its vendor in front and, `with_shortened`, without."""
     names = set(map(loose, (target.name, *target.other_names)))
@@ -68,8 +73,7 @@ def _identifiers(named: Component | Target) -> set[str]:
 
 
 def _with_and_without(name: str | None, supplier: str | None) -> set[str]:
-    """People shorten a vendor's name to its first word."""
     if not (name := loose(name)):
         return set()
-    vendors = {(vendor := loose(supplier)), vendor.partition(" ")[0]} - {""}
+    vendors = {loose(supplier), vendor_of(supplier)} - {""}
     return {name, *(f"{one} {name}" for one in vendors), *(name.removeprefix(f"{one} ") for one in vendors)}

@@ -9,6 +9,7 @@ import pytest
 import kit
 from kit.advisories.values import Doubt
 from tests.csaf import ADVISORY, CVE, advisory, file_hash, flaw, inside, product, release
+from tests.inventory import advised
 from tests.inventory.stores import ask, bom, package, store_of, vulnerability
 from tests.site import SHARED, as_bytes, needs_shared
 
@@ -217,6 +218,25 @@ def test_an_unreadable_range_clears_nothing(tmp_path, versions, state):
     assert match.state == state
 
 
+@pytest.mark.parametrize(("supplier", "state"), [("ACME Ltd", "overruled"), ("Birch", "open")])
+def test_a_name_does_not_clear_another_vendors_namesake(tmp_path, supplier, state):
+    tree = [release("g", "Acme, Inc.", "Gateway", "2.1")]
+    safe = advisory(flaw(known_not_affected=["g"]), id_="B", date="2026-04-01", branches=tree)
+    [match] = matches(tmp_path, sbom(supplier={"name": supplier}), affecting(purl=LIB), safe, trust_unsigned_vex=True)
+    assert match.state == state
+
+
+def test_a_feed_and_an_advisory_give_one_finding_which_is_as_sure_as_either(tmp_path):
+    here = advised.Advised(tmp_path)
+    here.deliver({"sbom.json": sbom(), "a.json": affecting("lib")})
+    here.kev(CVE)
+    [alone] = here.site.scan().matches
+    [both] = here.feed(advised.flaw(aliases=[CVE])).scan().matches
+
+    assert (alone.uncertain, alone.finding.exploited) == (Doubt.NAME, True)
+    assert (both.uncertain, both.finding.advisories) == (None, (ADVISORY, advised.GHSA))
+
+
 def revision(number, status, **changes):
     products = [product("p", purl=LIB), product("other")]
     stated = flaw(**{status: ["p"]}) if status else flaw(known_affected=["other"])
@@ -283,6 +303,16 @@ def test_scan_shows_what_an_advisory_or_its_revision_made_new(site):
         seen.append([line["match"]["state"] for line in site.json("scan", "--since", entry).lines[:-1]])
 
     assert seen == [["open"], [], [], ["open"]]
+
+
+def test_a_run_names_no_advisory_among_its_products(site):
+    site.write("sbom.json", sbom())
+    site.write("a.json", affecting(purl=LIB))
+    site.ingest()
+
+    [line] = site.json("history", 1).lines
+
+    assert [change["product"] for change in line["changes"]["products"]] == ["gateway"]
 
 
 def test_the_check_covers_the_keys_and_removal_ends_the_findings(site):
