@@ -120,7 +120,7 @@ def show_summary(console: Console, query: Query, summary: Summary, err: bool) ->
         cleared = summary.matches - summary.needing_attention
         total = f"{summary.matches:,} match{'' if summary.matches == 1 else 'es'}"
         result = f"{total} in {summary.documents:,} of {searched}"
-        result += f" ({summary.needing_attention:,} left after VEX)" if cleared else ""
+        result += f" ({summary.needing_attention:,} left after VEX and triage)" if cleared else ""
     else:
         result = f"Not found in {searched}"
     result += f"; {summary.outside_range:,} outside the version range" if summary.outside_range else ""

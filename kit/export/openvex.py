@@ -50,7 +50,7 @@ def render(view: View, as_of: str | None, author: str, ref: str | None, notify: 
         statements.append(_statement(triage, date_of(view, entry), aliases, entries))
     if held_back:
         numbers = ", ".join(map(str, dict.fromkeys(held_back)))
-        notify(f"Trivy cannot tell products apart, and others hold the same packages, so it will not apply: {numbers}.")
+        notify(f"Trivy will not apply these entries, since it would also clear other releases: {numbers}.")
         notify("`--product NAME@VERSION` writes a file that it applies, for scans of that release alone.")
     dates = (str(statement.get("timestamp", _UNDATED)) for statement in statements)
     body = {"author": author, "timestamp": as_of or max(dates), "version": 1, "tooling": f"ingest-kit {__version__}"}

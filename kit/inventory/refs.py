@@ -91,11 +91,28 @@ def _of_product(view: View, products: Products, name: str, version: str | None) 
     return [file for file in files if version in (None, file.release.version)]
 
 
+def _of_one_signer(ordered: list[ProductFile]) -> list[ProductFile]:
+    """Its releases and the unsigned ones before them, so that no other file under the name takes their place."""
+    lines = {}
+    for signer in sorted({signer for file in ordered for signer in file.signers}):
+        newest = next(file for file in ordered if signer in file.signers)
+        own = [file for file in ordered if signer in file.signers]
+        unsigned = [file for file in ordered[ordered.index(newest) :] if not file.signers]
+        for line in own, newest_first([*own, *unsigned]):
+            if len({file.release.version for file in line}) > 1:
+                lines[newest] = line
+                break
+    if len(lines) > 1:
+        raise several((f"{file.arrival.trace_id} {file.release}" for file in lines), "Several signers have releases.")
+    return next(iter(lines.values()), [])
+
+
 def two_newest(files: list[ProductFile]) -> tuple[ProductFile, ProductFile]:
     """Of a product's two newest releases, the older first: an SBOM of each, or else two reports of one kind."""
     if len(names := {file.release.product for file in files}) > 1:
         raise several(names, "Several products fit.")
     ordered = newest_first([file for file in files if not file.superseded_by and file.kind != "vex"])
+    ordered = _of_one_signer(ordered) or ordered
     versions = list(dict.fromkeys(file.release.version for file in ordered))[:2]
     if len(versions) < 2:
         remedy = "Name two documents. `ingest-kit product list --all` shows them."

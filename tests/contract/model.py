@@ -193,12 +193,12 @@ class Model:
     def corrections(self, file):
         return [other for other in self.files() if self.supersedes(other, file)]
 
-    def has_circle(self):
-        """Dates and the order of arrival contradict each other, and the rules do not say which document stays."""
+    def circle(self):
+        """The files that lead into one, where dates and the order of arrival contradict each other."""
         left = self.files()
         while last := [file for file in left if not any(self.supersedes(other, file) for other in left)]:
             left = [file for file in left if file not in last]
-        return bool(left)
+        return left
 
     def standing(self, file):
         return "retired" if self.is_retired(file) else "superseded" if self.corrections(file) else None

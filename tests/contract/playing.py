@@ -42,8 +42,11 @@ class Play:
         self._add_feed()
 
     def move(self):
+        """Documents are removed until none supersede each other in a circle, about which the rules are silent."""
         name = self.random.choices(list(_MOVES), list(_MOVES.values()))[0] if self.model.files() else "deliver"
         self.moves.append((name, getattr(self, name)()))
+        while circle := self.model.circle():
+            self.moves.append(("remove", self.remove(circle[-1].document)))
 
     def deliver(self):
         arrivals = {one.file.input: one for one in (self._arrival() for _ in range(self.random.randint(1, 3)))}
@@ -60,14 +63,15 @@ class Play:
         return list(arrivals.values())
 
     def revoke(self):
-        if key := self._one_of([key for key in self.model.keys if key not in self.model.revoked]):
+        """One key at most, since little is accepted after more."""
+        if key := None if self.model.revoked else self._one_of(self.model.keys):
             kit.trust_revoke(self.place.root, str(self.place.folder / f"{key.name}.pub"), **self._signing)
             self.site.recheck()
             self.model.revoked.add(key)
         return key
 
-    def remove(self):
-        document = self._one_of(self.model.arrivals).file.document
+    def remove(self, document=None):
+        document = document or self._one_of(self.model.arrivals).file.document
         self.site.store_remove(id_of(document), reason="It holds a secret")
         self.model.remove(document)
         return document
@@ -90,7 +94,8 @@ class Play:
         older, model = self.random.random() < 0.4, self.model
         chosen = [one for one in files if not model.is_retired(one) and (model.newer_release(one) or not older)]
         self._expect(chosen, lambda: self.site.product_retire(ref, older=older))
-        model.retired += [model.retirement(one) for one in chosen]
+        ended = [model.retirement(one) for one in chosen]
+        model.retired += [(*one[:3], other[3]) for one in ended for other in ended if one[:2] == other[:2]]
         return ref, older
 
     def restore(self):

@@ -132,8 +132,6 @@ def play(tmp_path, seed):
 def test_each_move_leaves_the_site_as_it_leaves_the_model(play):
     for _ in range(40):
         play.move()
-        if play.model.has_circle():
-            break
         check_find(play, play.random.choice(TERMS))
         check_lists(play)
     play.site.store_check(expect_history_hash=play.random.choice(play.site.history()).hash)
@@ -141,7 +139,7 @@ def test_each_move_leaves_the_site_as_it_leaves_the_model(play):
 
 @pytest.mark.parametrize("seed", [1_000_000 + seed for seed in seeds(4)])
 def test_all_commands_and_the_service_give_the_models_answers(play):
-    while len(play.moves) < 50 or play.model.has_circle():
+    for _ in range(50):
         play.move()
 
     for term in TERMS * 4:

@@ -202,3 +202,22 @@ def test_no_renaming_retires_a_release(vendors, ref, name):
         site.product_rename(ref, name)
 
     assert vendors.libraries() == ["2"]
+
+
+@pytest.mark.parametrize(
+    ("signers", "compared"),
+    [
+        (["acme", "acme", None], "12"),
+        (["acme", "acme", "birch"], "12"),
+        (["acme", None, "acme"], "13"),
+        (["acme", "acme", None, None], "12"),
+        ([None, None, "acme"], "23"),
+        (["acme", None], "12"),
+    ],
+)
+def test_no_other_file_under_the_name_takes_the_place_of_a_signers_releases_in_a_diff(vendors, signers, compared):
+    site = vendors.deliver({f"{n}.json": (release(version=f"{n}.0"), who) for n, who in enumerate(signers, 1)})
+
+    summary = site.diff("gateway").summary
+
+    assert summary.before.input[0] + summary.after.input[0] == compared
