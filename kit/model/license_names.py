@@ -18,6 +18,8 @@ Ids = frozenset[str]
 
 _PREFIX = re.compile(r"(documentref-[\w.-]+:)?(licenseref-(scancode-|fedora-|callaway-)?|suse-|custom:)")
 _WORD = re.compile(r"[0-9]+(?:\.[0-9]+)*|[^\W\d_]+|\+")
+_AT_LEAST = re.compile(r">= ?v?([0-9][0-9.]*)")
+"""As in R's `GPL (>= 2)`."""
 _FILLER = frozenset(
     {
         *("the", "license", "licenses", "licence", "licences", "version", "ver", "v", "only", "gnu", "software"),
@@ -123,6 +125,7 @@ def key(name: str) -> Key:
 
 def _words(name: str) -> Key:
     text = unicodedata.normalize("NFKC", name).casefold().strip()
+    text = _AT_LEAST.sub(r" \1+", text.replace("gnu public", "general public"))
     prefix = _PREFIX.match(text)
     words = _WORD.findall(re.sub(r"v\.?(?=[0-9])", " ", text[prefix.end() if prefix else 0 :]))
     joined = " ".join(word.removesuffix(".0") for word in words if word not in _FILLER)

@@ -11,7 +11,7 @@ from kit.model.licenses import is_expression
 _LONGEST_TEXT, _DEEPEST = 1 << 16, 40
 _LONGEST_PLAIN_NAME = 4
 """In words. Beside a longer unknown one, "or" is prose and offers no choice."""
-_NOT_STATED = {(word,) for word in ("", "noassertion", "none", "unknown")}
+_NOT_STATED = {("n", "a"), *((word,) for word in ("", "noassertion", "none", "unknown", "tbd", "unbekannt"))}
 _PART_OF_A_NAME = r"or[ _-](?:\(at your option\) )?(?:any[ -])?(?:later|newer|higher|greater|above|lesser)\b"
 _DEBIAN_AND, _OR, _AND = (
     re.compile(rf"[()]|{joint}", re.IGNORECASE)

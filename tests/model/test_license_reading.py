@@ -20,6 +20,8 @@ def shown(meaning):
     ("stated", "meant"),
     [
         ("GPLv3+", "GPL-3.0-or-later"),
+        ("GPL (>= 2)", "GPL-2.0-or-later"),
+        ("GNU Public License 3", "GPL-3.0-only"),
         ("GPLV2", "GPL-2.0-only"),
         ("GPL+", "GPL-1.0-or-later"),
         ("LGPLv2+", "LGPL-2.0-or-later|LGPL-2.1-or-later"),
@@ -91,6 +93,8 @@ CLASSPATH = "GPL-2.0-only WITH Classpath-exception-2.0"
         (["GPL-3.0"], [], "(MIT OR ISC) AND GPL-3.0", DENIED),
         (["GPL-3.0"], [], "MIT OR ISC AND GPL-3.0", None),
         (["GPL-3.0"], [], "GPL-3.0 OR NOASSERTION", DENIED),
+        (["GPL-3.0"], [], "GPL-3.0 or N/A", DENIED),
+        (["GPL-3.0"], [], "GPL-3.0 OR TBD", DENIED),
         (["GPL-3.0"], [], "GPLv3 or Commercial", None),
         (["GPL-3.0"], [], "Under GPLv3, so that you may copy it or else change it as you like", MAYBE_DENIED),
         (["GPL-3.0"], [], "GPL-2.0-or-later", None),
