@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import Fault, FaultCode, KitError
+from kit.formats import list_cells
 from kit.formats.builder import RecordBuilder
 from kit.model import licenses, purl
 from kit.model.columns import Header, Headings
@@ -18,52 +20,52 @@ ADAPTER_VERSION = "1"
 _NOT_STATED = frozenset(
     {"-", "--", "\u2013", "\u2014", "?", "n/a", "na", "n.a.", "none", "null", "unknown", "tbd", "noassertion"}
 )
-_MONTH = r"(jan|feb|m[aä]r|mrz|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
-_LOOKS_CONVERTED = re.compile(
-    rf"\d{{1,4}}\.?[- /]?{_MONTH}([- /]\d{{2,4}})?|{_MONTH}[- /]\d.*"
-    r"|(\d{1,4}/\d\d?(/\d{1,4})?|\d{4}-\d\d-\d\d|\d\d[.-]\d\d[.-]\d{4})([ T]\d\d?:.*)?"
-    r"|\d+([.,]\d+)?e[-+]\d+|\d+,\d+|#.*",
-    re.IGNORECASE,
-).fullmatch
-"""How a spreadsheet writes, as text, what it took for a date or a number."""
-_SEVERAL_VERSIONS = re.compile(r"\d\.\d.*?(\s|[,;/&])v?\d+\.\d").search
 _VERSIONS_IN_A_TITLE = 2
 """The product's and the list's own. More suggest a list whose headings we do not know."""
-_VERSION_LIKE = re.compile(r"v?\d+\.\d[\w.+~-]*").fullmatch
 _GUARD = re.compile(r"""^'(?=[\t\r\n\d]|\s*+[-=+@\uff0d\uff1d\uff0b\uff20])|(?<=[;\t])'(?=[ "]*+[-=+@])""")
 """The apostrophe that keeps a cell from being taken for a formula or a number."""
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 _IDENTIFIERS = re.compile(r"[;,\s]\s*(?=pkg:|cpe:)", re.IGNORECASE)
 
 
-def validate(out: RecordBuilder) -> list[tuple[Header, Row]]:
-    """Each entry, with the header that it stands under."""
-    headings, header, entries = Headings(out.list_columns), None, []
-    has_header, unread = False, Counter[int]()
+class Table(NamedTuple):
+    entries: list[tuple[Header, Row]]
+    """Each with the header that it stands under."""
+    unread: Counter[int]
+    """By sheet, the rows that may list components and stand under no header."""
+
+
+def validate(out: RecordBuilder) -> Table:
+    headings, headers, table = Headings(out.list_columns), list[Header](), Table([], Counter())
+    with_header, with_version, like_entries = set[int](), Counter[int](), Counter[int]()
     for row in _rows(headings, out):
-        header = header if header and header.row.sheet == row.sheet else None
-        if found := headings.header(row, is_further=header is not None):
-            _require_one_meaning(found)
-            header, has_header = found, True
-        elif header:
-            if header.row.width and max(row.cells) >= header.row.width:
+        headers = headers if headers and headers[0].row.sheet == row.sheet else []
+        if found := headings.headers(row, is_further=bool(headers)):
+            for header in (headers := found):
+                _require_one_meaning(header)
+            with_header.add(row.sheet)
+            spanned = set[int]().union(*(header.spanned for header in headers))
+        elif headers:
+            if headers[0].row.width and max(row.cells) >= headers[0].row.width:
                 cause = "This row has more cells than the header, so its columns may have shifted."
                 raise _ambiguous(row, cause, "Put a cell that holds the separator in quotation marks.")
-            entries.append((header, row))
-            out.limits.check_values(OBJECT_WEIGHT * len(entries), len(out.document.data))
-        elif any(_VERSION_LIKE(text.strip()) for text in row.cells.values()):
-            unread[row.sheet] += 1
-    if not has_header:
+            table.entries.extend((header, row) for header in headers)
+            out.limits.check_values(OBJECT_WEIGHT * len(table.entries), len(out.document.data))
+            if list_cells.is_like_an_entry(text for column, text in row.cells.items() if column not in spanned):
+                table.unread[row.sheet] += 1
+        elif any(map(list_cells.is_version_like, row.cells.values())):
+            with_version[row.sheet] += 1
+            like_entries[row.sheet] += list_cells.is_like_an_entry(row.cells.values())
+    if not with_header:
         raise KitError(
             Code.FORMAT_UNKNOWN,
             "The file is no component list: no row has headings such as Component and Version.",
             remedy="If it is one, add its headings under `listColumns` in the policy.",
         )
-    for sheet, count in unread.items():
-        if count > _VERSIONS_IN_A_TITLE:
-            out.unmapped(f"/sheets/{sheet}", "rows_unread", str(count))
-            out.partial = True
-    return entries
+    for sheet, count in with_version.items():
+        if count > _VERSIONS_IN_A_TITLE or (like_entries[sheet] and sheet not in with_header):
+            table.unread[sheet] += count
+    return table
 
 
 def _rows(headings: Headings, out: RecordBuilder) -> Iterable[Row]:
@@ -93,13 +95,29 @@ def _ambiguous(row: Row, cause: str, remedy: str) -> KitError:
     return KitError(Code.SCHEMA_INVALID, "The component list is ambiguous.", remedy=remedy, faults=[fault])
 
 
-def normalize(entries: list[tuple[Header, Row]], out: RecordBuilder) -> None:
-    products = set()
-    for header, row in entries:
+def normalize(table: Table, out: RecordBuilder) -> None:
+    products, above = set(), dict[int, Component]()
+    further: dict[int, tuple[Component, list[str]]] = {}
+    for header, row in table.entries:
         entry = _Entry(header, row)
-        if package := _package(entry, out):
+        previous = above.get(id(header))
+        if package := _package(entry, previous, out):
             (out.extra_components if entry.first("role") in ("extra", "mentioned") else out.components).append(package)
             products.add((entry.first("product"), entry.first("productversion")))
+            if list_cells.is_name(package.name):
+                above[id(header)] = package
+            if not (header.is_export or package.purl or package.cpes or entry.fits()):
+                table.unread[row.sheet] += 1
+        elif previous and not header.is_export:  # A list may give each further licence a row.
+            further.setdefault(id(previous), (previous, []))[1].extend(entry.parts("license"))
+    for package, texts in further.values():
+        package.licenses = licenses.all_terms([*package.licenses, *texts])
+    for sheet, count in sorted(table.unread.items()):
+        out.unmapped(f"/sheets/{sheet}", "rows_unread", str(count))
+    formulas = tables.unsaved_formulas(bytes(out.document.data)) if out.document.syntax == "workbook" else 0
+    if formulas:
+        out.unmapped("/sheets", "formulas_unsaved", str(formulas))
+    out.partial = bool(table.unread or formulas)
     # Our export of a report, or of VEX, lists only what findings name.
     out.inventory = bool(out.components) or not out.extra_components
     if len(products) == 1 and (product := products.pop())[0]:
@@ -128,10 +146,36 @@ class _Entry:
         return (self._text(columns[0]) or None) if columns else None
 
     def names(self) -> list[str]:
-        """A cell may list several, one on each line."""
-        cells = (self.row.cells.get(column, "") for column in self.header.columns.get("name", ()))
-        lines = (line.strip() for text in cells if "\n" in text for line in text.splitlines())
-        return [*self.all("name"), *filter(None, lines)]
+        columns, supplier = self.header.columns.get("name", []), self.first("supplier")
+        cells = (self.row.cells.get(column, "") for column in columns)
+        stated = [*self.all("name"), *filter(list_cells.is_name, map(self._text, self.header.further_names))]
+        listed = (name for text in cells for name in list_cells.names_in(text))
+        return [form for name in (*stated, *listed) for form in list_cells.spellings(name, supplier)]
+
+    def indented_name(self) -> str | None:
+        """A part may stand one or more columns to the right, under no heading."""
+        column = self.header.columns.get("name", [-1])[0]
+        beside = min((other for other in self.row.cells if other > column), default=None)
+        return None if beside is None or beside in self.header.row.cells else self._text(beside)
+
+    def fits(self) -> bool:
+        """False if its cells seem to stand in other columns than the header says."""
+        if not list_cells.is_name(self.first("name") or ""):
+            return False
+        version = next(iter(self.all("version")), "0")
+        return any(map(str.isdigit, version)) or not any(map(list_cells.is_version_like, self.row.cells.values()))
+
+    def is_uncertain(self, version: str) -> bool:
+        header, row, column = self.header, self.row, self.header.columns["version"][0]
+        if column in row.converted or (self.first("versionuncertain") or "false").lower() != "false":
+            return True
+        if any(self._text(other) not in ("", version) for other in header.further_versions):
+            return True
+        if (row.width or 0) > (header.row.width or 0) and (version + self._text(column + 1)).isdigit():
+            return True  # A decimal comma outside quotation marks.
+        if "\n" in row.cells[column].strip() or list_cells.is_no_single_version(version):
+            return True
+        return row.width is not None and list_cells.looks_converted(version)
 
     def parts(self, meaning: str) -> Iterator[str]:
         return (part.strip() for text in self.all(meaning) for part in text.split(";") if part.strip())
@@ -144,17 +188,19 @@ class _Entry:
         return (part.rstrip(";, ") for text in self.all(meaning) for part in _IDENTIFIERS.split(text))
 
 
-def _package(entry: _Entry, out: RecordBuilder) -> Component | None:
+def _package(entry: _Entry, previous: Component | None, out: RecordBuilder) -> Component | None:
     at, name, version = _at(entry.row), entry.first("name"), entry.first("version")
     version = None if version and version.lower() in _NOT_STATED and not entry.header.is_export else version
     purls = [found for text in entry.identifiers("purl", "pkg:") if (found := out.purl(text, at, "/purl"))]
-    cpes, names = entry.identifiers("cpe", "cpe:"), entry.names()
+    cpes, names = entry.identifiers("cpe", "cpe:"), [] if entry.header.is_export else entry.names()
     if not (version or purls or cpes or any(map(str.isalnum, name or ""))):
         return None  # A remark, or a rule.
     stated = purl.parse(purls[0]) if purls else None
-    is_uncertain = bool(version) and _is_uncertain(version or "", entry)
+    is_uncertain = bool(version) and entry.is_uncertain(version or "")
     if is_uncertain:
         out.unmapped(f"{at}/version", "version_uncertain", version or "")
+    if not (stated or entry.header.is_export or any(map(str.isalnum, name or ""))):  # Empty, or a ditto mark.
+        names += filter(None, [entry.indented_name() or (previous.name if previous else None)])
     if not name:
         name = stated.name if stated else out.name_missing(None, f"{at}/name")
     return Component(
@@ -163,7 +209,7 @@ def _package(entry: _Entry, out: RecordBuilder) -> Component | None:
         hashes=out.hashes([text.partition(":")[::2] for text in entry.parts("hashes")], at, "/hashes"),
         licenses=licenses.all_terms(entry.parts("license")),
         name=name,
-        other_names=() if entry.header.is_export else tuple(sorted(set(names) - {name})),
+        other_names=tuple(sorted(set(names) - {name})),
         other_purls=tuple(sorted(set(purls[1:]) - {purls[0]})) if purls else (),
         purl=purls[0] if purls else None,
         supplier=next(iter(entry.all("supplier")), None),
@@ -171,10 +217,3 @@ def _package(entry: _Entry, out: RecordBuilder) -> Component | None:
         version=version or (stated.version if stated and not entry.header.is_export else None),
         version_uncertain=is_uncertain,
     )
-
-
-def _is_uncertain(version: str, entry: _Entry) -> bool:
-    if entry.header.columns["version"][0] in entry.row.converted:
-        return True
-    start, is_text_file = version[:100], entry.row.width is not None
-    return bool(_SEVERAL_VERSIONS(start) or (is_text_file and _LOOKS_CONVERTED(start)))

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from kit.model.policy import ListColumns
 from kit.parsing import tables
@@ -14,28 +14,36 @@ from kit.parsing.tables import Row
 
 _HEAD_BYTES = 1 << 16
 _LONGEST_HEADING = 100
-_CHOSEN, _EXACT, _USUAL, _LOOSE = range(4)
+_CHOSEN, _EXACT, _USUAL, _QUALIFIED, _LOOSE = range(5)
 """How surely a heading has its meaning. The policy's come first."""
 _THINGS = "component|package|library|software|software component|oss|oss component|soup|soup item|dependency|module"
 _HEADINGS = {
-    ("name", _EXACT): "|".join(f"{thing} name" for thing in _THINGS.split("|")) + "|name of component",
-    ("name", _USUAL): "name|component|components|package|packages|library|software|software component|oss component",
-    ("name", _LOOSE): "product|product name|module|dependency|soup|soup item|oss|artifact|artifact id|komponente",
+    ("name", _EXACT): "|".join(f"{thing} name" for thing in _THINGS.split("|")) + "|name of component|"
+    "komponentenname|paketname|softwarename",
+    ("name", _USUAL): "name|component|components|package|packages|library|software|software component|oss component|"
+    "komponente|softwarekomponente|bibliothek|paket|softwarepaket|fremdsoftware",
+    ("name", _LOOSE): "product|product name|module|dependency|soup|soup item|oss|artifact|artifact id|produkt|"
+    "produktname|modul|bezeichnung",
     ("version", _EXACT): "|".join(f"{thing} version" for thing in _THINGS.split("|")) + "|component version name",
     ("version", _USUAL): "version|versions|ver|version number|version no|version string|version info|installed version|"
-    "current version|used version|version used|version in use|version of the component",
-    ("version", _LOOSE): "product version|release|revision",
+    "current version|used version|version used|version in use|version of the component|versionsnummer|versionsnr|"
+    "versionsstand",
+    ("version", _LOOSE): "product version|produktversion|release|revision",
     ("supplier", _USUAL): "supplier|supplier name|component supplier|package supplier|lieferant",
     ("supplier", _LOOSE): "manufacturer|manufacturer name|vendor|vendor name|publisher|producer|hersteller",
     ("license", _USUAL): "license|licenses|license name|license names|license id|license type|license expression|"
-    "spdx license|declared license|license declared|concluded license|license concluded|lizenz",
+    "spdx license|declared license|license declared|concluded license|license concluded|lizenz|lizenzen|"
+    "lizenztyp|lizenzart",
     ("purl", _USUAL): "purl|purls|package url",
     ("cpe", _USUAL): "cpe|cpes|cpe 2.3|cpe 2.2|cpe name|cpe id",
     ("identifier", _USUAL): "identifier|unique identifier|unique identifiers|other unique identifiers",
     ("group", _USUAL): "group id",
 }
 _OF_OUR_EXPORT = "group", "type", "hashes", "role", "product", "productversion", "inputhash"
-_NOT_SPELLING = re.compile(r"\(.*?\)|[\W_]+")
+_NOT_SPELLING = re.compile(r"\(.*?\)|[\W_]")
+_QUALIFIERS = re.compile(r"\A(?:thirdparty|3rdparty|opensource|f?oss|c?ots|soup|software|sw|external|included|used)+")
+_OF_ANOTHER_VERSION = re.compile(r"\(.*?(?:latest|new|avail|fix|target|plan|prev|old|min|max|neu|product)", re.I).search
+_PRODUCT = "product", "produkt"
 _IS_VALUE = re.compile(r"\s*(v?\d|pkg:|cpe:|b3:)", re.IGNORECASE).match
 
 
@@ -54,6 +62,12 @@ class Header(NamedTuple):
     rivals: dict[str, list[int]]
     """For the name and the version: the columns that are equally sure to hold it, if there are several."""
     is_export: bool
+    further_versions: list[int]
+    """Columns that may hold the version instead."""
+    further_names: list[int]
+    """Columns with unknown headings that may hold the name, where its own heading may mean the product."""
+    spanned: set[int]
+    """The columns of the table. Others stand beyond an empty one, or under no heading."""
 
 
 class Headings:
@@ -65,30 +79,56 @@ class Headings:
         }
 
     def _meaning(self, heading: str) -> tuple[str, int] | None:
-        chosen = self._chosen.get(_key(heading, with_remarks=True)) if self._chosen else None
-        return chosen or _MEANINGS.get(_key(heading))
-
-    def header(self, row: Row, *, is_further: bool = False) -> Header | None:
-        """None unless the row heads a component list. A further one must be told from a package called `purl`."""
-        cells = row.cells
-        if is_further and any(_IS_VALUE(text) and not self._meaning(text) for text in cells.values()):
+        if self._chosen and (chosen := self._chosen.get(_key(heading, with_remarks=True))):
+            return chosen
+        key, has_remark = _key(heading), "(" in heading
+        if not (found := _MEANINGS.get(key) or _without_qualifiers(key)):
             return None
-        ranked: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        if has_remark and found[0] == "version" and _OF_ANOTHER_VERSION(heading[:_LONGEST_HEADING]):
+            return None
+        return (found[0], max(found[1], _QUALIFIED)) if has_remark else found
+
+    def headers(self, row: Row, *, is_further: bool = False) -> list[Header]:
+        """Of the lists that the row heads, side by side. A further one must be told from a package called `purl`."""
+        if is_further and any(_IS_VALUE(text) and not self._meaning(text) for text in row.cells.values()):
+            return []
+        if not (whole := self._header(row, 1 + is_further)):
+            return []
+        parts = (self._header(replace(row, cells=cells), 2) for cells in _blocks(row.cells))
+        lists = [part for part in parts if part and {"name", "version"} <= part.columns.keys()]
+        return lists if lists[1:] else [whole]
+
+    def _header(self, row: Row, fewest: int) -> Header | None:
+        cells, ranked = row.cells, defaultdict[str, list[tuple[int, int]]](list)
         for column, text in cells.items():
             if found := self._meaning(text):
                 ranked[found[0]].append((found[1], column))
-        if len(ranked) < 1 + is_further or not _heads_a_list(cells, ranked):
+        if len(ranked) < fewest or not _heads_a_list(cells, ranked):
             return None
-        columns = {meaning: [column for _, column in sorted(found)] for meaning, found in ranked.items()}
+        known = {column for found in ranked.values() for _, column in found}
+        keys = {column: _key(text) for column, text in cells.items()}
+        name_rank, name = min(ranked.get("name", [(_CHOSEN, -1)]))
+        if name in keys and not keys[name].startswith(_PRODUCT):  # Then a product's version is no package's.
+            ranked["version"] = [v for v in ranked["version"] if v[0] == _CHOSEN or not keys[v[1]].startswith(_PRODUCT)]
+        columns = {meaning: [column for _, column in sorted(found)] for meaning, found in ranked.items() if found}
         surest = {meaning: _surest(ranked[meaning]) for meaning in ("name", "version") if meaning in columns}
-        keys = {_key(text): column for column, text in cells.items()}
-        is_export = all(key in keys for key in _OF_OUR_EXPORT)
-        if is_export:
-            columns |= {key: [keys[key]] for key in _OF_OUR_EXPORT}
-        return Header(row, columns, {meaning: found for meaning, found in surest.items() if found[1:]}, is_export)
+        by_key = {key: column for column, key in keys.items()}
+        if is_export := all(key in by_key for key in _OF_OUR_EXPORT):
+            columns |= {key: [by_key[key]] for key in (*_OF_OUR_EXPORT, "versionuncertain") if key in by_key}
+        first, *others = sorted(ranked["version"]) or [(_CHOSEN, -1)]
+        is_settled = first[0] == _CHOSEN or keys[first[1]] == keys.get(name, "").removesuffix("name") + "version"
+        return Header(
+            row,
+            columns,
+            {meaning: found for meaning, found in surest.items() if found[1:]},
+            is_export,
+            [column for rank, column in others if rank != _LOOSE and not is_settled],
+            [column for column in cells if name_rank == _LOOSE and column < first[1] and column not in known],
+            {column for block in _blocks(cells) if not known.isdisjoint(block) for column in block},
+        )
 
     def first(self, rows: Iterable[Row]) -> Header | None:
-        return next(filter(None, map(self.header, rows)), None)
+        return next(filter(None, (self._header(row, 1) for row in rows)), None)
 
     def delimiter(self, text: bytes) -> str | None:
         """The one under which the start of the text has a header, and the most known headings."""
@@ -98,6 +138,19 @@ class Headings:
             if header := self.first(islice(tables.text_rows(head, delimiter, strict=False), 1000)):
                 found.append((-len(header.columns), -len(header.row.cells), len(found), delimiter))
         return min(found)[-1] if found else None
+
+
+def _without_qualifiers(key: str) -> tuple[str, int] | None:
+    """As in `Third-party component` and `OTS software`."""
+    bare = _QUALIFIERS.sub("", key)
+    found = _MEANINGS.get(bare or ("software" if key.endswith(("software", "sw")) else ""))
+    return (found[0], _QUALIFIED if found[0] == "name" else max(found[1], _QUALIFIED)) if found else None
+
+
+def _blocks(cells: dict[int, str]) -> list[dict[int, str]]:
+    """Each run of cells between empty ones."""
+    runs = groupby(enumerate(sorted(cells)), key=lambda pair: pair[1] - pair[0])
+    return [{column: cells[column] for _, column in run} for _, run in runs]
 
 
 def _surest(ranked: list[tuple[int, int]]) -> list[int]:

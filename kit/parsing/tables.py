@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import sys
 from collections.abc import Iterator
 
@@ -17,6 +18,7 @@ DELIMITERS = ",", ";", "\t", "|"
 MOST_CELLS = 1 << 24
 """Between the first and the last cell of each sheet, empty ones included. A full `.xls` sheet has this many."""
 _MOST_TEXT = 128 * MIB
+_UNSAVED_FORMULA = re.compile(rb'<c(?: [rs]="\w+"| t="n")*+><f\b[^<]*+(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 _SAVE_AS_CSV = "Save the sheet that holds the list as CSV, and ingest that."
 
 
@@ -71,6 +73,21 @@ def workbook_rows(data: bytes, limits: Limits) -> list[Row]:
         raise ChildProcessError
     limits.check_values(done.stdout.count(b'": "'), len(data))
     return msgspec.json.Decoder(Row).decode_lines(done.stdout)
+
+
+def unsaved_formulas(workbook: bytes) -> int:
+    """Programs that write `.xlsx` work out no values, and such a cell reads as empty."""
+    import zipfile
+    import zlib
+
+    if not workbook.startswith(b"PK"):
+        return 0
+    try:
+        with zipfile.ZipFile(io.BytesIO(workbook)) as book:
+            sheets = (name for name in set(book.namelist()) if name.startswith("xl/worksheets/"))
+            return sum(1 for name in sheets for _ in _UNSAVED_FORMULA.finditer(book.read(name)))
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+        raise _damaged() from error
 
 
 def _check_expansion(data: bytes, limits: Limits) -> None:

@@ -120,6 +120,94 @@ def test_a_sheet_of_versions_under_no_header_is_reported():
     assert (record["partial"], unmapped(record)) == (True, [("/sheets/2", "rows_unread", "3")])
 
 
+LIST = [["Component", "Version", "License"], ["zlib", "1.3.1", "Zlib"]]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Component (name);Version (as shipped);Version (latest)\nlib;1.2.0;9.0.0",
+        "Product;Third-party component;Version\nPump;lib;1.2.0",
+        "Module;OTS software;Version\nUI;lib;1.2.0",
+        "Component;Product version;OSS ver.\nlib;9.0.0;1.2.0",
+        "Component name;Version;Component version\nlib;9.0.0;1.2.0",
+        "Nr.;Bezeichnung;Versionsnummer;Hersteller\n1;lib;1.2.0;Acme",
+        "Produkt;Bibliothek;Version\nPumpe;lib;1.2.0",
+    ],
+)
+def test_the_right_columns_are_read(rows):
+    record = accepted(rows, "a.csv")
+
+    assert (listed(record), record["unmapped"]) == ([("lib", "1.2.0")], [])
+
+
+def test_lists_may_stand_side_by_side():
+    rows = [["Component name", "Version", "", "Library", "Version"], ["a", "1.0", "", "b", "2.0"], ["c", "3.0"]]
+
+    assert listed(accepted(xlsx(rows), "a.xlsx")) == [("a", "1.0"), ("b", "2.0"), ("c", "3.0")]
+
+
+def test_further_licences_may_have_rows_of_their_own():
+    rows = [["Component", "Version", "Open source license"], ["a", "1.0", "MIT"], ["", "", "GPL-3.0-only"]]
+
+    assert accepted(xlsx(rows), "a.xlsx")["components"][0]["licenses"] == ["GPL-3.0-only", "MIT"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Component;Version\nApache Commons Text;1.2.0",
+        "Component;Version;Vendor\nAcme commons-text;1.2.0;Acme Inc.",
+        "Component;Version\nzlib, commons-text;1.2.0",
+        "Component;Version\ncommons-text (patched);1.2.0",
+        "Component;Version\ncommons-text;9.0.0\n;1.2.0",
+        "Component;;Version\nTomcat;;9.0.0\n;commons-text;1.2.0",
+        "Product;Item;Version\nPump;commons-text;1.2.0",
+        "Component;Product version\ncommons-text;9.0.0",
+        "Component;Version;Software version\ncommons-text;1.2.0;9.0.0",
+        "Component;Version\ncommons-text;1.1+",
+        "Component;Version\ncommons-text;1.1-1.4",
+        "Component;Version\ncommons-text;46063",
+        "Component,Version,Notes,More\ncommons-text,1,2,,",
+    ],
+)
+def test_a_package_is_found_as_people_write_it(site, rows):
+    site.write("a.csv", rows)
+    site.ingest()
+
+    assert site.run("find", "commons-text", "--version", ">= 1.2, < 1.3", "--exit-code").status == 20
+
+
+def without_values(book):
+    """As a program that works out no formulas saves it."""
+    with zipfile.ZipFile(io.BytesIO(book)) as members:
+        return zipped({name: members.read(name).replace(b"</f><v>0</v>", b"</f><v/>") for name in members.namelist()})
+
+
+READ_IN_PART = {
+    "short sheet": xlsx(LIST, [["Werkzeug", "Stand"], ["lib", "1.2.0"]]),
+    "table below": xlsx([*LIST, [], ["No", "Tool", "State"], [1, "lib", "1.2.0"]]),
+    "table beside": xlsx([[*LIST[0], "", "Tool", "State"], [*LIST[1], "", "lib", "1.2.0"]]),
+    "shifted row": xlsx([*LIST, ["Acme", "lib", "1.2.0"]]),
+    "formula saved as 0": xlsx([*LIST, ["=Z1", "1.2.0"]]),
+    "formula without a value": without_values(xlsx([*LIST, ["=Z1", "=Z2"]])),
+}
+
+
+@pytest.mark.parametrize("case", READ_IN_PART)
+def test_rows_that_were_not_understood_give_no_all_clear(site, case):
+    site.write("a.xlsx", READ_IN_PART[case])
+    site.ingest()
+
+    assert site.run("find", "lib", "--exit-code").status == 21
+
+
+def test_a_cover_sheet_and_a_column_of_newer_versions_leave_no_gap():
+    rows = [[*LIST[0], "Latest"], [*LIST[1], "1.4.0"], ["v8", "n/a", "", "12.1"], ["Tools"], LIST[0], ["a", "main"]]
+
+    assert accepted(xlsx([["Pump"], ["Firmware version:", "3.0.1"]], rows), "a.xlsx")["unmapped"] == []
+
+
 def test_a_list_without_versions_identifies_little():
     result, _ = judge("Component,Manufacturer\nzlib,Acme\n", "a.csv")
 
