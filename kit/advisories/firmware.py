@@ -96,7 +96,7 @@ def match(package: Component, provider: CpeProvider) -> Outcome:
 
 def _stated(package: Component) -> list[Cpe]:
     """Where a CPE names no version, the component's own counts."""
-    own = "" if package.version_uncertain else (package.version or "").lower()
+    own = (package.sure_version or "").lower()
     cpes = filter(None, map(parse_cpe, package.cpes))
     return list(dict.fromkeys(_with_update(cpe._replace(version=plain(cpe.version or own))) for cpe in cpes))
 

@@ -100,7 +100,7 @@ def _language_name(package: Component, stated: Purl) -> str | None:
 
 def _version(package: Component, stated: Purl) -> str:
     """The purl's, unless the package's own says more."""
-    in_purl, own = plain(stated.version or ""), plain(package.version or "")
+    in_purl, own = plain(stated.version or ""), plain(package.sure_version or "")
     if stated.type == "golang":  # As in "go1.22.4 X:boringcrypto".
         in_purl, own = in_purl.partition(" ")[0], own.partition(" ")[0]
     says_more = without_epoch(own) == in_purl or (

@@ -31,6 +31,7 @@ _CAVEATS: dict[Caveat, str] = {
     "one_without_findings": "One document states no vulnerabilities, and may not have been scanned.",
     "licenses_not_compared": "Licences were not compared, since one document states none.",
     "files_not_compared": "Entries for files and the operating system were not compared, since the formats differ.",
+    "uncertain_versions": "A list holds uncertain versions: two that look alike, such as 2.1 and 2.1, may differ.",
 }
 
 

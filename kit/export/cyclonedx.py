@@ -179,6 +179,8 @@ def _component(package: Component, ref: str, *, is_subject: bool = False) -> Jso
         unfit.append(("type", package.type))
     if package.version != _version(package.version):
         unfit.append(("version", package.version or ""))
+    if package.version_uncertain:
+        unfit.append(("versionUncertain", "true"))
     # The schema has room for one CPE. Syft's property is the one place where a tool looks for more.
     more_cpes = [{"name": "syft:cpe23", "value": cpe} for cpe in package.cpes[1:]]
     return {"name": package.name} | stated(

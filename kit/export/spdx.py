@@ -8,7 +8,7 @@ from kit.export import os_packages
 from kit.export.fields import HASH_NAMES, Json, stated
 from kit.export.identity import Refs, UniqueNames, document_uuid
 from kit.export.license_list import all_of, is_official_expression, is_own_id
-from kit.formats.spdx_names import is_archive
+from kit.formats.spdx_names import VERSION_UNCERTAIN, is_archive
 from kit.model import licenses
 from kit.model.record import Component, Link, LinkRelation, Record
 from kit.parsing import jsonio
@@ -176,6 +176,13 @@ class _LicenseNames:
         return [{"licenseId": name, "name": text, "extractedText": text} for name, text in self._defined.items()]
 
 
+def _source_info(package: Component) -> str | None:
+    if package.version_uncertain:
+        return VERSION_UNCERTAIN
+    source = package.source
+    return f"built package from: {source.name} {source.version or ''}".rstrip() if source else None
+
+
 def _package(package: Component, ref: str, names: _LicenseNames) -> Json:
     checksums, unfit = [], []
     for text in package.hashes:
@@ -188,7 +195,6 @@ def _package(package: Component, ref: str, names: _LicenseNames) -> Json:
     file_name = next(filter(is_archive, package.other_names), None)
     unfit += [f"Also named: {name}" for name in package.other_names if name != file_name]
     unfit += [f"Forked from: {ancestor}" for ancestor in package.ancestors]
-    source = package.source
     # Syft takes a described file for the thing scanned, and would not list it.
     purpose = None if package.purl and package.type == "file" else _PURPOSES.get(package.type or "")
     if package.type and not purpose:
@@ -200,7 +206,7 @@ def _package(package: Component, ref: str, names: _LicenseNames) -> Json:
             "SPDXID": ref,
             "versionInfo": package.version,
             "packageFileName": file_name,
-            "sourceInfo": source and f"built package from: {source.name} {source.version or ''}".rstrip(),
+            "sourceInfo": _source_info(package),
             "supplier": f"Organization: {package.supplier}" if package.supplier else _UNKNOWN,  # Syft needs one.
             "downloadLocation": _UNKNOWN,
             "licenseConcluded": _UNKNOWN,

@@ -32,10 +32,12 @@ def render(record: Record, input_hash: str, states: Sequence[State] = ()) -> byt
             rows[ref] = package, "mentioned"
         findings[ref][_described(finding, state)] = None
     product = (subject.name, subject.version) if subject else (None, None)
+    has_doubt = any(package.version_uncertain for package, _ in rows.values())
     return csv_bytes(
-        HEADER,
+        (*HEADER, "versionUncertain") if has_doubt else HEADER,
         (
             (*_cells(package), _joined(*findings.get(ref, ())), role, *product, input_hash)
+            + ((str(package.version_uncertain).lower(),) if has_doubt else ())
             for ref, (package, role) in rows.items()
         ),
     )

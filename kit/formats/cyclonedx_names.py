@@ -15,9 +15,10 @@ _CPE, _TRIVY, _SYFT = "syft:cpe23", "aquasecurity:trivy:", "syft:metadata:"
 _PATHS = f"{_TRIVY}FilePath", f"{_SYFT}virtualPath"
 _ARCHIVES = ".jar", ".war", ".ear", ".aar", ".hpi", ".jpi", ".whl", ".egg", ".gem", ".nupkg"
 _NAMING = re.compile(
-    rb'"(?:syft:(?:cpe23|metadata:(?:source|origin|modul|virtualP))|aquasecurity:trivy:(?:Src|Repo|Ima|FileP))'
+    rb'"(?:syft:(?:cpe23|metadata:(?:source|origin|modul|virtualP))|aquasecurity:trivy:(?:Src|Repo|Ima|FileP)'
+    rb"|ingest-kit:v)"
 )
-_OTHER_NAMING = re.compile(rb'"(?:syft:metadata:(?:source|origin|modul|virtualP)|aquasecurity:trivy:)')
+_OTHER_NAMING = re.compile(rb'"(?:syft:metadata:(?:source|origin|modul|virtualP)|aquasecurity:trivy:|ingest-kit:v)')
 
 
 class Property(Struct, gc=False):
@@ -101,6 +102,7 @@ def add_properties(package: Component, raw: Raw, at: str, out: RecordBuilder) ->
     by_name = dict(stated)
     package.source = _source(by_name)
     package.module = by_name.get(f"{_SYFT}modularityLabel")
+    package.version_uncertain = by_name.get("ingest-kit:versionUncertain") == "true"
     _add_names(package, [_archive(value) for name, value in stated if name in _PATHS])
     if package.type == "container":
         _add_image(package, stated, at, out)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from kit.caching import text_cache
 from kit.formats.builder import RecordBuilder, consumed
 from kit.formats.parties import party, tool
-from kit.formats.spdx_names import file_names, source_in
+from kit.formats.spdx_names import VERSION_UNCERTAIN, file_names, source_in
 from kit.formats.spdx_relationships import GENERATED_FROM, OTHER, Meaning, Relationships
 from kit.formats.versions import Versions
 from kit.model import record as model
@@ -203,6 +203,7 @@ def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
         supplier=party(entry.supplier),
         type=entry.primary_package_purpose and entry.primary_package_purpose.lower().replace("_", "-"),
         version=version,
+        version_uncertain=entry.source_info == VERSION_UNCERTAIN,
     )
 
 

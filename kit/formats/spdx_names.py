@@ -5,6 +5,8 @@ import re
 from kit.model.licenses import NO_ASSERTION
 from kit.model.record import SourcePackage
 
+VERSION_UNCERTAIN = "The version comes from a spreadsheet, and may not be what was typed."
+"""The `sourceInfo` of such a package in our export."""
 _BUILT_FROM = re.compile(r"built package from: *(\S+)(?: +(\S+))?")
 _ARCHIVES = (
     *(".jar", ".war", ".ear", ".aar", ".hpi", ".jpi", ".whl", ".egg", ".gem", ".nupkg", ".crate", ".conda"),

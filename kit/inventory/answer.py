@@ -82,6 +82,12 @@ class Package(Output, gc=False):
     purl: str | None
     group: str | None = None
     licenses: tuple[str, ...] = ()
+    version_uncertain: bool = False
+
+    @classmethod
+    def of(cls, package: Component) -> "Package":
+        stated = package.version, package.purl, package.group, package.licenses, package.version_uncertain
+        return cls(package.name or None, *stated)
 
 
 class Statement(Output):

@@ -56,7 +56,7 @@ class Asking:
         self, placed: ProductFile, file: AcceptedFile, position: int, package: Component, matched_by: TermKind
     ) -> Match:
         arrival, subject = file.arrival, Subject.of(file.summary.subject)
-        shown = Package(package.name or None, package.version, package.purl, package.group, package.licenses)
+        shown = Package.of(package)
         origin, path = (arrival.input, arrival.input_hash), self._view.path(file, position)
         match = Match(*origin, subject, shown, arrival.provenance, matched_by, path)
         match.release, match.newer_release, match.standing = placed.release, placed.newer_release, placed.standing

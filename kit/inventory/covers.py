@@ -18,6 +18,8 @@ Key = tuple[object, ...]
 _DIGEST = re.compile(r"(?:^|@)((?:sha|blake|md)[0-9a-z-]+:[0-9a-f]{8,})\Z")
 _NUMBER = re.compile(r"[1-9][0-9]*")
 _SELECTING = "classifier", "type", "tag"
+_UNCERTAIN = ("?",)
+"""In a key, for a version that may be any."""
 
 
 class Thing:
@@ -31,7 +33,9 @@ class Thing:
         self.group = (stated.group or "").lower()
         self.vendor = vendor_of(stated.supplier)
         self.cpes = [fields for fields in map(stated_cpes.fields, stated.cpes) if fields]
-        versions = [text for text in (stated.version, self.purl and self.purl.version) if text]
+        own = stated.sure_version if isinstance(stated, Component) else stated.version
+        versions = [text for text in (own, self.purl and self.purl.version) if text]
+        self.is_uncertain = own != stated.version and not versions
         pinned = (_DIGEST.search(text.lower()) for text in (*versions, self.name, stated.ref or ""))
         self.digests = {*stated.hashes, *(found[1] for found in pinned if found)}
         epoch = dict(self.purl.qualifiers).get("epoch") if self.purl else None
@@ -51,9 +55,10 @@ class Thing:
     def hashed_with(self) -> set[str]:
         return {digest.partition(":")[0] for digest in self.digests}
 
-    def keys_naming(self) -> set[Key]:
+    def keys_naming(self, in_doubt: bool) -> set[Key]:
         """Whatever it covers has one of these among its `keys`."""
         exact: list[Key | None] = [_coarse(version) for version in self.versions if not is_range(version)]
+        uncertain = [_UNCERTAIN] if in_doubt else []
         names: list[Key] = [("name", self.name)]
         if self.purl:
             names = [_package(self.purl), ("without purl", self.purl.name.lower())]
@@ -61,10 +66,10 @@ class Thing:
         if (image := self._as_image()) and not self.digests:
             keys |= {("image", name, tag) for name in image.names for tag in image.tags or [None]}
         if exact or not self.digests:
-            keys |= {(name, version) for name in names for version in exact or [None]}
+            keys |= {(name, version) for name in names for version in ([*exact, *uncertain] if exact else [None])}
         for fields in self.cpes:
             versions = exact or [None if fields[3] in stated_cpes.ANY else _coarse(fields[3])]
-            keys |= {(("cpe", *fields[:3]), version) for version in versions}
+            keys |= {(("cpe", *fields[:3]), version) for version in (*versions, *uncertain)}
         return keys
 
     def keys(self) -> set[Key]:
@@ -73,6 +78,8 @@ class Thing:
             names += [("without purl", self.name), ("without purl", re.split("[/:]", self.name)[-1])]
         stated = [*self.versions, *(fields[3] for fields in self.cpes)]
         versions = {None, *(_coarse(text) for version in stated for text in (version, version.rpartition("-")[0]))}
+        if self.is_uncertain:
+            versions.add(_UNCERTAIN)
         keys: set[Key] = {(name, version) for name in names for version in versions}
         if self.image:
             keys |= {("image", name, tag) for name in self.image.names for tag in (None, *self.image.tags)}
@@ -82,7 +89,7 @@ class Thing:
         """Without a version or a digest it names every version.
 
         `by_name` lets a bare name stand for a package that has a purl. `in_doubt` is the answer where a version
-        cannot be placed in a range.
+        cannot be placed in a range, or is uncertain.
         """
         image = self._as_image() if thing.image else None
         if self.digests & thing.digests:
@@ -98,6 +105,8 @@ class Thing:
         return not self.versions or self.has_version_of(thing, in_doubt)
 
     def has_version_of(self, thing: "Thing", in_doubt: bool) -> bool:
+        if thing.is_uncertain:
+            return in_doubt
         ecosystem = next((one.type for one in (*thing.purls, *self.purls)), None)
         return any(self._has(version, ecosystem, thing.versions, in_doubt) for version in self.versions)
 
@@ -118,7 +127,9 @@ class Thing:
         if self.purl and any(same_artifact(self.purl, one) for one in thing.purls):
             return True
         if self.cpes and thing.cpes:
-            return any(_same_cpe(wanted, stated, thing.versions) for wanted in self.cpes for stated in thing.cpes)
+            pairs = ((wanted, stated) for wanted in self.cpes for stated in thing.cpes)
+            may_be_any = in_doubt and thing.is_uncertain
+            return any(_same_cpe(one, other, [one[3]] if may_be_any else thing.versions) for one, other in pairs)
         if self.purl:
             return _spells(self.purl, thing)
         if self.is_target and not in_doubt and self.vendor and thing.vendor not in ("", self.vendor):

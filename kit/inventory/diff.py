@@ -28,9 +28,19 @@ ChangeKind = Literal[
     "finding_removed",
     "finding_changed",
 ]
-Caveat = Literal["not_inventory", "partial_scan", "one_without_findings", "licenses_not_compared", "files_not_compared"]
+Caveat = Literal[
+    "not_inventory",
+    "partial_scan",
+    "one_without_findings",
+    "licenses_not_compared",
+    "files_not_compared",
+    "uncertain_versions",
+]
 _NOT_PACKAGES = ("file", "operating-system")
 """Some formats list these among the packages, and others apart."""
+
+_UNCERTAIN = "?"
+"""In front of a version, it leaves it in no order with any other."""
 
 _Versions = dict[str, Package]
 
@@ -98,6 +108,7 @@ def diff(
         "one_without_findings": _states_findings(before) != _states_findings(after),
         "licenses_not_compared": skips_licenses,
         "files_not_compared": sum(map(len, packages)) < sum(map(len, listed)),
+        "uncertain_versions": any(p.version_uncertain and not full_version(p) for side in packages for p in side),
     }
     changes.sort(key=lambda change: get_args(ChangeKind).index(change.kind))
     return Difference(changes, [caveat for caveat, holds in caveats.items() if holds])
@@ -118,8 +129,8 @@ def _by_identity(packages: Sequence[Component], identities: Identities) -> defau
     """A package that is listed several times counts once, with all its licences."""
     grouped: defaultdict[Identity, _Versions] = defaultdict(dict)
     for p in packages:
-        shown = Package(p.name, p.version, p.purl, p.group, p.licenses)
-        first = grouped[identities.of(p)].setdefault(full_version(p), shown)
+        version = full_version(p) or (f"{_UNCERTAIN}{p.version}" if p.version_uncertain else "")
+        first = grouped[identities.of(p)].setdefault(version, Package.of(p))
         if first.licenses != p.licenses:
             first.licenses = tuple(sorted({*first.licenses, *p.licenses}))
     return grouped

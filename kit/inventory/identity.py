@@ -49,7 +49,7 @@ def _full_name(package: Component | Target) -> str:
 
 
 def full_version(package: Component) -> str:
-    """With the epoch wherever it is stated, and without a leading v. Empty if there is none."""
+    """With the epoch wherever it is stated, and without a leading v. Empty if none is sure."""
     stated = parse_purl(package.purl) if package.purl else None
-    version = plain(package.version or (stated and stated.version) or "")
+    version = plain(package.sure_version or (stated and stated.version) or "")
     return with_epoch(version, dict(stated.qualifiers).get("epoch") if stated else None).removeprefix("0:")

@@ -154,7 +154,7 @@ class ByCpe(PackageSelector):
 
     def match(self, package: Component) -> Matched:
         for fields in map(cpe_fields, package.cpes):
-            if self._fits(fields, None if package.version_uncertain else package.version):
+            if self._fits(fields, package.sure_version):
                 own = next(namings(package))
                 stated = tuple(field for field in fields[self._VERSION :][:1] if field not in "*-")
                 yield "cpe", own._replace(versions=own.versions or stated)

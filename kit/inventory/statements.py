@@ -143,8 +143,9 @@ class Index:
         # What a scan says of `app` or `.` is no statement about every other `app` or `.`.
         if whole and (summary.is_vex or (product and whole.is_definite)):
             self._any_vex |= summary.is_vex
-            for whole_key in whole.keys_naming():
-                for part_key in part.keys_naming() if part else [None]:
+            in_doubt = finding.status not in CLEARING
+            for whole_key in whole.keys_naming(in_doubt):
+                for part_key in part.keys_naming(in_doubt) if part else [None]:
                     self._named.setdefault(whole_key, {}).setdefault(part_key, []).append(_Claim(stated, whole, part))
 
     def about(self, place: Place, finding: Finding, position: int) -> Iterator[Stated]:

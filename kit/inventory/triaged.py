@@ -65,7 +65,8 @@ class Rulings:
 
 
 def package_key(package: Component | Package) -> PackageKey:
-    listed = Component(name=package.name or "", group=package.group, purl=package.purl, version=package.version)
+    version = None if package.version_uncertain else package.version
+    listed = Component(name=package.name or "", group=package.group, purl=package.purl, version=version)
     ecosystem, name = Identities(()).of(listed)
     artifact = []
     if stated := purl.parse(package.purl) if package.purl else None:

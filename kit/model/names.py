@@ -71,7 +71,7 @@ def namings(package: Component) -> Iterator[Naming]:
     """Every name that the package goes by, its own first."""
     stated = purl.parse(package.purl) if package.purl else None
     is_image = package.type == "container"
-    version = (None if package.version_uncertain else package.version) or (stated and stated.version) or None
+    version = package.sure_version or (stated and stated.version) or None
     names = [package.name, *package.other_names]
     if stated and stated.name != package.name:
         names.append(stated.name)

@@ -66,6 +66,11 @@ class Component(Struct, kw_only=True, rename="camel", omit_defaults=True, gc=Fal
     version_uncertain: bool = False
     """A spreadsheet made a number or a date of it, so 2.1 may have been 2.10. It is compared with no other."""
 
+    @property
+    def sure_version(self) -> str | None:
+        """What may be compared."""
+        return None if self.version_uncertain else self.version
+
 
 Relation = Literal["contains", "dynamic_links", "static_links"]
 """The kinds of relationship besides depending on."""
