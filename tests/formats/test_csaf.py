@@ -11,6 +11,7 @@ from tests.csaf import ADVISORY, CVE, advisory, branch, file_hash, flaw, inside,
 from tests.formats.reading import accepted, faults, rejected, unmapped
 from tests.judging import judge
 from tests.site import SHARED, needs_shared
+from tests.support.damage import GONE, changed, places
 
 LIB = "pkg:npm/lib@1.0.0"
 GATEWAY = release("g", "Acme", "Gateway", "1.0")
@@ -218,3 +219,22 @@ def test_all_real_documents_are_read():
 
     assert [record["format"] for record in records] == ["csaf"] * 50
     assert {entry[1] for record in records for entry in unmapped(record)} == {"range_unreadable"}
+
+
+def test_no_damage_in_one_place_is_an_internal_error():
+    more = {
+        "ids": [{"system_name": "Tracker", "text": "BUG-7"}],
+        "flags": [{"label": "component_not_present", "group_ids": ["all"]}],
+        "remediations": [{"category": "vendor_fix", "details": "Update.", "product_ids": ["g:lib"]}],
+        "scores": [{"products": ["g"], "cvss_v3": {"baseScore": 7.5}}],
+    }
+    whole = advisory(
+        flaw(more=more, known_affected=["g:lib"], fixed=["g"]),
+        branches=[GATEWAY],
+        full_product_names=[product("lib", purl=LIB, cpe="cpe:/a:acme:lib:1", hashes=file_hash("ab" * 32))],
+        relationships=[inside("lib", "g")],
+        product_groups=[{"group_id": "all", "product_ids": ["g"]}],
+    )
+    damaged = (changed(whole, path, value) for path in places(whole) for value in (GONE, None, "", -1e300, [], {}))
+
+    assert {judge(document)[0].get("code") for document in damaged} == {None, "E2008", "E4003"}
