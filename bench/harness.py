@@ -66,7 +66,7 @@ def in_parallel(commands: Sequence[Command]) -> Timing:
     return Timing(time.perf_counter() - start, max(timing.peak_bytes for timing in timings), failed)
 
 
-def _without_network(program: str, *arguments: object) -> Command | None:
+def without_network(program: str, *arguments: object) -> Command | None:
     """Peers call out by default, so they run in a network namespace of their own. None if one is not installed."""
     if not (shutil.which(program) and shutil.which("unshare")):
         return None
@@ -75,11 +75,11 @@ def _without_network(program: str, *arguments: object) -> Command | None:
 
 def syft(file: Path) -> Command | None:
     os.environ["SYFT_CHECK_FOR_APP_UPDATE"] = "false"
-    return _without_network("syft", "convert", file, "-o", "syft-json")
+    return without_network("syft", "convert", file, "-o", "syft-json")
 
 
 def trivy(file: Path) -> Command | None:
-    return _without_network(
+    return without_network(
         "trivy", "sbom", file, "--scanners", "license", "--format", "json", "--cache-backend", "memory"
     )
 

@@ -63,6 +63,15 @@ def plain_scope(package: Component) -> Scope | None:
     return _PLAIN_SCOPES.get(found[1] or found[2]) if found else None
 
 
+def stem(package: Component) -> str | None:
+    """Packages with one stem are looked up under the same keys. None where more than the purl's start decides."""
+    text = package.purl
+    if not text or package.other_purls or package.ancestors or "#" in text or not _PLAIN.match(text):
+        return None
+    start, _, _ = text.partition("?")[0].rpartition("@")
+    return None if start.startswith(SYSTEM_PURLS) or start.endswith("/") else start or None
+
+
 def _plan(package: Component, stated: Purl) -> Plan:
     if f"pkg:{stated.type}/" in SYSTEM_PURLS:
         return _system_plan(package, stated)

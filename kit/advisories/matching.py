@@ -137,7 +137,7 @@ def best_upgrade(matches: Sequence[Match]) -> Upgrade | None:
     if order is None:
         return None
     placed = [each for each in matches if each.order == order and each.spans and each.uncertain not in _OTHER_LINE]
-    lowest = min(sort_key(order, each.fixed) or () for each in placed if each.fixed)
+    lowest = min(sort_key(order, each.fixed) or () for each in matches if each.fixed and each.order == order)
     fixes = {span.fixed for each in placed for span in each.spans if span.fixed}
     best = None
     for key, version in sorted((key, fix) for fix in fixes if (key := sort_key(order, fix)) and key >= lowest):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from kit.advisories import firmware, matching
 from kit.advisories.ecosystems import is_covered
-from kit.advisories.lookups import Lookup, Plan, plan
+from kit.advisories.lookups import Lookup, Plan, plan, stem
 from kit.advisories.values import Doubt, Key, Match
 from kit.inventory.feeds import LoadedFeeds
 from kit.inventory.view import View
@@ -23,6 +23,8 @@ class FeedMatches:
         self._view, self._feeds = view, feeds
         self._by_lookups: dict[tuple[Lookup, ...], list[Match]] = {}
         """Packages that differ only in a hash or a licence share their matches."""
+        self._may_match: dict[str, bool] = {}
+        """By stem."""
         self._has_cpe_feed = bool(feeds.of_kind("nvd", "cve"))
         self._last_keys: tuple[Component | None, tuple[list[Key], list[Key]]] = None, ([], [])
 
@@ -31,12 +33,12 @@ class FeedMatches:
         ordered = sorted(ids)
         for start in range(0, len(ordered), _PACKAGES_AT_ONCE):
             packages = self._view.packages(ordered[start : start + _PACKAGES_AT_ONCE])
-            plans = {number: plan(package) for number, package in packages.items()}
-            by_cpe = {n: keys for n, package in packages.items() if (keys := self._cpe_keys(package, plans[n]))}
+            plans = {number: plan(package) for number, package in self._promising(packages).items()}
+            by_cpe = {n: keys for n, each in plans.items() if (keys := self._cpe_keys(packages[n], each))}
             self._feeds.osv.load(lookup.key for each in plans.values() for lookup in each.lookups)
             self._feeds.cpe.load(key for keys in by_cpe.values() for key in keys)
-            for number, package in packages.items():
-                matches = self._by_purl(plans[number])
+            for number, planned in plans.items():
+                package, matches = packages[number], self._by_purl(planned)
                 if matches := self._with_cpe(package, matches) if number in by_cpe else matches:
                     yield number, package, matches
 
@@ -54,6 +56,17 @@ class FeedMatches:
             self._last_keys = package, self._keys(package)
         by_purl, by_cpe = self._last_keys[1]
         return max(self._feeds.osv.since(by_purl, advisories), self._feeds.cpe.since(by_cpe, advisories))
+
+    def _promising(self, packages: dict[int, Component]) -> dict[int, Component]:
+        """Few names have an advisory. Asking once for all versions of a name spares most packages their plan."""
+        stems, known = {number: stem(package) for number, package in packages.items()}, self._may_match
+        samples = {text: number for number, text in stems.items() if text and text not in known}
+        plans = {text: plan(packages[number]) for text, number in samples.items()}
+        self._feeds.osv.load(lookup.key for each in plans.values() for lookup in each.lookups)
+        for text, (lookups, needs, _) in plans.items():
+            may_need_cpe = self._has_cpe_feed and not (needs and is_covered(needs, self._feeds.covered))
+            known[text] = may_need_cpe or any(self._feeds.osv.entries(lookup.key) for lookup in lookups)
+        return {number: packages[number] for number, text in stems.items() if not text or known[text]}
 
     def _keys(self, package: Component) -> tuple[list[Key], list[Key]]:
         planned = plan(package)

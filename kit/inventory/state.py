@@ -43,6 +43,7 @@ class States:
         self._any_statements = view.read(lambda db: db.findings.any_statements())
         self._indexes: dict[str, Index] = {}
         self._files: dict[int, list[AcceptedFile]] = {}
+        self._spoken_of: dict[tuple[object, ...], bool] = {}
         self._is_advisory: dict[str, bool] = {}
         self._places: tuple[object, list[Place]] = None, []
         """Of the file that was last asked about."""
@@ -57,7 +58,7 @@ class States:
             line.ignored = self._fault(Stated(file, finding))
             return Assessment("statement", (line,))
         holders = [outer, file] if outer else [file]
-        found = self._about(file, finding, position, outer) if self._any_statements else []
+        found = self._about(file, finding, position, outer) if self._is_spoken_of(finding) else []
         rulings = self._rulings_on(holders, finding, position) if self._products.decisions.triaged else []
         if not (found or rulings):
             return Assessment("open")
@@ -171,6 +172,14 @@ class States:
             beside = self._view.read(lambda db: db.findings.names_beside(name))
             self._is_advisory[name] = len(cves(other for names in beside for other in names)) > 1
         return self._is_advisory[name]
+
+    def _is_spoken_of(self, finding: Finding) -> bool:
+        """Whether any statement names it, which few do."""
+        if not self._any_statements:
+            return False
+        if (key := (finding.id, finding.aliases, finding.related)) not in self._spoken_of:
+            self._spoken_of[key] = any(map(self._index_of, _names(finding)))
+        return self._spoken_of[key]
 
     def _about(self, file: AcceptedFile, finding: Finding, position: int, outer: AcceptedFile | None) -> list[Stated]:
         """The latest first."""

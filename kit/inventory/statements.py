@@ -122,6 +122,9 @@ class Index:
         self._named: dict[Key, dict[Key | None, list[_Claim]]] = {}
         self._any_vex = False
 
+    def __bool__(self) -> bool:
+        return bool(self._own)
+
     def add(self, file: AcceptedFile, stored: StoredFinding) -> None:
         finding, summary = stored.finding, file.summary
         stated, about, subject = Stated(file, finding), finding.component, summary.subject

@@ -6,6 +6,7 @@ import io
 import pytest
 
 import kit
+from tests import csaf
 from tests.advisories.feeds import affected, record
 from tests.inventory.advised import CVE, GHSA, Advised, flaw, npm, product
 from tests.inventory.stores import openvex, package, says, vulnerability
@@ -104,6 +105,14 @@ def test_since_shows_a_new_document_advisory_range_rating_and_kev_entry(here):
     assert len(here.site.scan(since=0).matches) == 4
     with pytest.raises(kit.KitError, match="E4002"):
         here.site.scan(since=99)
+
+
+def test_since_shows_what_a_new_csaf_advisory_says(here):
+    here.deliver(gateway())
+    entry = here.feed(numbered(1)).history()[-1].number
+    products = [csaf.product("p", "lib", purl="pkg:npm/lib@1.0.0")]
+    site = here.deliver({"csaf.json": csaf.advisory(csaf.flaw(known_affected=["p"]), full_product_names=products)})
+    assert (ids(site.scan(since=entry)), ids(site.scan(since=entry + 1))) == ([csaf.CVE], [])
 
 
 @pytest.mark.parametrize("how", ["statement", "undo", "restore", "removal"])

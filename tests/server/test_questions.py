@@ -13,6 +13,7 @@ ASKED = {
     "/v1/show?ref=gateway@2.0.0": ("show", "gateway@2.0.0"),
     "/v1/diff?before=gateway": ("diff", "gateway"),
     "/v1/diff?before=new.json&after=old.json": ("diff", "new.json", "old.json"),
+    "/v1/scan?product=gateway&severity=low&since=0": ("scan", "gateway", "--severity", "low", "--since", "0"),
     "/v1/history": ("history",),
     "/v1/history/1": ("history", "1"),
     "/v1/find?term=ms&term=log4j-core&product=gateway": ("find", "ms", "log4j-core", "--product", "gateway"),
