@@ -12,6 +12,8 @@ ifdef INPUT
 	@$(KIT) ingest "$(INPUT)" $(ARGS)
 else
 	@$(KIT) ingest samples --trust-root trust-roots/demo --store samples.db $(ARGS); test $$? -eq 3
+	@$(KIT) feed add sample-feeds --trust-root trust-roots/demo --store samples.db
+	@$(KIT) scan --store samples.db
 endif
 
 kit: .venv/run

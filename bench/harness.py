@@ -124,7 +124,10 @@ class Bench:
         """Signed documents with a root that trusts their signer, or the user's own directory."""
         if self.input:
             return Fleet(self.input, Path(os.environ.get("INGEST_KIT_TRUST_ROOT", ROOT / "trust-roots" / "default")))
-        folder = self.generate(f"fleet{self.scaled(documents)}", "--documents", self.scaled(documents))
+        return self.trusted(self.generate(f"fleet{self.scaled(documents)}", "--documents", self.scaled(documents)))
+
+    def trusted(self, folder: Path) -> Fleet:
+        """With a root that trusts the key beside the folder."""
         root, signing = Path(f"{folder}.root"), ["--root-key", f"{folder}.key"]
         if not root.exists():
             timed([*KIT, "trust", "init", root, *signing])

@@ -182,7 +182,10 @@ def _blind_spots(summary: Summary) -> Iterator[str]:
     if coverage:
         yield from _unchecked(coverage)
     lacks_feeds = coverage is not None and not coverage.feeds
-    yield from gap_text.summary_lines(spots.gaps, listed_by="--json" if lacks_feeds else "`ingest-kit list --gaps`")
+    gaps = [gap for gap in spots.gaps if not (lacks_feeds and gap.kind == "unchecked")]
+    if len(gaps) < len(spots.gaps):
+        yield 'Until a feed covers it, each SBOM is a gap. `ingest-kit store dismiss REF --reason "..."` accepts that.'
+    yield from gap_text.summary_lines(gaps)
     lists = {
         "Links to documents that are absent or in doubt (--json lists them)": [
             link.input for link in spots.missing_links

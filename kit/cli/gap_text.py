@@ -37,7 +37,7 @@ def one_line(title: str, names: Sequence[str]) -> str:
     return f"{title}: {len(names):,}" + (f" ({', '.join(names[:_NAMED])}{more})" if any(names) else "")
 
 
-def summary_lines(gaps: Sequence[Gap], listed_by: str = "`ingest-kit list --gaps`") -> Iterator[str]:
+def summary_lines(gaps: Sequence[Gap]) -> Iterator[str]:
     """One for each kind, and how to close them."""
     for kind, title in _TITLES.items():
         if names := [gap.input for gap in gaps if gap.kind == kind]:
@@ -45,4 +45,4 @@ def summary_lines(gaps: Sequence[Gap], listed_by: str = "`ingest-kit list --gaps
     if len(gaps) == 1:
         yield f"To accept this gap: {gaps[0].dismiss}"
     elif gaps:
-        yield f"{listed_by} lists these, each with the `store dismiss` command that closes it."
+        yield "`ingest-kit list --gaps` lists these, each with the `store dismiss` command that closes it."

@@ -7,9 +7,21 @@ from typing import TypeVar, get_args
 
 from msgspec.structs import astuple
 
-from kit.inventory.answer import Match, Package, Query, ScanQuery, SearchBlindSpots, Subject, Summary, TermKind
+from kit.inventory.answer import (
+    Coverage,
+    Match,
+    Package,
+    Query,
+    ScanQuery,
+    SearchBlindSpots,
+    Subject,
+    Summary,
+    TermKind,
+    UncheckedPackages,
+)
 from kit.inventory.blind_spots import blind_spots
 from kit.inventory.findings import Findings, Found
+from kit.inventory.gaps import Gap, gap_of
 from kit.inventory.links import Links, Route
 from kit.inventory.products import ProductFile
 from kit.inventory.selection import LeftOut, Selection
@@ -18,6 +30,7 @@ from kit.inventory.view import AcceptedFile, View
 from kit.model.record import SEVERITIES, Component, Severity
 
 T = TypeVar("T")
+_FEW = 20
 
 
 class Asking:
@@ -80,27 +93,44 @@ class Asking:
         self._needing_attention += match.needs_attention
         self._documents.add(match.input_hash)
 
-    def _summary(self, read_as: list[TermKind], *, about_findings: bool) -> Summary:
+    def _summary(self, read_as: list[TermKind]) -> Summary:
         counts = self._matches, self._needing_attention, len(self._documents), self._searched
         summary = Summary(read_as, *counts, 0, [], self._spots)
         summary.retired, summary.superseded, summary.older = (self._left_out[why] for why in get_args(LeftOut))
-        if about_findings:
-            self._add_coverage(summary)
         return summary
 
     def _add_coverage(self, summary: Summary) -> None:
         from kit.inventory.coverage import coverage
         from kit.inventory.feeds import LoadedFeeds
 
-        files = ((file, True) for file in self._view.files(self._only) if not file.summary.is_vex)
+        feeds = self._findings.feeds.loaded if self._findings.feeds else LoadedFeeds(self._view)
+        summary.coverage, gaps = coverage(self._view, feeds, self._shown(self._view.files(self._only)))
+        self._add_gaps(gaps)
+
+    def _add_lack_of_feeds(self, summary: Summary) -> None:
+        """All is unchecked then. Saying so with the first few gaps spares a pass over the store."""
+        documents, packages = self._view.read(lambda db: db.documents.inventory_totals())
+        unchecked = [UncheckedPackages("no feed is loaded", packages, documents)] if packages else []
+        summary.coverage = Coverage([], packages, unchecked)
+        inventories = self._view.read(lambda db: db.documents.having("is_inventory"))
+        for start in range(0, len(inventories), _FEW):
+            files = self._shown(self._view.files(inventories[start : start + _FEW]))
+            sboms = (file for file, placed in files if placed.kind == "sbom" and file.summary.component_count)
+            if self._add_gaps([gap_of("unchecked", file.arrival) for file in sboms]):
+                break
+
+    def _shown(self, files: Iterable[AcceptedFile]) -> list[tuple[AcceptedFile, ProductFile]]:
+        """Those that hold packages of a product in the answer."""
         products, shown = self._selection.products, {}
-        for placed, file, _, route in self._placed(files):
+        for placed, file, _, route in self._placed((file, True) for file in files if not file.summary.is_vex):
             if not self._selection.left_out(placed):
                 shown[file.arrival.id] = file, products.of(file.arrival, file.summary) if route else placed
-        feeds = self._findings.feeds.loaded if self._findings.feeds else LoadedFeeds(self._view)
-        summary.coverage, gaps = coverage(self._view, feeds, shown.values())
-        others = [gap for gap in self._spots.gaps if gap.kind != "unchecked"]
-        self._spots.gaps = others + [gap for gap in gaps if gap.identity not in products.decisions.dismissed]
+        return list(shown.values())
+
+    def _add_gaps(self, gaps: list[Gap]) -> bool:
+        still_open = [gap for gap in gaps if gap.identity not in self._selection.products.decisions.dismissed]
+        self._spots.gaps = [gap for gap in self._spots.gaps if gap.kind != "unchecked"] + still_open
+        return bool(still_open)
 
 
 def is_at_least(severity: Severity, least: Severity | None) -> bool:

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
 from itertools import islice
-from typing import NamedTuple
 
 from kit.advisories import firmware
 from kit.advisories.ecosystems import is_covered
@@ -22,8 +23,9 @@ _NOT_PACKAGES = ("file", "operating-system")
 _NO_CPE_FEED = "it has only a CPE, and no NVD or CVE feed is loaded"
 
 
-class _Check(NamedTuple):
-    """Many packages share one."""
+@dataclass(frozen=True, eq=False)
+class _Check:
+    """Many packages share one, so they are counted by identity."""
 
     cause: str | None = None
     lacks_feed: bool = False
@@ -64,6 +66,7 @@ class _Checker:
         self._view, self._feeds = view, feeds
         self._by_package: dict[int, _Check] = {}
         self._by_scope: dict[Scope, _Check] = {}
+        self._shared = cache(_Check)
 
     def load(self, files: Iterable[AcceptedFile]) -> None:
         wanted = set[int]().union(*(file.contents.packages[: file.matchable] for file in files))
@@ -95,17 +98,17 @@ class _Checker:
             guesses = [lookup for lookup in lookups if lookup.guesses_source]
             if guesses and not any(map(self._is_named, guesses)):
                 is_binary = any(lookup.looks_binary for lookup in guesses)
-                return _Check(Unchecked.NO_SOURCE.value) if is_binary else _Check(needs_source=True)
-            return _Check(states_source=source_of(package) is not None)
+                return self._shared(Unchecked.NO_SOURCE.value) if is_binary else self._shared(needs_source=True)
+            return self._shared(states_source=source_of(package) is not None)
         if firmware.keys(package):
-            return _Check(None if Scope(firmware.ECOSYSTEM) in self._feeds.covered else _NO_CPE_FEED)
-        return _Check(unchecked and unchecked.value, is_package=package.type not in _NOT_PACKAGES)
+            return self._shared(None if Scope(firmware.ECOSYSTEM) in self._feeds.covered else _NO_CPE_FEED)
+        return self._shared(unchecked and unchecked.value, is_package=package.type not in _NOT_PACKAGES)
 
     def _is_named(self, lookup: Lookup) -> bool:
         return self._feeds.osv.names_package(lookup.key)
 
     def _of_scope(self, scope: Scope) -> _Check:
         if scope not in self._by_scope:
-            lacking = _Check(f"no feed covers {':'.join(filter(None, scope))}", lacks_feed=True)
-            self._by_scope[scope] = _Check() if is_covered(scope, self._feeds.covered) else lacking
+            lacking = self._shared(f"no feed covers {':'.join(filter(None, scope))}", lacks_feed=True)
+            self._by_scope[scope] = self._shared() if is_covered(scope, self._feeds.covered) else lacking
         return self._by_scope[scope]

@@ -37,7 +37,8 @@ class Scan(Asking):
         return sorted((match for one in placed for match in self._matches_in(*one)), key=urgency)
 
     def summary(self) -> Summary:
-        summary = self._summary(["vulnerability"], about_findings=True)
+        summary = self._summary(["vulnerability"])
+        self._add_coverage(summary)
         summary.upgrades, summary.not_new = tuple(filter(None, self._upgrades.values())), self._not_new
         if self._only is not None:
             summary.documents_searched = len(self._only)

@@ -13,7 +13,7 @@ from kit.parsing import jsonio
 from kit.store.pending import Known, PendingRecord
 from kit.store.table import Table, as_list, damaged, decoded, unpacked
 
-Trait = Literal["is_empty", "is_partial", "has_findings"]
+Trait = Literal["is_inventory", "is_empty", "is_partial", "has_findings"]
 _NO_LONGER_ACCEPTED = """SELECT DISTINCT documents.id FROM arrivals AS bad INDEXED BY rejections CROSS JOIN documents
     USING (hash) WHERE status = 'rejected'
     AND NOT EXISTS (SELECT 1 FROM arrivals WHERE hash = bad.hash AND status = 'accepted')"""
@@ -31,6 +31,13 @@ class Documents(Table):
         """Counted by the exceptions, which takes no pass over the arrivals."""
         query = f"SELECT count(*) FROM documents WHERE {trait or 1} AND id NOT IN ({_NO_LONGER_ACCEPTED})"
         return int(self._row(query)[0])
+
+    def inventory_totals(self) -> tuple[int, int]:
+        """How many accepted documents are inventories, and how many entries they have."""
+        query = f"""SELECT count(*), coalesce(sum(present), 0) FROM documents JOIN contents ON document = id
+            WHERE is_inventory AND id NOT IN ({_NO_LONGER_ACCEPTED})"""
+        documents, entries = self._row(query)
+        return documents, entries
 
     def having(self, trait: Trait) -> list[int]:
         return self._column(f"SELECT id FROM documents WHERE {trait}")

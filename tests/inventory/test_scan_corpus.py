@@ -39,17 +39,6 @@ def test_the_sure_findings_are_reported_and_the_certain_ones_are_in_the_key(site
     sure, possible = (
         {(name, *row) for name, line in key.items() for row in line[kind]} for kind in ("sure", "possible")
     )
-    print(
-        len(sure & reported),
-        "of",
-        len(sure),
-        "and",
-        len(certain & (sure | possible)),
-        "of",
-        len(certain),
-        sorted(sure - reported)[:9],
-        sorted(certain - sure - possible)[:40],
-    )
     assert len(sure & reported) >= 0.995 * len(sure) > 3000
     assert len(certain & (sure | possible)) >= 0.98 * len(certain)
 
