@@ -106,7 +106,8 @@ def test_every_answer_has_the_same_findings_and_states(here):
 
 def test_only_what_is_asked_about_is_matched_and_only_once(here, monkeypatch):
     here.deliver({f"{name}.json": product(name, npm("lib"), npm(f"own-{name}")) for name in "abc"})
-    site, matched, real = here.feed(flaw()), [], matching.matches_of
+    others = (flaw(f"OWN-2031-{name}", f"own-{name}", "0.5.0", aliases=[]) for name in "abc")
+    site, matched, real = here.feed(flaw(), *others), [], matching.matches_of
 
     def noting(lookups, provider):
         matched.extend(lookup.key.name for lookup in lookups)
