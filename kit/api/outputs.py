@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Struct
 
 from kit.api.base import require_pinned
-from kit.api.calls import AnyPath, public
+from kit.api.calls import AnyPath, invalid, public
 from kit.api.questions import Questions
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during
@@ -19,6 +20,8 @@ from kit.portable.integrity import verify_kit, verify_other
 
 if TYPE_CHECKING:
     from kit.export.exporting import Exported
+    from kit.export.feedback.writing import Feedback
+    from kit.export.release.lines import Released
     from kit.portable.identity import Identity
     from kit.push.run import Pushed
     from kit.support.writing import WrittenBundle
@@ -56,6 +59,32 @@ class Outputs(Questions):
                 self._notify,
                 trust_unsigned_vex,
             )
+
+    @public
+    def export_accepted(self, *, output: AnyPath, run: int | None = None, all: bool = False) -> "Released":
+        """Fill a new or empty folder with the accepted originals of one run, or of all, and their side files."""
+        from kit.export.release.releasing import release
+
+        folder = self._output_folder(output)
+        with self.view() as view:
+            return release(view, run, all, folder, self._progress)
+
+    @public
+    def feedback(self, *, output: AnyPath, run: int | None = None) -> "Feedback":
+        """Fill a new or empty folder with a Markdown note for each supplier of one run, or of all."""
+        from kit.export.feedback.writing import write_notes
+        from kit.trust.authority import Authority
+
+        folder, root = self._output_folder(output), self.trust_root()
+        authority = Authority(root, self.policy(), datetime.fromisoformat(root.date), None)
+        with self.view() as view:
+            return write_notes(view, run, authority if root.content.entries else None, folder, self._progress)
+
+    def _output_folder(self, output: AnyPath) -> Path:
+        if os.fspath(output) in ("", "-", "/dev/stdout"):
+            raise invalid("output", "a new or empty folder")
+        self.guard_outputs({"--output": output})
+        return Path(output)
 
     @public
     def report(self, *, output: AnyPath | None = None) -> Report:

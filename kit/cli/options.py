@@ -129,6 +129,7 @@ rules_options = together(
     click.option("--strict", is_flag=True, help="Also hold each document to its official schema."),
 )
 """Their values are keyword arguments of `Console.open`."""
+run_option = click.option("--run", type=int, metavar="N", help="Only the files of this entry in `history`.")
 label_option = click.option("--label", metavar="TEXT", help="What the history calls this delivery, such as its ticket.")
 decision_options = together(
     click.option(

@@ -4,22 +4,17 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
+from kit.export.file_names import plain
 from kit.export.identity import UniqueNames
 from kit.model.arrival import Arrival
 
-_UNSAFE = re.compile(
-    r'[\x00-\x1f\x7f-\x9f<>:"\\|?*\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]|^[-. ~]|[. ]\Z'
-    r"|^(?=(?:con|prn|aux|nul|com\d|lpt\d) *(?:\.|\Z))",  # Windows takes these for devices.
-    re.IGNORECASE,
-)
 _SUFFIX = re.compile(r"(\.[A-Za-z0-9_-]{1,12}){1,3}")
-_MAX_NAME_BYTES = 200
 _MAX_FOLDERS = 8
 
 
 def beside(arrival: Arrival, name: str) -> dict[str, bytes]:
     """The document as `name`, then the other files, all in one folder."""
-    return _named(arrival, name, lambda path: _safe(posixpath.basename(path)))
+    return _named(arrival, name, lambda path: plain(posixpath.basename(path)))
 
 
 def in_folder(arrival: Arrival) -> dict[str, bytes]:
@@ -28,7 +23,7 @@ def in_folder(arrival: Arrival) -> dict[str, bytes]:
     shared = len(posixpath.commonprefix([path.split("/")[:-1] for path in paths]))
 
     def place(path: str) -> str:
-        return "/".join(map(_safe, path.split("/")[shared:][-_MAX_FOLDERS - 1 :]))
+        return "/".join(map(plain, path.split("/")[shared:][-_MAX_FOLDERS - 1 :]))
 
     # The first document of a JSON Lines file has the name of the whole.
     is_first_line = arrival.carrier and arrival.carrier.input == arrival.input
@@ -53,8 +48,3 @@ def _with_carriers(arrival: Arrival) -> Iterator[Arrival]:
     yield arrival
     if arrival.carrier:
         yield from _with_carriers(arrival.carrier)
-
-
-def _safe(name: str) -> str:
-    """One part of a path. A long one loses its start, since its end says what it is."""
-    return _UNSAFE.sub("_", name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore")) or "_"

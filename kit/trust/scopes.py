@@ -19,11 +19,15 @@ def normalized(glob: str, option: str = "--scope") -> str:
     return f"{glob}*" if glob.endswith("/") else glob
 
 
+def without_line_number(path: str) -> str:
+    return _LINE_NUMBER.sub("", path)
+
+
 def matching(globs: Iterable[str], path: str) -> str | None:
     """The first glob that names the path or a folder above it. `*` crosses folders, and `**/` may stand for none."""
     if ".." in path.replace("\\", "/").split("/"):
         return None
-    names = {path, _LINE_NUMBER.sub("", path)}
+    names = {path, without_line_number(path)}
     for glob in globs:
         forms = {glob, glob.replace("**/", "")}
         if any(fnmatchcase(name, form) or name.startswith(f"{form}/") for name in names for form in forms):

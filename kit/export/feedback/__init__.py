@@ -1,0 +1,1 @@
+"""`feedback`: a note for each supplier on what to fix."""

@@ -1,0 +1,153 @@
+"""Whose each file is: its signer's, or else that of its top folder. A doubt makes two notes, never a shared one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, Stage, during
+from kit.ingest.mapping import open_document
+from kit.inventory.view import View
+from kit.model.arrival import Arrival
+from kit.model.verdict import Party, Signer
+from kit.store.arrivals import StoredArrival
+from kit.store.tables import Tables
+from kit.trust import schemes, scopes
+from kit.trust.authority import Authority
+from kit.trust.claims import Claim, Outcome, Signed
+
+_WILDCARD = re.compile(r"[*?[]")
+_KEY_SUFFIX = re.compile(r"(\.(pub|pem|crt|cer|asc|gpg|key|der))+$", re.IGNORECASE)
+
+
+class Supplier(NamedTuple):
+    label: str
+    """For the site's operator only: it may be the site's name for a key."""
+    name: str
+    """Fit for the supplier to see."""
+    files: list[tuple[StoredArrival, str]]
+    """Each with what the note calls it."""
+
+
+def top_folder(name: str) -> str:
+    """An archive may bring several suppliers' folders. A file that lies in none stands for itself."""
+    parts = scopes.without_line_number(name).split("/")
+    depth = next((number for number, part in enumerate(parts[:-1]) if not part.endswith("!")), None)
+    if depth is None:
+        return "/".join(parts[:-1] or parts).removesuffix("!")
+    return "/".join(parts[: depth + 1])
+
+
+class Suppliers:
+    def __init__(self, view: View, authority: Authority | None) -> None:
+        """With the site's `authority`, the signer is also found of a file that was rejected before its signature."""
+        self._view, self._authority = view, authority
+        self._grants = view.read(lambda db: db.settings.grants())
+        self._everything = view.read(lambda db: db.arrivals.all())
+        self._by_key = {signer.key_id: signer for one in self._everything for signer in one.provenance.signers}
+        self._of_rejected = {one.id: self._signers_of_rejected(one) for one in self._everything if one.code}
+        self._by_key = {one.key_id: one for found in self._of_rejected.values() for one in found} | self._by_key
+        self._signers = {signer.party(self._grants): signer for _, signer in sorted(self._by_key.items())}
+        self._by_folder: defaultdict[str, list[Party]] = defaultdict(list)
+        for party, signer in self._signers.items():
+            for folder in self._folders_of(signer):
+                self._by_folder[folder].append(party)
+
+    def of(self, arrivals: Sequence[StoredArrival]) -> list[Supplier]:
+        parties = {one.id: self._parties(one) for one in self._everything if one.status != "skipped"}
+        tenants: defaultdict[str, set[Party]] = defaultdict(set)
+        folders: defaultdict[Party, set[str]] = defaultdict(set)
+        homes: defaultdict[Party, set[str]] = defaultdict(set)
+        for one in self._everything:
+            for party in parties.get(one.id, ()):
+                tenants[folder := top_folder(one.input)].add(party)
+                folders[party].add(folder)
+                if party not in self._signers or party == self._owner(one.input):
+                    homes[party].add(folder)
+
+        def is_home(party: Party, arrival: StoredArrival) -> bool:
+            """Another's folder must not be named to it."""
+            folder = top_folder(arrival.input)
+            is_alone = tenants[folder] == {party} and folders[party] == {folder}
+            return folder in homes[party] or (is_alone and arrival.code is not Code.ACCESS_DENIED)
+
+        files: defaultdict[Party, list[StoredArrival]] = defaultdict(list)
+        for arrival in arrivals:
+            for party in parties.get(arrival.id, ()):
+                files[party].append(arrival)
+        found = []
+        for party, own in sorted(files.items()):
+            home = min((_last_part(top_folder(one.input)) for one in own if is_home(party, one)), default=None)
+            signer = self._signers.get(party)
+            label = " ".join(filter(None, (signer.name, signer.identity))) if signer else party[1]
+            name = home or f"signer-{signer.key_id.rpartition(':')[2][:12] if signer else ''}"
+            shown = [(one, _from_folder(one.input) if is_home(party, one) else _last_part(one.input)) for one in own]
+            found.append(Supplier(label, name, shown))
+        return found
+
+    def _parties(self, arrival: StoredArrival) -> list[Party]:
+        """Of several signers, the one whose folder it lies in is taken for its author."""
+        signers = arrival.provenance.signers or self._of_rejected.get(arrival.id, [])
+        parties, owner = sorted({signer.party(self._grants) for signer in signers}), self._owner(arrival.input)
+        if owner and (owner in parties or not parties):
+            return [owner]
+        return parties or [("folder", top_folder(arrival.input))]
+
+    def _owner(self, name: str) -> Party | None:
+        """Having signed a file in a folder is not enough, since the file may be misplaced."""
+        folder = top_folder(name)
+        claimants = {
+            *self._by_folder.get(_last_part(folder).casefold(), ()),
+            *self._by_folder.get(name.split("/")[0].casefold(), ()),
+        }
+        granted = {party: self._signers[party].grant(self._grants).scopes for party in claimants}
+        owners = [party for party, globs in granted.items() if scopes.matching(globs, name)]
+        owners = owners or [party for party, globs in granted.items() if not globs and folder != name]
+        return owners[0] if len(owners) == 1 else None
+
+    def _folders_of(self, signer: Signer) -> set[str]:
+        """Those that its scopes name or, without scopes, the one that is called as its key is."""
+        if globs := signer.grant(self._grants).scopes:
+            return {top.casefold() for glob in globs if not _WILDCARD.search(top := glob.split("/")[0])}
+        return set() if signer.identity and signer.authority else {_KEY_SUFFIX.sub("", signer.name).casefold()}
+
+    def _signers_of_rejected(self, arrival: StoredArrival) -> list[Signer]:
+        error = self._view.read(lambda db: db.arrivals.verdict(arrival)).error
+        details = error.details if error else {}
+        if key := details.get("keyId"):
+            is_misplaced = "scopes" in details
+            if key in self._by_key or key in self._grants.by_id or is_misplaced:
+                return [self._by_key.get(key) or Signer("", key, details.get("keyName", key))]
+        return [*self._verified_now(arrival)] if self._authority else []
+
+    def _verified_now(self, stored: StoredArrival) -> Iterator[Signer]:
+        assert self._authority
+        keyring, outcomes = self._authority.keyring, list[Outcome]()
+        if arrival := self._view.read(partial(_original, stored)):
+            signed = Signed(arrival)
+            with suppress(KitError), during(Stage.READ):
+                signed = open_document(arrival, self._authority.policy.limits).signed
+            with suppress(KitError), during(Stage.SIGNATURE):
+                outcomes += schemes.outcomes(signed, keyring)
+                while arrival := arrival.carrier:
+                    outcomes += schemes.of_carrier(arrival, keyring)
+        for claim in (one for one in outcomes if isinstance(one, Claim)):
+            authority = claim.entry.id if claim.entry.id != claim.key_id else None
+            yield Signer(claim.scheme, claim.key_id, claim.entry.name, claim.identity, None, authority)
+
+
+def _original(arrival: StoredArrival, db: Tables) -> Arrival | None:
+    hashes = db.arrivals.hashes(arrival)
+    return db.blobs.arrival(hashes) if hashes else None
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def _from_folder(name: str) -> str:
+    """Without an archive around the supplier's folder, which others may have packed and named."""
+    return name[top_folder(name).rfind("/") + 1 :]

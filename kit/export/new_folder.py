@@ -1,0 +1,90 @@
+"""Fills a folder whole or not at all. What a kill leaves behind says that it is unfinished."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from secrets import token_hex
+from typing import IO
+
+from kit import disk
+from kit.errors.catalogue import Code
+from kit.errors.exception import KitError, file_errors, shown_path
+from kit.sources.leave_out import is_clutter
+
+UNFINISHED = "UNFINISHED-DO-NOT-USE.json"
+"""Named as a document, so that an ingest of such a folder fails."""
+_WARNING = b"The command that wrote this folder did not finish. Delete the folder, and run the command again.\n"
+
+
+def require_empty(target: Path) -> None:
+    """A drive's own clutter does not count, so its top folder will do."""
+    name = shown_path(target)
+    if not os.path.lexists(target):
+        return
+    if not os.path.isdir(target):
+        message, remedy = "A file was named where a folder is needed.", "Name a new or empty folder."
+        raise KitError(Code.USAGE_INVALID, message, remedy=remedy, file=name)
+    with file_errors(name):
+        present = [entry for entry in os.listdir(target) if not is_clutter(entry)]
+    if present:
+        cause = "holds what a stopped command left" if UNFINISHED in present else "is not empty"
+        message, remedy = f"The folder {cause}. Nothing was written.", "Empty it, or name a new folder."
+        raise KitError(Code.STATE_CONFLICT, message, remedy=remedy, file=name)
+
+
+@contextmanager
+def new_folder(target: Path) -> Iterator[Path]:
+    """Gives a folder to `create` files in, which become the target's once all are on the disk."""
+    require_empty(target)
+    exists = os.path.isdir(target)  # It may be a mount point, which cannot be replaced.
+    stage = (target if exists else target.parent) / f".ingest-kit-{token_hex(4)}.part"
+    marker, moved = (target if exists else stage) / UNFINISHED, []
+    try:
+        with file_errors(shown_path(target), writing=True):
+            with create(marker) as file:
+                file.write(_WARNING)
+            stage.mkdir(exist_ok=True)
+            yield stage
+            for folder, _, _ in os.walk(stage):
+                _sync_folder(folder)
+            if exists:
+                for name in os.listdir(stage):
+                    moved.append(target / name)
+                    os.rename(stage / name, target / name)
+                stage.rmdir()
+                _sync_folder(target)
+            marker.unlink()
+            if not exists:
+                _sync_folder(stage)
+                os.rename(stage, target)
+            _sync_folder(stage.parent)
+    except BaseException:
+        with suppress(OSError):  # The marker goes last, and stays if anything else does.
+            for path in filter(os.path.lexists, (*moved, stage, marker)):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        raise
+
+
+@contextmanager
+def create(path: Path) -> Iterator[IO[bytes]]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "xb") as file:
+        yield file
+        file.flush()
+        disk.sync(file.fileno())
+
+
+def inside(folder: Path, name: str) -> Path:
+    """The name is written as UTF-8 in every locale."""
+    return folder / os.fsdecode(name.encode())
+
+
+def _sync_folder(path: str | Path) -> None:
+    with suppress(OSError):  # Windows cannot open a folder.
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            disk.sync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,1 @@
+"""`export --accepted`: a folder of originals that ingests again with the same verdicts."""
