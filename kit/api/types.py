@@ -9,6 +9,8 @@ from kit.errors.exception import Fault as Fault
 from kit.errors.exception import Stage as Stage
 from kit.export.exporting import Exported as Exported
 from kit.export.exporting import ExportedFile as ExportedFile
+from kit.export.feedback.writing import Feedback as Feedback
+from kit.export.release.lines import Released as Released
 from kit.fetch.run import FetchedFile as FetchedFile
 from kit.ingest.check import Damage as Damage
 from kit.ingest.check import DamagedStore as DamagedStore

@@ -25,5 +25,10 @@ def feedback(console: Console, output: Path, run: int | None, trust_root: Path |
     rows = [(one.file, one.supplier, *map(str, (len(one.inputs), one.not_accepted, one.with_remarks))) for one in notes]
     console.table(["NOTE", "SUPPLIER", "FILES", "NOT ACCEPTED", "WITH REMARKS"], rows)
     console.say(f"Wrote {counted(summary.notes, 'note')} to {summary.folder}.")
+    if summary.unchecked:
+        files = counted(summary.unchecked, "signed file")
+        console.say(
+            f"{files} went by folder, since the signer is unchecked. Give `--trust-root` before you send the notes."
+        )
     if summary.unfinished:
         console.say("An ingest did not finish, so the notes may lack files. Run it again first.")

@@ -14,7 +14,7 @@ from kit.errors.exception import KitError, classify, printable_name
 from kit.selfcheck import wants_json
 
 _TASKS = {
-    "Take a delivery": ("ingest", "quality", "report", "export"),
+    "Take a delivery": ("ingest", "quality", "report", "export", "feedback"),
     "Ask what the site holds": ("find", "list", "show", "diff"),
     "Answer a new vulnerability": ("feed", "scan", "triage"),
     "Keep the inventory, and face an audit": ("product", "history", "store", "recheck"),

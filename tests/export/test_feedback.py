@@ -87,6 +87,31 @@ def test_scoped_suppliers_learn_nothing_of_each_other(gate):
     assert [holding(found, marker) for marker in ("SCOPEMARK", "vendor-", "secret")] == [[], [], []]
 
 
+def test_suppliers_under_one_common_folder(gate):
+    acme, birch = gate.trust(scopes=["in/acme/*"]), gate.trust(scopes=["in/birch/*"])
+    files = signed(acme, {"in/acme/A1.json": bom("a"), "in/birch/A2.json": bom("a2")})
+    gate.deliver(
+        files | signed(birch, {"in/birch/B1.json": bom("b")}) | {"in/cedar/C1.json": BROKEN, "in/D1.json": BROKEN}
+    )
+
+    found = notes(gate)
+
+    assert [holding(found, marker) for marker in ("A2", "birch", "C1", "D1")] == [
+        ["acme.md"],
+        ["birch.md"],
+        ["cedar.md"],
+        ["D1.json.md"],
+    ]
+
+
+def test_the_operator_hears_of_signers_that_only_the_trust_root_can_name(site):
+    site.write("acme/bad.json", BROKEN, signed_by=site.trust())
+    site.ingest()
+
+    assert "1 signed file went by folder" in site.run("feedback", "--output", "notes").text
+    assert site.json("feedback", "--output", "n", "--trust-root", "root").lines[0]["note"]["supplier"] == "vendor.pub"
+
+
 def test_a_misplaced_file_gives_its_signer_nothing_of_the_folder(gate):
     gate.deliver({"acme/A1.json": BROKEN, "acme/A2.json": bom("a"), **signed(gate.trust(), {"acme/B1.json": bom("b")})})
 

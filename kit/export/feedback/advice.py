@@ -121,6 +121,8 @@ ELEMENTS: dict[Element, str] = {
 _UNUSABLE_VALUES = {
     "purl_invalid": "not a valid purl",
     "license_invalid": "not a valid licence or licence expression",
+    "date_invalid": "not a valid date",
+    "hash_invalid": "not a valid hash",
     "ref_dangling": "refers to something that the file does not list",
     "ref_ambiguous": "refers to an id that several entries have",
     "name_missing": "the package has no name",

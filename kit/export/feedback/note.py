@@ -38,7 +38,7 @@ def section(name: str, trace_id: str, verdict: Verdict, missing: Sequence[Missin
         lines += _points(advice.on_warning(warning.code, warning.details), f" ({warning.code})")
         required |= {one["element"] for one in warning.details.get("missingElements", [])}
     if others := [one for one in missing if one.element not in required]:
-        lines += ["- **Minimum elements of an SBOM are missing.**", *map(_missing, others)]
+        lines += ["- **Minimum elements of an SBOM are missing.**", *_missing(others)]
     return Section(name, trace_id.removeprefix(PREFIX)[:12], bool(verdict.result), lines)
 
 
@@ -73,9 +73,15 @@ def _points(points: Sequence[Advice], suffix: str) -> Iterator[str]:
         yield f"  - What to do: {point.action}"
 
 
-def _missing(missing: Missing) -> str:
-    packages = missing.packages[:_PACKAGES_NAMED]
-    names = [clipped(label(one.name or one.purl or one.ref, one.version), _LONGEST_LABEL) for one in packages]
-    element, standards = advice.ELEMENTS[missing.element], ", ".join(_STANDARDS[one] for one in missing.standards)
-    where = f" Missing in {advice.lacking(names, len(missing.packages))}" if names else ""
-    return f"  - {element[0].upper()}{element[1:]} ({standards}). {missing.remedy}{where}"
+def _missing(elements: Sequence[Missing]) -> Iterator[str]:
+    previous = None
+    for missing in elements:
+        packages, where = missing.packages, ""
+        if len(packages) > 1 and packages == previous:
+            where = f" Missing in the same {len(packages):,} packages."
+        elif packages:
+            labels = (label(one.name or one.purl or one.ref, one.version) for one in packages[:_PACKAGES_NAMED])
+            where = f" Missing in {advice.lacking([clipped(one, _LONGEST_LABEL) for one in labels], len(packages))}."
+            previous = packages
+        element, standards = advice.ELEMENTS[missing.element], ", ".join(_STANDARDS[one] for one in missing.standards)
+        yield f"  - {element[0].upper()}{element[1:]} ({standards}). {missing.remedy}{where}"

@@ -32,7 +32,7 @@ class Supplier(NamedTuple):
     """Each with what the note calls it."""
 
 
-def top_folder(name: str) -> str:
+def _top_folder(name: str) -> str:
     """An archive may bring several suppliers' folders. A file that lies in none stands for itself."""
     parts = scopes.without_line_number(name).split("/")
     depth = next((number for number, part in enumerate(parts[:-1]) if not part.endswith("!")), None)
@@ -60,19 +60,17 @@ class Suppliers:
         parties = {one.id: self._parties(one) for one in self._everything if one.status != "skipped"}
         tenants: defaultdict[str, set[Party]] = defaultdict(set)
         folders: defaultdict[Party, set[str]] = defaultdict(set)
-        homes: defaultdict[Party, set[str]] = defaultdict(set)
         for one in self._everything:
             for party in parties.get(one.id, ()):
-                tenants[folder := top_folder(one.input)].add(party)
+                tenants[folder := self._folder(one.input)].add(party)
                 folders[party].add(folder)
-                if party not in self._signers or party == self._owner(one.input):
-                    homes[party].add(folder)
 
         def is_home(party: Party, arrival: StoredArrival) -> bool:
             """Another's folder must not be named to it."""
-            folder = top_folder(arrival.input)
+            folder = self._folder(arrival.input)
             is_alone = tenants[folder] == {party} and folders[party] == {folder}
-            return folder in homes[party] or (is_alone and arrival.code is not Code.ACCESS_DENIED)
+            is_own = party not in self._signers or party == self._owner(arrival.input)
+            return is_own or (is_alone and arrival.code is not Code.ACCESS_DENIED)
 
         files: defaultdict[Party, list[StoredArrival]] = defaultdict(list)
         for arrival in arrivals:
@@ -80,7 +78,7 @@ class Suppliers:
                 files[party].append(arrival)
         found = []
         for party, own in sorted(files.items()):
-            home = min((_last_part(top_folder(one.input)) for one in own if is_home(party, one)), default=None)
+            home = min((_last_part(self._folder(one.input)) for one in own if is_home(party, one)), default=None)
             signer = self._signers.get(party)
             label = " ".join(filter(None, (signer.name, signer.identity))) if signer else party[1]
             name = home or f"signer-{signer.key_id.rpartition(':')[2][:12] if signer else ''}"
@@ -88,17 +86,23 @@ class Suppliers:
             found.append(Supplier(label, name, shown))
         return found
 
+    def _folder(self, name: str) -> str:
+        """A top folder that several signers' scopes lie in, such as `vendors/`, is no supplier's."""
+        top = _top_folder(name)
+        is_shared = len(self._by_folder.get(top.casefold(), ())) > 1 and name.startswith(f"{top}/")
+        return f"{top}/{_top_folder(name[len(top) + 1 :])}" if is_shared else top
+
     def _parties(self, arrival: StoredArrival) -> list[Party]:
         """Of several signers, the one whose folder it lies in is taken for its author."""
         signers = arrival.provenance.signers or self._of_rejected.get(arrival.id, [])
         parties, owner = sorted({signer.party(self._grants) for signer in signers}), self._owner(arrival.input)
         if owner and (owner in parties or not parties):
             return [owner]
-        return parties or [("folder", top_folder(arrival.input))]
+        return parties or [("folder", self._folder(arrival.input))]
 
     def _owner(self, name: str) -> Party | None:
         """Having signed a file in a folder is not enough, since the file may be misplaced."""
-        folder = top_folder(name)
+        folder = _top_folder(name)
         claimants = {
             *self._by_folder.get(_last_part(folder).casefold(), ()),
             *self._by_folder.get(name.split("/")[0].casefold(), ()),
@@ -150,4 +154,4 @@ def _last_part(name: str) -> str:
 
 def _from_folder(name: str) -> str:
     """Without an archive around the supplier's folder, which others may have packed and named."""
-    return name[top_folder(name).rfind("/") + 1 :]
+    return name[_top_folder(name).rfind("/") + 1 :]
