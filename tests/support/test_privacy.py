@@ -90,7 +90,7 @@ def test_a_word_that_the_kit_knows_is_masked_where_it_is_a_mere_value():
 
     _, files = collect([("a.json", document)])
 
-    assert json.loads(files["reproducers/1.json"])["components"] == [{"name": "x", "purl": "x/x@0.0"}]
+    assert json.loads(files["reproducers/1.json"])["components"] == [{"purl": "x/x@0.0"}]
 
 
 @pytest.mark.parametrize("key", ["falcon", "48213377"])
@@ -102,11 +102,11 @@ def test_a_key_that_the_author_chose_is_masked_in_a_pointer(key):
 
 
 def test_a_long_position_in_a_list_is_kept():
-    document = documents.cyclonedx(components=[{"name": "a"}] * 1500 + [{}])
+    document = documents.cyclonedx(components=[{"name": "a"}] * 1500 + [3])
 
     _, files = collect([("a.json", document)])
 
-    assert json.loads(files["cases.jsonl"])["place"] == {"path": "/components/1500/name"}
+    assert json.loads(files["cases.jsonl"])["place"] == {"path": "/components/1500"}
 
 
 @pytest.mark.parametrize(
