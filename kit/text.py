@@ -12,3 +12,7 @@ def visible(text: str) -> str:
 
 def counted(number: int, singular: str, plural: str | None = None) -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def titled(name: str | None, version: str | None) -> str:
+    return " ".join(filter(None, [name, version]))

@@ -5,18 +5,18 @@ from pathlib import Path
 
 import click
 
-from kit.cli import gap_text
 from kit.cli.console import Console, Styled
 from kit.cli.options import command, store_option
 from kit.cli.summary import Tally
-from kit.cli.tables import csv_option, print_csv, short_id, signed_by, signers, titled, wants_csv
+from kit.cli.tables import csv_option, print_csv, short_id, signed_by, signers, wants_csv
 from kit.export.csv_text import Cell
 from kit.inventory.gaps import Gap
 from kit.inventory.listing import Accepted, GapLine, Refused
+from kit.inventory.wording import gap_cause
 from kit.model.record import Component, Finding, Record
 from kit.model.verdict import Verdict
 from kit.store.arrivals import StoredArrival
-from kit.text import counted
+from kit.text import counted, titled
 
 _ACCEPTED_HEADER = [
     *("input", "input_hash", "product", "product_version", "format", "spec_version"),
@@ -53,7 +53,7 @@ def list_documents(console: Console, rejected: bool, gaps: bool, csv: bool, stor
 
 
 def _show_gaps(console: Console, gaps: Sequence[Gap], as_csv: bool) -> None:
-    rows = [[gap.input, gap_text.cause(gap), gap.dismiss] for gap in gaps]
+    rows = [[gap.input, gap_cause(gap), gap.dismiss] for gap in gaps]
     if console.json:
         for gap in gaps:
             console.line(GapLine(gap))

@@ -2,22 +2,13 @@
 
 from collections import Counter
 
-from kit.cli import gap_text
 from kit.cli.console import Console, Styled
-from kit.cli.diff import described_change
-from kit.cli.tables import titled
-from kit.inventory.deliveries import Novelty, ProductChange, RunChanges
-from kit.text import counted
+from kit.inventory.deliveries import ProductChange, RunChanges
+from kit.inventory.wording import NOVELTIES, described_change, gap_cause
+from kit.text import counted, titled
 
 FEW = 12
 """Up to this many documents get a row each at the end of an ingest."""
-_NOVELTIES: dict[Novelty, tuple[str, str]] = {
-    "new_product": ("new product", "new products"),
-    "new_release": ("new release", "new releases"),
-    "correction": ("correction", "corrections"),
-    "further_document": ("further document", "further documents"),
-    "withdrawn": ("document no longer accepted", "documents no longer accepted"),
-}
 _OF_PACKAGES = "added", "removed", "upgraded", "downgraded"
 _FINDINGS = {"finding_added": "new", "finding_removed": "gone"}
 
@@ -37,7 +28,7 @@ def show_short(console: Console, number: int, changes: RunChanges) -> None:
         console.table(["PRODUCT", "RELEASE", "COMPONENTS", "SIGNED BY", "WHAT IS NEW"], rows)
         console.say()
     kinds = Counter(change.kind for change in changes.products)
-    parts = [counted(kinds[kind], *words) for kind, words in _NOVELTIES.items() if kinds[kind]]
+    parts = [counted(kinds[kind], *words) for kind, words in NOVELTIES.items() if kinds[kind]]
     parts += [
         f"{counted(len(gaps), 'gap')} {how}"
         for how, gaps in (("opened", changes.gaps_opened), ("closed", changes.gaps_closed))
@@ -49,7 +40,7 @@ def show_short(console: Console, number: int, changes: RunChanges) -> None:
 
 
 def show_changes(console: Console, changes: RunChanges) -> None:
-    for kind, (_, title) in _NOVELTIES.items():
+    for kind, (_, title) in NOVELTIES.items():
         if listed := [change for change in changes.products if change.kind == kind]:
             _heading(console, title.capitalize(), len(listed))
         for change in listed:
@@ -64,7 +55,7 @@ def show_changes(console: Console, changes: RunChanges) -> None:
         if gaps:
             _heading(console, title, len(gaps))
         for gap in gaps:
-            console.say(f"  {gap.input}  {gap_text.cause(gap)}")
+            console.say(f"  {gap.input}  {gap_cause(gap)}")
 
 
 def _heading(console: Console, title: str, number: int) -> None:
@@ -75,4 +66,4 @@ def _heading(console: Console, title: str, number: int) -> None:
 def _what(change: ProductChange) -> str:
     counts = [f"{number:,} {kind}" for kind, number in change.counts.items() if kind in _OF_PACKAGES]
     counts += [f"{counted(n, 'finding')} {_FINDINGS[kind]}" for kind, n in change.counts.items() if kind in _FINDINGS]
-    return _NOVELTIES[change.kind][0] + (f": {', '.join(counts)}" if counts else "")
+    return NOVELTIES[change.kind][0] + (f": {', '.join(counts)}" if counts else "")

@@ -7,12 +7,12 @@ import click
 
 from kit.cli.console import Console, Styled
 from kit.cli.options import command, store_option
-from kit.cli.tables import signed_by, titled
+from kit.cli.tables import signed_by
 from kit.errors.catalogue import EXIT_FOUND
-from kit.inventory.answer import Package, State
 from kit.inventory.diff import Caveat, Change, ChangeKind
 from kit.inventory.documents import ChangeLine, DiffSummary, DiffSummaryLine
-from kit.model.record import Finding
+from kit.inventory.wording import described_change
+from kit.text import titled
 
 _TITLES: dict[ChangeKind, str] = {
     "added": "Added",
@@ -73,28 +73,3 @@ def _show(console: Console, changes: list[Change], summary: DiffSummary) -> None
         console.say("No differences in packages, licences or findings.")
     for caveat in summary.caveats:
         console.say(Styled("Note: ", "yellow", True), _CAVEATS[caveat])
-
-
-def described_change(change: Change) -> str:
-    if finding := change.finding_after or change.finding_before:
-        both = (change.finding_before, change.state_before), (change.finding_after, change.state_after)
-        states = " -> ".join(_state(side, state) for side, state in both if side)
-        package = titled(change.name, finding.component.version if finding.component else None)
-        was, now = change.decision_before, change.decision_after
-        notes = [was and was != now and f"[triage before: {was}]", now and f"[triage: {now}]"]
-        return "  ".join(text for text in (finding.id, package, states, *notes) if text)
-    sides = [side for side in (change.before, change.after) if side]
-    if change.kind == "license_changed":
-        stated = " -> ".join("; ".join(side.licenses) or "(none stated)" for side in sides)
-        return f"{titled(_name(sides[-1]), sides[-1].version)}  {stated}"
-    return f"{_name(sides[-1])}  {' -> '.join(side.version or '(no version)' for side in sides)}"
-
-
-def _name(package: Package) -> str:
-    return "/".join(filter(None, [package.group, package.name]))
-
-
-def _state(finding: Finding, state: State | None) -> str:
-    said = finding.status if state == "statement" else finding.status and f"says {finding.status}"
-    standing = {"open": "open", "overruled": "OVERRULED"}.get(state or "")
-    return ", ".join(filter(None, [finding.severity, said, "suppressed" if finding.suppressed else None, standing]))

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from kit.cli import gap_text
 from kit.cli.console import Console, Styled
-from kit.cli.tables import signed_by, titled
+from kit.cli.tables import signed_by
 from kit.cli.vex_text import statement_lines
 from kit.inventory.answer import Coverage, FeedDate, Match, MatchedAs, Query, Summary, TermKind
 from kit.model.names import How
-from kit.text import counted
+from kit.text import counted, titled
 
 _NAMES_SHOWN = 10
 _CLEARING_SHOWN = 50

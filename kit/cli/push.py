@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from kit.cli import gap_text
 from kit.cli.console import Console, Styled
 from kit.cli.options import PATH, command, policy_option, store_option
 from kit.cli.summary import Tally
 from kit.errors.catalogue import exit_status
+from kit.inventory.wording import gap_cause
 from kit.model.verdict import Verdict
 from kit.push.run import Pushed, PushSummaryLine, WhyNot
 from kit.text import counted
@@ -96,7 +96,7 @@ def _show_left(console: Console, pushed: Pushed) -> None:
         "Findings that stay behind, since Dependency-Track shows only its own": [
             f"{name}: {one.findings_left:,}" for name, one in sent if one.findings_left
         ],
-        "Gaps that stay behind": [f"{gap.input}: {gap_text.cause(gap)}" for gap in pushed.summary.gaps_left or ()],
+        "Gaps that stay behind": [f"{gap.input}: {gap_cause(gap)}" for gap in pushed.summary.gaps_left or ()],
         "Decisions that stay behind": [f"entry {one.entry}, {one.kind}" for one in pushed.summary.decisions_left or ()],
     }
     for title, lines in parts.items():

@@ -7,11 +7,10 @@ from typing import TypeVar
 
 from kit.cli import find_text
 from kit.cli.console import Console, Styled
-from kit.cli.tables import titled
 from kit.inventory.answer import Answer, Match, Upgrade
 from kit.inventory.scan import upgrade_key
 from kit.model.record import SEVERITIES
-from kit.text import counted
+from kit.text import counted, titled
 
 T = TypeVar("T")
 _SHORT = 100

@@ -38,7 +38,3 @@ def signed_by(provenance: Provenance) -> str:
 
 def short_id(hash_or_trace_id: str) -> str:
     return hash_or_trace_id.removeprefix(PREFIX)[:12]
-
-
-def titled(name: str | None, version: str | None) -> str:
-    return " ".join(filter(None, [name, version]))

@@ -40,7 +40,7 @@ def coverage(
     view: View, feeds: LoadedFeeds, files: Iterable[tuple[AcceptedFile, ProductFile]]
 ) -> tuple[Coverage, list[Gap]]:
     """With a gap for each SBOM in which finding nothing means little, dismissed or not."""
-    checker, gaps, total, stream = _Checker(view, feeds), [], 0, iter(files)
+    checker, gaps, total, stream = Checker(view, feeds), [], 0, iter(files)
     packages: Counter[str] = Counter()
     documents: Counter[str] = Counter()
     seen: set[int] = set()
@@ -61,7 +61,7 @@ def coverage(
     return Coverage(dates, total, sorted(unchecked, key=lambda one: -one.packages)), gaps
 
 
-class _Checker:
+class Checker:
     def __init__(self, view: View, feeds: LoadedFeeds) -> None:
         self._view, self._feeds = view, feeds
         self._by_package: dict[int, _Check] = {}
@@ -70,7 +70,7 @@ class _Checker:
 
     def load(self, files: Iterable[AcceptedFile]) -> None:
         wanted = set[int]().union(*(file.contents.packages[: file.matchable] for file in files))
-        packages = self._view.packages(wanted - self._by_package.keys())
+        packages = self._view.packages(wanted.difference(self._by_package))
         self._by_package |= {number: self._check(package) for number, package in packages.items()}
 
     def of(self, file: AcceptedFile) -> tuple[Counter[str | None], bool]:
