@@ -87,17 +87,15 @@ class Outputs(Questions):
         return Path(output)
 
     @public
-    def report(self, *, output: AnyPath | None = None) -> Report:
-        """One HTML page about the store, which is also written to `output`."""
+    def report(self, *refs: str, run: int | None = None, all: bool = False, output: AnyPath | None = None) -> Report:
+        """One HTML page about the site, some products, or the delivery of a `run`. Also written to `output`."""
         from kit.export.output import write_all
         from kit.inventory.view import View
-        from kit.report import page, verdicts
-        from kit.report.survey import survey
+        from kit.report import page
 
         self.guard_outputs({"--output": output})
         with self.opened() as store:
-            found = survey(View(store))
-        report = Report(page.render(found), verdicts.headline(found), found.summary)
+            report = Report(*page.of(View(store), refs, run, everything=all))
         if output:
             write_all({Path(output): [report.content]}, self.store_path)
         return report

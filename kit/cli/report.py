@@ -1,4 +1,4 @@
-"""`report`: one HTML file about everything in the store."""
+"""`report`: one HTML file about the site, some of its products, or one delivery."""
 
 from pathlib import Path
 
@@ -28,14 +28,19 @@ SCHEMAS = {"report-output": ReportLine}
 
 
 @command("report")
+@click.argument("refs", metavar="[REF...]", nargs=-1)
+@click.option("--run", type=int, metavar="N", help="The record of this delivery, by its number in `history`.")
+@click.option("--all", "everything", is_flag=True, help="Include retired releases and superseded documents.")
 @click.option("-o", "--output", "destination", type=PATH, required=True, metavar="FILE.html", help="Where to write.")
 @store_option
-def report(console: Console, destination: Path, store: Path | None) -> None:
-    """Write one HTML page about the store, which works with no network."""
+def report(
+    console: Console, refs: tuple[str, ...], run: int | None, everything: bool, destination: Path, store: Path | None
+) -> None:
+    """Write one HTML page, which works with no network, about the site, some products or one delivery."""
     target = file_named(str(destination))
     if console.json and not target:
         raise KitError(Code.USAGE_INVALID, "The page is no JSON.", remedy="Name a file with `--output`.")
-    page = console.open(store).report(output=target)
+    page = console.open(store).report(*refs, run=run, all=everything, output=target)
     if not target:
         console.write(page.content)
         return

@@ -1,28 +1,21 @@
-"""The distinct packages of all documents, and which documents hold each."""
+"""The packages of all documents, each as its own document states it, with every name that `find` knows it by."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from itertools import filterfalse
+from operator import sub
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from kit.export.license_list import listed_ids
-from kit.model import licenses
+from kit.inventory.view import AcceptedFile, View
+from kit.model import license_reading
+from kit.model.names import last_segment, namings, plain, source_of, without_ref
+from kit.model.purl import Purl
+from kit.model.record import Component
+from kit.report.numbering import Numbering
 
 _PURL_WITHOUT_VERSION = re.compile(r"[^@?#]*")
-_DIGITS = re.compile(r"(\d+)")
-
-
-class Package(Struct, frozen=True, gc=False):
-    """All that the report decodes of a component."""
-
-    name: str
-    purl: str | None
-    version: str | None
-    licenses: tuple[str, ...] = ()
-    type: str | None = None
 
 
 class Family(NamedTuple):
@@ -31,77 +24,106 @@ class Family(NamedTuple):
     name: str
     purl: str
     """Without version and qualifiers."""
-    is_file: bool
-    """Some SBOMs list every file. Those can be searched for, but would swamp the charts."""
+    further_names: str
+    """Those that differ from `name`, in lower case, a line each."""
 
 
-class Release(Struct, gc=False):
-    version: str
-    licenses: set[str]
-    documents: list[int]
+class StatedLicenses(NamedTuple):
+    """All that one package states."""
+
+    texts: tuple[str, ...]
+    names: tuple[str, ...]
+    """Each licence in them: its SPDX id where that is certain, and otherwise the text that mentions it."""
+    possible_ids: tuple[str, ...]
+    """What an imprecise name may mean."""
+
+
+class PackageTable(Struct):
+    """A package's number is its place in `family`, `version` and `stated`."""
+
+    families: list[Family]
+    versions: list[str | None]
+    licenses: list[StatedLicenses]
+    family: list[int]
+    version: list[int]
+    stated: list[int]
 
 
 class Packages:
-    def __init__(self) -> None:
-        self._holders: defaultdict[Package, list[int]] = defaultdict(list)
+    """Numbers go by the order of documents and their lists, and never by the store's ids, which vary."""
 
-    def add(self, document: int, packages: Iterable[Package]) -> None:
-        """Runs for every component in the store, so all other work waits for `families`."""
-        holders = self._holders
-        for package in packages:
-            holders[package].append(document)
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._by_id: dict[int, int] = {}
+        self._numbers: Numbering[tuple[int, int, int]] = Numbering()
+        self._families: Numbering[Family] = Numbering()
+        self._family_by_shape: dict[tuple[object, ...], int] = {}
+        self._versions: Numbering[str | None] = Numbering()
+        self._stated: Numbering[tuple[str, ...]] = Numbering()
+        self._licenses: list[StatedLicenses] = []
+        self._columns: tuple[list[int], list[int], list[int]] = [], [], []
 
-    def families(self) -> dict[Family, list[Release]]:
-        """Sorted. Entries that differ only in their purl's qualifiers, or in the licences stated, are one release."""
-        merged: defaultdict[tuple[str, str, bool], dict[str, Release]] = defaultdict(dict)
-        while self._holders:
-            package, documents = self._holders.popitem()
-            found = _PURL_WITHOUT_VERSION.match(package.purl or "")
-            purl, version = found[0] if found else "", package.version or ""
-            releases = merged[package.name, purl, not purl and package.type == "file"]
-            if release := releases.get(version):
-                release.licenses.update(package.licenses)
-                release.documents.extend(documents)
-            else:
-                releases[version] = Release(version, set(package.licenses), documents)
-        return {
-            Family(*key): [merged[key][version] for version in sorted(merged[key], key=_natural)]
-            for key in sorted(merged, key=lambda key: _order(Family(*key)))
-        }
+    def numbers(self, file: AcceptedFile) -> list[int]:
+        """Of what it holds, in order. Each stored package is read once, however many documents hold it."""
+        ids, known = file.contents.packages[: file.contents.present], self._by_id
+        unread = list(filterfalse(known.__contains__, ids))
+        known.update({one: self._number(package) for one, package in self._view.packages(unread).items()})
+        return sorted(set(map(known.__getitem__, ids)))
+
+    def license_names(self, numbers: Sequence[int]) -> set[str]:
+        stated = set(map(self._columns[2].__getitem__, numbers))
+        return {name for number in stated for name in self._licenses[number].names}
+
+    def table(self) -> PackageTable:
+        return PackageTable(list(self._families), list(self._versions), self._licenses, *self._columns)
+
+    def _number(self, package: Component) -> int:
+        row = self._family(package), self._versions[package.version], self._stated[package.licenses]
+        if row[2] == len(self._licenses):
+            self._licenses.append(_read_licenses(package.licenses))
+        if (number := self._numbers[row]) == len(self._columns[0]):
+            for column, value in zip(self._columns, row, strict=True):
+                column.append(value)
+        return number
+
+    def _family(self, package: Component) -> int:
+        """Working out a package's names is slow, and most packages differ from an earlier one only in version."""
+        stated = package.purl or ""
+        found = _PURL_WITHOUT_VERSION.match(stated)
+        base, source = found[0] if found else "", source_of(package)
+        others = package.other_names, package.other_purls, package.ancestors, source and source.name
+        shape = package.name, package.group, package.type, base, stated.partition("#")[2], *others
+        if (number := self._family_by_shape.get(shape)) is None:
+            name = full_name(package.name, package.group)
+            further = "\n".join(sorted(set(_names(package)) - {plain(name), ""}))
+            number = self._family_by_shape[shape] = self._families[Family(name, base, further)]
+        return number
 
 
-def _order(family: Family) -> tuple[object, ...]:
-    """By name, and the least identified last."""
-    return family.is_file, not family.purl, not family.name, family.name.lower(), family
+def full_name(name: str | None, group: str | None) -> str:
+    return f"{group}/{name}" if group and not (name or "").startswith((f"{group}/", f"{group}:")) else name or ""
 
 
-@lru_cache(maxsize=1 << 16)
-def _natural(version: str) -> tuple[str, str]:
-    """2.9 before 2.17. It only orders rows, so it need not know the ecosystem's rules."""
-    parts = _DIGITS.split(version)
-    parts[1::2] = [number.zfill(12) for number in parts[1::2]]
-    return "".join(parts), version
+def steps(numbers: list[int]) -> list[int]:
+    """Each of the sorted numbers as its distance from the one before, which takes fewer digits."""
+    return list(map(sub, numbers, [0, *numbers]))
 
 
-def ecosystem_counts(families: dict[Family, list[Release]]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for family, releases in families.items():
-        if not family.is_file:
-            counts[family.purl.removeprefix("pkg:").partition("/")[0]] += len(releases)
-    return counts
+def _names(package: Component) -> Iterator[str]:
+    for naming in namings(package):
+        stated: Purl | None = naming.purl
+        yield from map(plain, (naming.name, last_segment(naming.name), full_name(naming.name, naming.group)))
+        if stated:
+            yield from map(plain, (stated.name, full_name(stated.name, stated.namespace)))
 
 
-def license_counts(families: dict[Family, list[Release]]) -> Counter[str]:
-    """A package counts once for each licence that it mentions."""
-    stated = Counter(
-        frozenset(release.licenses)
-        for family, releases in families.items()
-        if not family.is_file
-        for release in releases
-    )
-    counts: Counter[str] = Counter()
-    spellings = {name.lower(): name for name in listed_ids()}
-    for texts, number in stated.items():
-        names = [spellings.get(name.lower(), name) for text in texts for name in licenses.ids_in(text)]
-        counts.update(dict.fromkeys(names or [""], number))
-    return counts
+def _read_licenses(texts: tuple[str, ...]) -> StatedLicenses:
+    names, possible = set[str](), set[str]()
+    for text in texts:
+        for one in license_reading.licenses_in(license_reading.read(text)):
+            if len(one.ids) == 1 and not one.is_variant:
+                names |= one.ids
+            elif one.is_stated or one == license_reading.UNREADABLE:
+                names.add(without_ref(text))
+                possible |= one.ids
+    return StatedLicenses(texts, tuple(sorted(names)), tuple(sorted(possible - names)))

@@ -1,54 +1,92 @@
-"""Puts the sections, the style, the script and its data into one page."""
+"""Fills the templates, and puts the style, the script and its data into the one page."""
 
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Sequence
 from hashlib import sha256
 from importlib.resources import files
+from io import BytesIO
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from kit import __version__
-from kit.report import contents, data, verdicts
-from kit.report.markup import Child, Html, tag
+from kit.inventory import wording
+from kit.inventory.view import View
+from kit.model.facts import facts_of, unmet_lines
+from kit.model.verdict import Summary
+from kit.report import data
+from kit.report.overview import Overview
+from kit.report.record import FileRecord, of_delivery, of_site
 from kit.report.survey import Survey
+from kit.text import counted, visible
+
+_SCRIPTS = "frame.js", "record.js"
+_INVENTORY_SCRIPTS = "inventory.js", "parts.js", "findings.js", "products.js", "search.js"
 
 
-def render(survey: Survey) -> bytes:
-    sections: dict[str, tuple[str, Iterable[Child]]] = {
-        "contents": ("Contents", contents.all_charts(survey)),
-        "record": ("Record of the transfer", verdicts.transfer_record(survey.verdicts)),
-        "rejected": ("Rejected", verdicts.failures(survey)),
-        "warnings": ("Warnings", verdicts.warnings(survey.verdicts)),
-        "signers": ("Signers", verdicts.signers(survey.verdicts)),
-        "blind-spots": ("Blind spots", contents.blind_spots(survey)),
-        "vulnerabilities": ("Vulnerabilities", contents.vulnerabilities(survey)),
-        "files": ("Files", contents.files(survey)),
-        "packages": ("Packages", contents.all_packages(survey)),
-    }
-    headline, style, script = verdicts.headline(survey), _asset("report.css"), _asset("report.js")
+def of(view: View, refs: Sequence[str], run: int | None, *, everything: bool) -> tuple[bytes, str, Summary]:
+    """The page, its headline, and its files' verdicts in sum. A run's page has no products but those of `refs`."""
+    delivery = None if run is None else of_delivery(view, run)
+    if delivery and not refs:
+        return _render(delivery, None, None), delivery.headline, delivery.summary
+    survey = Survey(view, refs, everything=everything)
+    overview, named = Overview(survey), survey.named
+    record = delivery or of_site(view, None if named is None else {file.arrival.id for file in named})
+    return _render(record, survey, overview), (delivery or overview).headline, record.summary
+
+
+def _render(record: FileRecord, survey: Survey | None, overview: Overview | None) -> bytes:
+    style = _asset("report.css")
+    script = Markup("\n").join(map(_asset, (*_SCRIPTS, *(_INVENTORY_SCRIPTS if survey else ()))))
     # The browser then loads nothing, and runs no script but ours, whatever a document holds.
     policy = f"default-src 'none'; style-src {_pin(style)}; script-src {_pin(script)}; base-uri 'none'"
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", http_equiv="Content-Security-Policy", content=policy),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", f"Transfer report: {headline}"),
-        tag("style", style),
-    )
-    links = (tag("a", title, href=f"#{name}") for name, (title, _) in sections.items())
-    banner = tag("p", tag("strong", "Transfer report"), " ", tag("span", f"ingest-kit {__version__}"))
-    main = tag(
-        "main",
-        tag("section", tag("h1", headline), verdicts.glance(survey), id="verdicts"),
-        (tag("section", tag("h2", title, tabindex="-1"), parts, id=name) for name, (title, parts) in sections.items()),
-        tag("p", (tag("span", blank) for blank in ("Reviewed by", "Date", "Signature")), class_="signoff"),
-    )
-    header = tag("header", tag("div", banner, tag("nav", links, aria_label="Sections")))
-    body = tag("body", header, main, data.embedded(survey), tag("script", script))
-    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n".encode()
+    page, values = BytesIO(), {"record": record, "survey": survey, "overview": overview}
+    for part in _templates().get_template("page.html").generate(values, style=style, script=script, policy=policy):
+        page.write(part.encode())
+    # The data go past the template as bytes: as text they would take up to four times the memory.
+    if survey and overview:
+        page.write(b'<script type="application/json" id="data">')
+        page.write(data.encoded(survey, overview))
+        page.write(b"</script>\n")
+    page.write(b"</body>\n</html>\n")
+    return page.getvalue()
 
 
-def _asset(name: str) -> Html:
-    return Html(files("kit.report").joinpath(name).read_text("utf-8"))
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("kit.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"counted": counted}
+    templates.globals |= {
+        "version": __version__,
+        "address": _address,
+        "every_fact": lambda error: list(facts_of(error, len(error.errors))),
+        "unmet_lines": unmet_lines,
+        "wording": wording,
+    }
+    return templates
+
+
+def _shown(value: object) -> object:
+    if type(value) is int:
+        return f"{value:,}"
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _address(view: str, **filters: str | None) -> str:
+    query = urlencode({name: value for name, value in filters.items() if value is not None}, quote_via=quote)
+    return f"#{view}?{query}" if query else f"#{view}"
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files("kit.report").joinpath("assets", name).read_text("utf-8"))
 
 
 def _pin(asset: str) -> str:

@@ -1,77 +1,167 @@
-"""Reads all that the report shows, in short transactions, so that an ingest never waits long."""
+"""Asks the inventory what `find`, `scan` and `quality` would say of each document."""
 
-from dataclasses import dataclass
-from functools import partial
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from kit.inventory.answer import BlindSpots
-from kit.inventory.blind_spots import blind_spots
-from kit.inventory.view import View
-from kit.model.verdict import Summary, Verdict
-from kit.report.packages import Family, Package, Packages, Release
-from kit.report.vulnerabilities import Vulnerabilities, Vulnerability
-from kit.store.arrivals import StoredArrival
-from kit.store.table import decoded
-from kit.store.tables import Tables
+from kit.inventory.answer import LinkDoubt, ScanQuery
+from kit.inventory.asking import Asking
+from kit.inventory.coverage import Checker
+from kit.inventory.feeds import LoadedFeeds
+from kit.inventory.findings import Found
+from kit.inventory.links import Route
+from kit.inventory.products import ProductFile, Standing, newest_first
+from kit.inventory.state import is_statement
+from kit.inventory.view import AcceptedFile, View
+from kit.model import elements
+from kit.model.policy import Element, Standard
+from kit.model.record import CLEARING
+from kit.model.verdict import Verdict
+from kit.report.checking import Checked, how_checked
+from kit.report.findings import FindingTable
+from kit.report.numbering import Numbering
+from kit.report.packages import Packages, steps
 
-_JUDGED = "accepted", "rejected"
-_VERDICTS_PER_READ = 2000
+MOST_JUDGED = 2000
+"""Minimum elements are judged from whole records, and reading more of those would double the report's time."""
 
 
-class _Contents(Struct, rename="camel"):
-    components: list[Package]
-    extra_components: list[Package]
-    subject: Package | None
+class Linked(Struct, omit_defaults=True):
+    """A document that another links to, and whose packages are therefore that one's too."""
+
+    input: str
+    packages: list[int]
+    doubt: LinkDoubt | None = None
 
 
-class Document(Struct, frozen=True):
-    number: int
-    """Its place in the order of names, which does not depend on the order of ingests."""
+class Document(Struct, kw_only=True, rename="camel", omit_defaults=True):
+    """An accepted document under one of its names."""
+
     product: str
-    components: int
+    version: str | None
+    input: str
+    hash: str
+    format: str
+    signers: list[str]
+    standing: Standing | None = None
+    newer: str | None = None
+    left_out: bool = False
+    is_loose: bool = False
+    """A VEX document that names no product, and so stands as none."""
+    is_sbom: bool = False
+    packages: list[int] = field(default_factory=list)
+    """As `steps`."""
+    linked: list[Linked] = field(default_factory=list)
+    findings: list[int] = field(default_factory=list)
+    """Three numbers for each, as `FindingTable.numbers` gives them."""
+    checked: Checked | None = None
+    """None if it does not say what its product holds."""
+    checked_by: list[int] = field(default_factory=list)
+    """Numbers of sentences."""
+    meets: dict[Standard, bool] | None = None
+    """None if it is no SBOM, or was not judged."""
+    described: int = 0
+    missing: list[tuple[Element, int]] = field(default_factory=list)
+    """With the number of packages that lack each, or 0 if the document as a whole does."""
 
 
-@dataclass(frozen=True)
-class Survey:
-    verdicts: list[Verdict]
-    """Each arrival's latest, and each skipped file once, in the order of their names."""
-    summary: Summary
-    blind_spots: BlindSpots
-    documents: dict[str, Document]
-    """The accepted ones, by input hash."""
-    families: dict[Family, list[Release]]
-    vulnerabilities: list[Vulnerability]
+class Survey(Asking):
+    def __init__(self, view: View, refs: Sequence[str], *, everything: bool) -> None:
+        super().__init__(view, ScanQuery(tuple(refs), all=everything))
+        self.refs, self.named, self.blind_spots = refs, self._selection.named, self._spots
+        self._open_gaps = {(gap.input, gap.trace_id) for gap in self._spots.gaps}
+        feeds = self._findings.feeds.loaded if self._findings.feeds else LoadedFeeds(view)
+        self.feeds, self._checker = feeds.feeds, Checker(view, feeds)
+        self.packages, self.findings = Packages(view), FindingTable()
+        self.licenses: defaultdict[str, set[str]] = defaultdict(set)
+        """By licence, the products that state it."""
+        self._surveyed: dict[ProductFile, Document] = {}
+        self._checked: defaultdict[ProductFile, Counter[str | None]] = defaultdict(Counter)
+        """How many packages no feed could check, by cause, with None for those that one did."""
+        for placed, file, found, route in self._placed(self._with_findings()):
+            self._add(placed, file, found.findings, route)
+        self.sentences: Numbering[str] = Numbering()
+        self.documents = list(self._by_product())
+        """By product, and its newest release first."""
 
+    def is_settled(self, rejected: Verdict) -> bool:
+        """Whether its gap has been closed."""
+        return not rejected.diagnostics or (rejected.input, rejected.diagnostics.trace_id) not in self._open_gaps
 
-def survey(view: View) -> Survey:
-    arrivals, spots = view.read(lambda db: (db.arrivals.all(), blind_spots(db)))
-    judged = {arrival.input for arrival in arrivals if arrival.status in _JUDGED}
-    shown = [arrival for arrival in arrivals if arrival.status in _JUDGED or arrival.input not in judged]
-    verdicts: list[Verdict] = []
-    for start in range(0, len(shown), _VERDICTS_PER_READ):
-        verdicts += view.read(partial(_verdicts, shown[start : start + _VERDICTS_PER_READ]))
-    summary = Summary()
-    for verdict in verdicts:
-        summary.count(verdict)
-    packages, vulnerabilities = Packages(), Vulnerabilities(view)
-    documents: dict[str, Document] = {}
-    for file in view.files():
-        input_hash = file.arrival.input_hash
-        number = documents[input_hash].number if input_hash in documents else len(documents)
-        vulnerabilities.add(number, file)
-        if input_hash in documents:
-            continue
-        contents = decoded(view.read(lambda db: db.documents.record_bytes(input_hash)), _Contents)  # noqa: B023
-        subject = contents.subject
-        # Without a purl the subject is often a folder or a title, and no package.
-        packages.add(
-            number, {*contents.components, *contents.extra_components, *([subject] if subject and subject.purl else [])}
+    def _with_findings(self) -> Iterator[tuple[AcceptedFile, "_Held"]]:
+        return ((file, _Held(found)) for file, found in self._findings.of_files(self._view.files(self._only)))
+
+    def _add(self, placed: ProductFile, file: AcceptedFile, found: list[Found], route: Route | None) -> None:
+        """`file` is the one that is `placed` or, with a `route`, one that it links to."""
+        document = self._surveyed.get(placed) or self._surveyed.setdefault(placed, self._document(placed))
+        if document.left_out:
+            return
+        self._checker.load([file])
+        self._checked[placed].update(self._checker.of(file)[0])
+        numbers = self.packages.numbers(file)
+        for name in self.packages.license_names(numbers):
+            self.licenses[name].add(document.product)
+        if route:
+            document.linked.append(Linked(file.arrival.input, steps(numbers), route.doubt))
+        else:
+            document.packages = steps(numbers)
+        for one in found:
+            # A line that clears is shown with the findings that it is about.
+            if not (one.finding.status in CLEARING and is_statement(one.finding, file.summary)):
+                match = self._match(placed, file, one.position, one.package, "vulnerability")
+                self._add_finding(match, file, one, route)
+                document.findings += self.findings.numbers(route.applied(match) if route else match)
+
+    def _document(self, file: ProductFile) -> Document:
+        arrival = file.arrival
+        return Document(
+            product=file.release.product,
+            version=file.release.version,
+            input=arrival.input,
+            hash=arrival.input_hash,
+            format=file.summary.format,
+            signers=sorted({signer.name for signer in arrival.provenance.signers}),
+            standing=file.standing,
+            newer=file.newer_release,
+            left_out=bool(self._selection.left_out(file)),
+            is_loose=file.kind == "vex" and not file.summary.release and file.release.product == arrival.input,
+            is_sbom=file.summary.inventory,
         )
-        product = " ".join(filter(None, [subject.name, subject.version])) if subject else ""
-        documents[input_hash] = Document(number, product, len(contents.components))
-    return Survey(verdicts, summary, spots, documents, packages.families(), vulnerabilities.ranked())
+
+    def _by_product(self) -> Iterator[Document]:
+        by_product: defaultdict[str, list[ProductFile]] = defaultdict(list)
+        for file in self._surveyed:
+            by_product[file.release.product].append(file)
+        sboms = [file for file, document in self._surveyed.items() if document.is_sbom and not document.left_out]
+        for file in sboms if len(sboms) <= MOST_JUDGED else ():
+            self._judge_quality(file)
+        described = {(file.release, file.signers) for file in sboms}
+        loose_ends = {(link.input, link.input_hash) for link in self._spots.missing_links}
+        for name in sorted(by_product, key=lambda name: (name.lower(), name)):
+            for file in newest_first(by_product[name]):
+                document = self._surveyed[file]
+                # A report beside its release's SBOM only adds findings to that.
+                speaks = document.is_sbom or (file.kind != "vex" and (file.release, file.signers) not in described)
+                if speaks and not document.left_out:
+                    has_loose_end = (document.input, document.hash) in loose_ends
+                    document.checked, why = how_checked(file, self._checked[file], has_loose_end=has_loose_end)
+                    document.checked_by = [self.sentences[sentence] for sentence in why]
+                yield document
+
+    def _judge_quality(self, file: ProductFile) -> None:
+        document, record = (
+            self._surveyed[file],
+            self._view.read(lambda db: db.documents.record(file.arrival.input_hash)),
+        )
+        missing = {lack.element: len(lack.packages) for lack in elements.lacks(record, elements.REMEDIES)}
+        document.missing = list(missing.items())
+        document.meets = {name: missing.keys().isdisjoint(asked) for name, asked in elements.STANDARDS.items()}
+        document.described = len(elements.described(record))
 
 
-def _verdicts(arrivals: list[StoredArrival], db: Tables) -> list[Verdict]:
-    return list(map(db.arrivals.verdict, arrivals))
+class _Held(NamedTuple):
+    """Unlike an empty list it is never false, so links are followed to a document without findings too."""
+
+    findings: list[Found]

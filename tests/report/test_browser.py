@@ -1,132 +1,167 @@
-"""The report in Chromium, opened from disk with the network off."""
+"""The report behaves like a web page in Chromium: in the address, by keyboard, on a phone and on paper."""
 
-import re
-import shutil
+import subprocess
 
 import pytest
 
-from tests import documents
-from tests.report.deliveries import BULK, MARKUP
+from tests.report.reading import address, go
+from tests.report.sites import BULK, CUT, FAULTS, LABEL, MARKUP
+from tests.site import ROOT, needs
 
-_QUIET = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run"),
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+AXE = ROOT / ".venv" / "node_modules" / "axe-core" / "axe.min.js"
+LAST_FAULT = f"#rejected li:text('/components/{FAULTS - 1}:')"
+PHONE = {"viewport": {"width": 400, "height": 700}}
+VIEWS = [
+    *("#overview", "#products", "#findings?state=all", "#licences", "#blind-spots", "#record"),
+    *(address("product", name=MARKUP), "#search?q=left-pad"),
 ]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        started = playwright.chromium.launch(executable_path=program, args=_QUIET)
-        yield started
-        started.close()
+def files_shown(page):
+    return [text.split("\n")[0] for text in page.locator("#files tbody tr:visible td:first-child").all_inner_texts()]
 
 
-@pytest.fixture
-def page(browser, reported):
-    """It may log no error and ask for nothing but itself."""
-    address, events = (reported.folder / "report.html").as_uri(), []
-    opened = browser.new_page(offline=True)
-    opened.on("pageerror", lambda error: events.append(error.message))
-    opened.on("console", lambda message: events.append(message.text))
-    opened.on("request", lambda request: events.append(request.url))
-    opened.goto(address)
-    yield opened
-    opened.close()
-    assert events == [address]
+def printed(page, folder):
+    """The text of each sheet, without white space, since lines break anywhere."""
+    page.pdf(path=folder / "printed.pdf", format="A4")
+    text = subprocess.run(["pdftotext", "-raw", folder / "printed.pdf", "-"], capture_output=True, check=True).stdout
+    return ["".join(sheet.split()) for sheet in text.decode().split("\f")[:-1]]
 
 
-def column(page, table, position=1):
-    cells = page.locator(f"#{table} .listing tbody td:nth-child({position})").all_inner_texts()
-    return [cell.split("\n")[0] for cell in cells]
+def test_markup_in_documents_is_shown_as_text_and_its_links_work(delivered, opened):
+    page = opened(delivered.report)
+    page.click("#first .product")
+
+    assert page.inner_text(".shown h1") == page.inner_text(".licence") == page.inner_text(".shown .id") == MARKUP
+    assert page.inner_text(".shown .package") == f"{MARKUP} 1\\u202e0"
+    page.click(".licence")
+    assert page.inner_text(".shown .total") == "1 package"
+    go(page, "findings", state="statement")
+    assert MARKUP in page.inner_text(".said >> nth=-1") and page.locator("img").count() == 0
+    assert opened(delivered.delivery).inner_text(".kicker").startswith(LABEL)
 
 
-def status(page, table):
-    return page.inner_text(f"#{table} [role=status]")
+def test_back_and_reload_return_to_the_view_that_was_left(delivered, opened):
+    page = opened(delivered.report, **PHONE)
+    page.locator("#query").press_sequentially("left-pad")
+    page.click(f"text=All {BULK} packages")
+    page.click(".shown >> text=Next")
+    page.wait_for_selector(f"text=51 to {BULK} of {BULK}")
+    page.reload()
+    assert page.inner_text(".shown .package >> nth=-1") == f"left-pad 1.{BULK - 1}"
+
+    page.go_back()
+    page.wait_for_selector(f"text=1 to 50 of {BULK}")
+    assert page.evaluate("scrollY") > 1000
+    page.go_back()
+    page.wait_for_selector("h1:text('1 product contains left-pad')")
+    assert page.input_value("#query") == "left-pad"
+    page.go_back()
+    page.wait_for_selector("#overview.shown")
+    assert page.input_value("#query") == ""
 
 
-def test_markup_in_documents_is_shown_as_text(page):
-    page.fill("#packages input", "<IMG src")
+def test_an_address_that_names_nothing_says_so(delivered, opened):
+    page = opened(delivered.report, "#constructor?page=x")
+    assert page.is_visible("#overview")
+    for view in "#product?name=gone", "#packages?document=gone":
+        go(page, view)
+        assert page.inner_text(".shown h1") == "This report has no such product"
 
-    assert [column(page, "packages", position) for position in (1, 2, 4)] == [[MARKUP], ["1\\u202e0"], [MARKUP]]
-    assert MARKUP in column(page, "vulnerabilities") and f"{MARKUP} 1.0.0" in column(page, "files", 3)
-    assert MARKUP in page.inner_text("#contents")
-    assert page.locator("img").count() == 0 and page.title() == "Transfer report: 13 of 18 files rejected"
 
+def test_the_keyboard_leads_from_a_search_to_a_product(delivered, opened):
+    page = opened(delivered.report)
 
-def test_the_keyboard_leads_from_a_package_to_its_files(page):
     def tab_to(label):
-        for _ in range(40):
+        for _ in range(15):
             page.keyboard.press("Tab")
             if label in page.evaluate("document.activeElement.ariaLabel ?? document.activeElement.textContent"):
                 return
         pytest.fail(f"Tab does not reach {label}")
 
-    tab_to("Packages")
+    tab_to("Search")
+    page.keyboard.type("log4j-core")
+    assert page.text_content("#announcer") == "1 product"
+    tab_to("billing")
     page.keyboard.press("Enter")
-    tab_to("Search packages")
-    page.keyboard.type(documents.LOG4J + "?type=jar")
-    tab_to("list files with log4j-core 2.14.1")
-    page.keyboard.press("Enter")
-    assert column(page, "files") == ["billing.json", "gateway.json"]
-
-    tab_to("Remove the filter")
-    page.keyboard.press("Space")
-    assert status(page, "files") == "1 to 19 of 19"
+    page.wait_for_selector("h1:focus:text('billing')")
+    go(page, "findings")
+    tab_to("State")
+    page.keyboard.press("ArrowDown")
+    assert page.url.endswith("state=overruled") and page.evaluate("document.activeElement.name") == "state"
 
 
-def test_a_file_leads_to_its_packages_and_vulnerabilities(page):
-    page.get_by_label("list packages in gateway.json").click()
-    page.get_by_label("list vulnerabilities in gateway.json").click()
+def test_the_files_can_be_filtered_and_folded_lists_opened(delivered, opened):
+    page = opened(delivered.delivery)
+    page.click(".tile:has-text('Skipped')")
+    page.wait_for_selector("#files .total:has-text('1 file,')")
+    assert files_shown(page) == ["manual.pdf"]
 
-    assert column(page, "packages") == ["log4j-core", "ms", "zlib"]
-    assert column(page, "vulnerabilities", 5) == ["Open", "Overruled"]
-
-
-def test_tiles_and_causes_filter_the_files(page):
-    page.click(".tiles a:has-text('Skipped')")
-    assert column(page, "files") == ["manual.pdf"]
-
-    page.click("text=List all with E2008")
-    assert column(page, "files") == [f"cut-{number:02}.json" for number in range(12)]
-
-
-def test_paging_sorting_and_a_search_that_finds_nothing(page):
-    page.fill("#packages input", "left-pad")
-    for _ in range(3):
-        page.locator("#packages [data-turn='1']").press("Enter")
-    assert column(page, "packages", 2) == [f"1.{number}" for number in range(40, BULK)]
-
-    page.click("#files th button:has-text('Components')")
-    assert column(page, "files", 5)[:2] == [str(BULK + 1), "3"]
-
-    page.select_option("#packages select", "maven")
-    assert status(page, "packages") == "No packages matching “left-pad”, maven (50 in all)"
+    page.select_option("#files select", "rejected")
+    page.fill("#files input", "e2009")
+    page.reload()
+    assert files_shown(page) == ["future.json"]
+    assert page.is_hidden(LAST_FAULT)
+    for button in reversed(page.locator("#rejected .unfold").element_handles()):
+        button.click()
+    assert page.is_visible(LAST_FAULT)
 
 
-def test_paper_gets_every_row_of_a_search_and_no_controls(page):
-    page.fill("#packages input", "left-pad")
-    page.evaluate(
-        "addEventListener('beforeprint', () => window.printed = document.querySelector('#packages').textContent)"
-    )
+@needs("pdftotext")
+def test_paper_gets_the_whole_record_whatever_the_screen_shows(delivered, opened, tmp_path):
+    page = opened(delivered.delivery, "#files?verdict=skipped")
+    *sheets, last = printed(page, tmp_path)
 
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) in range(2, 8)
-    assert f"1 to {BULK} of {BULK}" in page.evaluate("window.printed")
-    assert status(page, "packages").startswith(f"1 to 20 of {BULK}")
-    page.emulate_media(media="print")
-    assert page.is_hidden("#packages input") and page.is_visible(".signoff")
-
-
-def test_a_narrow_screen_does_not_scroll_sideways(page):
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    whole, entry = "".join(sheets), delivered.site.history()[1]
+    assert all(verdict.diagnostics.input_hash in whole for verdict in delivered.second if verdict.diagnostics)
+    assert all(f"/components/{number}:" in whole for number in range(FAULTS))
+    assert all(f"left-pad1.{number}" in whole for number in range(BULK))
+    assert f"{len(delivered.second)}files" in whole and "Showall" not in whole
+    assert all(fact in last for fact in (entry.hash, entry.basis.kit_hash, entry.basis.trust_root_hash, "Drive14"))
+    assert f"{CUT + 2}rejected,1skipped" in last and "ReviewedbyDateSignature" in last
+    assert files_shown(page) == ["manual.pdf"]
 
 
-def test_without_scripts_the_verdicts_and_files_remain(browser, reported):
-    page = browser.new_page(java_script_enabled=False)
-    page.goto((reported.folder / "report.html").as_uri())
+@needs("pdftotext")
+def test_paper_gets_every_row_of_a_list_and_the_overview_ends_with_the_signature(delivered, opened, tmp_path):
+    page = opened(delivered.report)
+    first, *_, last = printed(page, tmp_path)
+    assert "Actonthesefirst" in first and "ReviewedbyDateSignature" in last
 
-    assert page.locator("#files tbody tr:visible").count() == 19
-    assert page.is_hidden("#files input") and page.locator("#contents rect").count() > 3
-    page.close()
+    go(page, "search", q="left-pad")
+    whole = "".join(printed(page, tmp_path))
+    assert all(f"left-pad1.{number}" in whole for number in range(BULK)) and "Reviewedby" not in whole
+
+
+def test_a_phone_shows_the_answer_and_does_not_scroll_sideways(delivered, opened):
+    page = opened(delivered.report, **PHONE)
+    for view in VIEWS:
+        go(page, view)
+        assert page.evaluate("document.documentElement.scrollWidth") == 400, view
+
+    box = page.locator(".shown .holding li >> nth=0").bounding_box()
+    assert box["y"] + box["height"] < 400  # Above where a keyboard would open.
+    assert opened(delivered.delivery, **PHONE).evaluate("document.documentElement.scrollWidth") == 400
+
+
+@pytest.mark.skipif(not AXE.exists(), reason="axe-core is not installed: npm install --prefix .venv axe-core")
+@pytest.mark.parametrize("settings", [{}, {"color_scheme": "dark", **PHONE}], ids=["desk", "dark phone"])
+def test_axe_finds_nothing_serious(delivered, opened, settings):
+    for path, views in (delivered.report, VIEWS), (delivered.delivery, ["#files?q=gateway"]):
+        page = opened(path, **settings)
+        page.evaluate(AXE.read_text())
+        for view in views:
+            go(page, view)
+            found = page.evaluate("axe.run({ resultTypes: ['violations'] }).then((result) => result.violations)")
+            serious = [one for one in found if one["impact"] in ("serious", "critical")]
+            assert [(one["id"], one["nodes"][0]["html"], one["nodes"][0]["failureSummary"]) for one in serious] == [], (
+                view
+            )
+
+
+def test_without_scripts_the_overview_and_the_whole_record_remain(delivered, opened):
+    page = opened(delivered.report, java_script_enabled=False)
+
+    assert page.is_visible("#first") and page.is_visible("#gaps") and page.is_hidden("#query")
+    assert page.locator("#files tbody tr:visible").count() == len(delivered.second) + 1
+    assert page.is_visible(LAST_FAULT)

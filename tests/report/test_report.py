@@ -3,98 +3,164 @@
 import json
 import shutil
 import sqlite3
-from collections import Counter
 from contextlib import closing
-from itertools import accumulate
 
-from hypothesis import given
-from hypothesis import strategies as st
+import pytest
 from lxml import html
 
 from kit.hashing import b3
-from kit.report import charts, markup
-from kit.report.packages import Package, Packages, ecosystem_counts, license_counts
+from kit.report import survey
 from kit.store.database import Store
 from tests import documents
-from tests.report.deliveries import vex
+from tests.inventory.advised import flaw, npm, product
+from tests.inventory.stores import openvex, package, says
+from tests.report.sites import CUT, FAULTS, LABEL, Reported
 
 
-def page_of(site):
-    assert site.run("report", "--output", "again.html").status == 0
-    return html.fromstring((site.folder / "again.html").read_text())
+@pytest.fixture
+def fresh(tmp_path):
+    return Reported(tmp_path)
+
+
+def parsed(path):
+    return html.fromstring(path.read_text())
 
 
 def text(page, section):
     return " ".join(" ".join(page.get_element_by_id(section).itertext()).split())
 
 
-def rows(page, name):
-    return json.loads(page.get_element_by_id(f"{name}-data").text)
+def listed_files(page):
+    return [row[0].text.strip() for row in page.xpath("//*[@id='files']//tbody/tr")]
 
 
-def test_it_records_the_verdicts_and_what_they_rest_on(reported):
-    page, ingested = page_of(reported), reported.first_run
-    facts = ingested.by_input["gateway.json"]["result"]["diagnostics"]
-    [line] = reported.json("report", "--output", "again.html").lines
-
-    assert line["report"]["summary"] == ingested.lines[-1]["summary"]
-    assert line["report"]["hash"] == b3((reported.folder / "again.html").read_bytes())
-    assert page.findtext(".//h1") == "13 of 18 files rejected"
-    assert [row["name"] for row in rows(page, "files")] == list(ingested.by_input)
-    assert all(facts[name] in text(page, "record") for name in ("kitHash", "trustRootHash", "policyHash", "asOf"))
-    assert ingested.by_input["gateway.json"]["result"]["output"]["provenance"]["signers"][0]["keyId"] in text(
-        page, "signers"
-    )
-    assert "Rejected, and never replaced 13" in text(page, "blind-spots")
+def documents_of(page):
+    return {one["input"]: one for one in json.loads(page.get_element_by_id("data").text)["documents"]}
 
 
-def test_failures_are_grouped_by_cause_with_their_remedy(reported):
-    cut, future = (
-        " ".join(cause.text_content().split()) for cause in page_of(reported).iterfind(".//*[@id='rejected']/article")
-    )
+def test_a_delivery_has_its_label_its_files_and_its_hashes(delivered):
+    page, entry = parsed(delivered.delivery), delivered.site.history()[1]
+    [line] = delivered.command.json("report", "--run", 2, "--output", "again.html").lines
 
-    assert cut.startswith("E2008") and "12 files" in cut and "and 2 more" in cut
-    assert reported.first_run.by_input["cut-00.json"]["error"]["remedy"] in cut
-    assert future.startswith("E2009") and "supportedVersions" in future
-
-
-def test_only_a_signed_statement_overrules_and_find_agrees(reported):
-    listed = {row["id"]: row for row in rows(page_of(reported), "vulnerabilities")}
-
-    assert (listed["CVE-2021-44228"]["state"], listed["CVE-2020-1"]["state"]) == ("open", "overruled")
-    assert listed["CVE-2020-1"]["aliases"] == ["GHSA-xxxx"]
-    assert listed["CVE-2020-1"]["marks"] == ["fixed, says Acme (signed by vendor.pub)"]
-    assert listed["CVE-2021-44228"]["marks"][0].endswith("(unsigned)")
-    for name in "CVE-2021-44228", "CVE-2020-1":
-        states = {line["match"]["state"] for line in reported.json("find", name).lines[:-1]}
-        assert states == {"statement", listed[name]["state"]}
+    assert line["report"]["summary"] == {"accepted": 2, "acceptedWithWarnings": 2, "rejected": CUT + 2, "skipped": 1}
+    assert line["report"]["hash"] == b3(delivered.delivery.read_bytes())
+    assert page.findtext(".//h1") == f"{CUT + 2} of {CUT + 6} files rejected"
+    assert listed_files(page) == [verdict.input for verdict in delivered.second]
+    assert "billing.json" in listed_files(page) and "gateway-1.json" not in listed_files(page)
+    signed = LABEL, entry.hash, entry.basis.kit_hash, entry.basis.trust_root_hash, entry.basis.policy_hash
+    assert all(fact in text(page, "signature") for fact in signed)
+    assert "1 new release gateway 2.0" in text(page, "changes") and "lib 1.0.0 -> 2.0.0" in text(page, "changes")
 
 
-def test_a_statement_without_a_finding_is_no_open_vulnerability(site):
-    site.write("vex.json", vex("Acme", "CVE-2020-1", documents.MS))
-    site.ingest()
+def test_each_rejected_file_has_every_fault_and_the_next_step(delivered):
+    rejected = text(parsed(delivered.delivery), "rejected")
+    errors = {verdict.input: verdict.error for verdict in delivered.second if verdict.error}
 
-    assert [row["state"] for row in rows(page_of(site), "vulnerabilities")] == ["statement"]
+    assert len(errors["faulty.json"].errors) == FAULTS
+    for name, error in errors.items():
+        assert name in rejected and error.remedy.split("`")[0].strip() in rejected
+        assert all(f"{fault.path or ''}: {fault.message}" in rejected for fault in error.errors)
 
 
-def test_the_same_bytes_after_another_ingest_and_in_another_place(reported, site):
-    shutil.copytree(reported.folder, site.folder, dirs_exist_ok=True)
-    site.ingest("--jobs", "2")
+def test_a_delivery_keeps_the_verdicts_that_it_got(fresh):
+    fresh.deliver({"app.json": (product("app"), "birch")})
+    fresh.revoke("birch")
+
+    assert parsed(fresh.page(run=1)).findtext(".//h1") == "1 file accepted, none rejected"
+    assert "1 document no longer accepted" in text(parsed(fresh.page(run=2)), "changes")
+    assert parsed(fresh.page()).findtext(".//h1") == "No current product is known"
+
+
+def test_a_file_that_came_again_is_recorded_under_this_run_s_rules(fresh):
+    again = fresh.write({"app.json": (product("app", npm("lib")), "acme")})
+    fresh.site.ingest(again)
+    strict = "--trust-root", "root", "--require-signature"
+    fresh.command.run("ingest", fresh.write_beside(again, {"other.json": product("other")}), *strict)
+    first, second = (entry.basis.policy_hash for entry in fresh.site.history())
+
+    signature = text(parsed(fresh.page(run=2)), "signature")
+    assert second in signature and first not in signature and "2 in all" in signature
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        pytest.param(["--run", 9], "E4002", id="no such entry"),
+        pytest.param(["--run", 2], "E4001", id="a decision is no run"),
+        pytest.param(["nothing"], "E4002", id="no such product"),
+        pytest.param(["--output", "ingest-kit.db"], "E4001", id="over the store"),
+        pytest.param(["--output", "-"], "E4001", id="the page is no JSON"),
+    ],
+)
+def test_what_cannot_be_reported_is_refused(fresh, arguments, code):
+    fresh.deliver({"app.json": product("app")}).product_retire("app")
+
+    assert fresh.command.json("report", "--output", "report.html", *arguments).error["code"] == code
+    assert not (fresh.folder / "report.html").exists()
+
+
+def test_a_report_on_some_products_holds_nothing_of_the_others(fresh):
+    fresh.deliver({"car.json": product("car", npm("wheel")), "boat.json": product("boat", npm("rudder"))})
+    content = fresh.page("car").read_text()
+
+    assert "wheel" in content and "boat" not in content and "rudder" not in content
+    both = parsed(fresh.page("car", run=1))
+    assert listed_files(both) == ["boat.json", "car.json"] and list(documents_of(both)) == ["car.json"]
+
+
+def test_retired_releases_are_counted_and_all_includes_them(fresh):
+    fresh.deliver({"app.json": product("app", npm("lib"))}).product_retire("app")
+    fresh.feed(flaw())
+
+    assert "Left out: 1 retired or superseded document" in text(parsed(fresh.page()), "overview")
+    assert fresh.site.report(all=True).headline == "1 of 1 product needs attention"
+
+
+_ABSENT = [{"type": "bom", "url": "urn:cdx:3e671687-395b-41f5-a30f-a58921a69b79/1"}]
+_UNCHECKED = "No open finding is known, but 1 of 1 product could not be fully checked"
+
+
+@pytest.mark.parametrize(
+    ("packages", "further", "checked", "headline"),
+    [
+        ([npm("safe")], {}, "full", "No open finding in 1 product"),
+        ([npm("safe")], {"cut.json": "{"}, "full", "No open finding in 1 product, but 1 gap to close"),
+        ([npm("safe"), package("blob", "1")], {}, "part", _UNCHECKED),
+        ([npm("safe", externalReferences=_ABSENT)], {}, "part", _UNCHECKED),
+        ([package("flask", "1", "pkg:pypi/flask@1")], {}, "none", _UNCHECKED),
+        ([], {}, "none", _UNCHECKED),
+        (
+            [npm("safe")],
+            {"vex.json": openvex(says("affected", "pkg:generic/app@1.0"))},
+            "full",
+            "No open finding is known, but see 1 VEX statement",
+        ),
+    ],
+)
+def test_the_headline_claims_no_more_than_was_checked(fresh, packages, further, checked, headline):
+    fresh.deliver({"app.json": product("app", *packages)} | further)
+    fresh.feed(flaw())
+
+    page = parsed(fresh.page())
+    assert (documents_of(page)["app.json"]["checked"], page.findtext(".//h1")) == (checked, headline)
+
+
+def test_past_its_limit_a_report_makes_no_claim_about_quality(fresh, monkeypatch):
+    monkeypatch.setattr(survey, "MOST_JUDGED", 1)
+    fresh.deliver({"car.json": product("car"), "van.json": product("van")})
+
+    page = parsed(fresh.page())
+    assert "meets" not in documents_of(page)["car.json"] and "SBOM incomplete" not in text(page, "overview")
+    assert "meets" in documents_of(parsed(fresh.page("car")))["car.json"]
+
+
+def test_the_same_bytes_after_an_ingest_that_changes_nothing_and_in_another_place(conflicting, site):
+    shutil.copytree(conflicting.folder, site.folder, dirs_exist_ok=True)
+    site.ingest("--jobs", "2", path="drop1")
 
     site.run("report", "--output", "again.html", PYTHONHASHSEED="7", TZ="Asia/Tokyo", LC_ALL="C")
 
-    assert (site.folder / "again.html").read_bytes() == (reported.folder / "report.html").read_bytes()
-
-
-def test_a_document_that_was_rejected_since_is_no_longer_counted(site):
-    site.write("app.json", documents.cyclonedx())
-    site.ingest()
-    site.ingest("--require-signature")
-
-    page = page_of(site)
-
-    assert page.findtext(".//h1") == "1 of 1 file rejected"
-    assert rows(page, "packages")["families"] == []
+    assert (site.folder / "again.html").read_bytes() == conflicting.report.read_bytes()
 
 
 def test_a_replaced_file_is_marked_and_each_policy_is_recorded(site):
@@ -103,70 +169,30 @@ def test_a_replaced_file_is_marked_and_each_policy_is_recorded(site):
     site.write("acme/app.json", documents.cyclonedx())
     site.ingest()
 
-    page = page_of(site)
+    page = html.fromstring(site.run("report", "--output", "-").text)
 
-    assert "accepted copy stored" in text(page, "rejected") and "never replaced" not in text(page, "blind-spots")
-    assert text(page, "record").count("Policy hash") == 2
+    assert "replaced or dismissed" in text(page, "rejected") and text(page, "gaps") == "0 open gaps"
+    assert text(page, "signature").count("Policy hash") == 2
 
 
-def test_an_ingest_in_progress_is_neither_blocked_nor_hidden(reported, site):
-    shutil.copy(reported.store, site.store)
+def test_an_ingest_in_progress_is_neither_blocked_nor_hidden(delivered, site):
+    shutil.copy(delivered.command.store, site.store)
     with Store(site.store) as store:
         store.write(lambda db: db.unfinished.begin(1, [("late.json", 1)]))
     with closing(sqlite3.connect(site.store, isolation_level=None)) as writer:
         writer.execute("BEGIN IMMEDIATE")
         writer.execute("DELETE FROM arrivals")
 
-        page = page_of(site)
+        page = html.fromstring(site.run("report", "--output", "-").text)
 
-    assert "Incomplete." in text(page, "verdicts") and page.findtext(".//h1") == "13 of 18 files rejected"
+    assert "Incomplete." in text(page, "overview") and "gateway-1.json" in listed_files(page)
 
 
 def test_an_empty_store_gives_a_page_that_says_so(site):
     site.store.touch()
-    assert page_of(site).findtext(".//h1") == "No documents have been judged"
+    page = html.fromstring(site.run("report", "--output", "-").text)
+    assert page.xpath("//h1/text()") == ["No current product is known", "Blind spots", "No documents have been judged"]
 
 
-def test_standard_output_gets_the_page_alone(reported):
-    assert reported.run("report", "--output", "-").stdout == (reported.folder / "report.html").read_bytes()
-    assert reported.json("report", "--output", "-").error["code"] == "E4001"
-
-
-def test_the_store_is_never_the_output(reported):
-    assert reported.json("report", "--output", "ingest-kit.db").error["code"] == "E4001"
-
-
-def test_each_package_leads_to_the_documents_that_hold_it(reported):
-    page = page_of(reported)
-    names = {row["document"]: row["name"] for row in rows(page, "files") if "document" in row}
-    [[steps]] = [family[4] for family in rows(page, "packages")["families"] if family[0] == "log4j-core"]
-
-    assert [names[number] for number in accumulate(steps)] == ["billing.json", "gateway.json"]
-
-
-def test_charts_count_a_package_version_once_and_no_files():
-    packages = Packages()
-    packages.add(0, [Package("acl", f"pkg:rpm/x/acl@2?arch={arch}", "2", ("MIT OR ISC",)) for arch in "ab"])
-    packages.add(1, [Package("acl", "pkg:rpm/x/acl@2", "2", ("mit",)), Package("blob", None, None)])
-    packages.add(2, [Package("/etc/motd", None, None, type="file")])
-
-    families = packages.families()
-
-    assert ecosystem_counts(families) == {"rpm": 1, "": 1}
-    assert license_counts(families) == {"MIT": 1, "ISC": 1, "": 1}
-
-
-@given(st.dictionaries(st.text(max_size=2), st.integers(1, 99)))
-def test_a_chart_leaves_nothing_out(counts):
-    bars = charts.commonest(Counter(counts), "Not stated")
-    assert sum(bar.number for bar in bars) == sum(counts.values()) and len(bars) <= 8
-
-
-@given(st.text(st.sampled_from("<>&\"'/=!-a \0\u202e"), min_size=1))
-def test_any_text_stays_text(value):
-    parsed = html.fragment_fromstring(markup.tag("p", "x", value, title=value))
-    assert (len(parsed), parsed.text, dict(parsed.attrib)) == (
-        0,
-        "x" + markup.visible(value),
-        {"title": markup.visible(value)},
-    )
+def test_standard_output_gets_the_page_alone(delivered):
+    assert delivered.command.run("report", "--output", "-").stdout == delivered.report.read_bytes()

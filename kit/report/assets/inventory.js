@@ -1,0 +1,153 @@
+// The page's data, and the lists that views and counts share. No fact is decided here: each comes with its document.
+
+function once(make) {
+  let made;
+  return () => (made ??= make());
+}
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item), group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+const distinct = (values) => [...new Set(values)];
+const productCount = (found) => new Set(found.map(({ file }) => file.product)).size;
+
+const data = once(() => {
+  const parsed = JSON.parse(byId("data").textContent);
+  parsed.claims.forEach((claim, number) => (claim.rank = parsed.ranks[number]));
+  for (const file of parsed.documents) {
+    file.key = `${file.hash.slice(3, 15)}:${file.input}`;
+    file.parts = [{ packages: file.packages ?? [] }, ...(file.linked ?? [])];
+    for (const { packages } of file.parts) for (let i = 1; i < packages.length; i++) packages[i] += packages[i - 1];
+  }
+  return parsed;
+});
+const currentFiles = once(() => data().documents.filter((file) => !file.leftOut));
+const filesByProduct = once(() => groupBy(data().documents, (file) => file.product));
+const fileByKey = (key) => data().documents.find((file) => file.key === key);
+
+/** Most urgent first. */
+const allFindings = once(() => {
+  const { claims, affected, paths } = data(), byRank = claims.map(() => []);
+  for (const file of currentFiles()) {
+    const numbers = file.findings ?? [];
+    for (let i = 0; i < numbers.length; i += 3) {
+      const claim = claims[numbers[i]];
+      byRank[claim.rank].push({ file, claim, label: affected[numbers[i + 1]], path: paths[numbers[i + 2]] });
+    }
+  }
+  return byRank.flat();
+});
+const openByFile = once(() => groupBy(allFindings().filter(({ claim }) => claim.state === "open"), ({ file }) => file));
+const openIn = (file) => openByFile().get(file) ?? [];
+const filesThatWarn = once(() => new Set(findingsWhere({ state: "statement" }).map(({ file }) => file)));
+
+const FINDING_FILTERS = {
+  severity: ({ claim }, value) => claim.severity === value,
+  exploited: ({ claim }, value) => Boolean(claim.exploited) === (value === "yes"),
+  id: ({ claim }, value) => claim.id === value,
+  fix: ({ claim }, value) => (claim.fix ?? "") === value,
+  uncertain: ({ claim }, value) => Boolean(claim.uncertain) === (value === "yes"),
+  package: ({ label }, value) => label === value,
+  product: ({ file }, value) => file.product === value,
+  document: ({ file }, value) => file.key === value,
+};
+
+function findingsWhere(filters) {
+  const tests = Object.entries(FINDING_FILTERS).filter(([name]) => filters[name] != null);
+  return allFindings().filter((finding) =>
+    (filters.state === "all" || finding.claim.state === (filters.state ?? "open"))
+    && tests.every(([name, test]) => test(finding, filters[name])));
+}
+
+/** The findings with this id or a true alias of it or, if there are none, those whose ids hold the text. */
+function findingsNamed(text) {
+  const wanted = plain(text), claims = data().claims;
+  for (const claim of claims) claim.plainNames ??= [claim.id, ...(claim.aliases ?? [])].map(plain);
+  const names = new Set([wanted]);
+  for (const { plainNames } of claims) {
+    const isOneFlaw = () => plainNames.filter((name) => name.startsWith("cve-")).length < 2;
+    if (plainNames.includes(wanted) && isOneFlaw()) for (const name of plainNames) names.add(name);
+  }
+  const answering = (fits) => new Set(claims.filter((claim) =>
+    claim.plainNames.some(fits) || claim.related?.some((name) => fits(plain(name)))));
+  let found = answering((name) => names.has(name));
+  // A whole id that nothing has must not be answered with a longer one.
+  if (!found.size && /\d|^ghsa/.test(wanted) && /^[a-z]+-/.test(wanted) && !/^cve-\d{4}-\d{4}/.test(wanted)) {
+    found = answering((name) => name.startsWith(wanted));
+  }
+  return found.size ? allFindings().filter(({ claim }) => found.has(claim)) : [];
+}
+
+function packageOf(number) {
+  const { families, versions, licenses, family, version, stated } = data().packages;
+  const [name, purl, furtherNames] = families[family[number]], [texts, licences] = licenses[stated[number]];
+  const at = versions[version[number]];
+  return { name, purl, furtherNames, version: at, texts, licences, label: at ? `${name} ${at}` : name };
+}
+
+const familyNames = once(() => data().packages.families.map(([name, , further]) => `\n${plain(name)}\n${further}\n`));
+
+/** A test of packages by number. The first word is a name or a purl, and any other a part of it or of its version. */
+function packagesNamed(text, isExact) {
+  const { families, versions, family, version } = data().packages, whole = plain(text);
+  let [name, ...others] = wordsOf(text);
+  const isPurl = name.startsWith("pkg:"), at = name.replace(/[?#].*/, "").match(/^(.*[^/])@([^/]+)$/);
+  if (isPurl) name = name.replace(/[?#].*/, "");
+  if (at) [name, others] = [at[1], [at[2], ...others]];
+  const unescaped = (purl) => purl.replaceAll("%40", "@").replaceAll("%2b", "+").replaceAll("%3a", ":");
+  const spellings = [...new Set([name, name.replace(":", "/")])].map((one) => (isExact ? `\n${one}\n` : one));
+  const asPypi = (one) => one.replace(/[_.]/g, "-");
+  const fits = familyNames().map((names, number) => {
+    const purl = families[number][1];
+    if (isPurl) return unescaped(purl.toLowerCase()) === unescaped(name) || (!isExact && unescaped(purl.toLowerCase()).includes(unescaped(name)));
+    return spellings.some((one) => names.includes(one) || (purl.startsWith("pkg:pypi/") && asPypi(names).includes(asPypi(one))));
+  });
+  const isWhole = others.length ? familyNames().map((names) => names.includes(`\n${whole}\n`)) : [];
+  const has = (number, word) => plain(versions[version[number]] ?? "").includes(unescaped(word))
+    || (!isExact && familyNames()[family[number]].includes(word));
+  return (number) => isWhole[family[number]] || (fits[family[number]] && others.every((word) => has(number, word)));
+}
+
+function packagesStating(fits) {
+  const { licenses, stated } = data().packages, fitting = licenses.map(fits);
+  return (number) => fitting[stated[number]];
+}
+
+const packagesUnder = (licence) => packagesStating(([, names]) => (licence ? names.includes(licence) : !names.length));
+
+/** From the start of a word, so that GPL finds no LGPL. */
+function packagesLicensedLike(text) {
+  const start = new RegExp(`(?:^|[^a-z0-9])${plain(text).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`);
+  return packagesStating((lists) => lists.some((list) => list.some((one) => start.test(plain(one)))));
+}
+
+/** Each of the files that holds a package which passes the test, with the part of it that lists each. */
+function holdings(files, test) {
+  const passing = Uint8Array.from(data().packages.family, (_, number) => Boolean(test(number)));
+  if (!passing.includes(1)) return [];
+  const holds = (number) => passing[number];
+  return files.filter((file) => file.parts.some((part) => part.packages.some(holds))).map((file) => ({
+    file,
+    held: () => file.parts.flatMap((part) => part.packages.filter(holds).map((number) => ({ number, part }))),
+  }));
+}
+
+/** For each licence that the files' packages state, how many packages do. The empty name stands for none. */
+function licenceCounts(files) {
+  const { licenses, stated } = data().packages, byStated = new Map(), counts = new Map();
+  for (const file of files) {
+    for (const part of file.parts) for (const number of part.packages) byStated.set(stated[number], (byStated.get(stated[number]) ?? 0) + 1);
+  }
+  for (const [number, packages] of byStated) {
+    const names = licenses[number][1];
+    for (const name of names.length ? names : [""]) counts.set(name, (counts.get(name) ?? 0) + packages);
+  }
+  return counts;
+}
