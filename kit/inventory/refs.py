@@ -13,6 +13,7 @@ from kit.model.names import plain
 from kit.store.arrivals import StoredArrival
 
 _LISTED = 20
+_PRINTED_ID = 12
 
 
 class Referent(NamedTuple):
@@ -28,18 +29,21 @@ def resolve(view: View, products: Products, ref: str) -> Referent:
     text = ref.strip()
     spellings = dict.fromkeys([ref, text, text.replace("\\", "/").removeprefix("./")])
     named = view.read(lambda db: db.arrivals.under_names(spellings))
-    files = products.of_arrivals(named)
-    for name, version in _readings(text):
-        if of_product := _of_product(view, products, name, version):
-            return Referent(list(dict.fromkeys([*files, *of_product])), named, not (version or named))
-    if not named and digits_of(text):
-        named = view.read(lambda db: db.arrivals.with_id(text))
-        files = products.of_arrivals(named)
-    if not named:
+    # Suppliers choose names, so no reading may shut out another.
+    readings = [(version, _of_product(view, products, name, version)) for name, version in _readings(text)]
+    of_products = [file for _, files in readings for file in files]
+    if (digits := digits_of(text)) and (len(digits) >= _PRINTED_ID or not (named or of_products)):
+        try:
+            named = [*named, *view.read(lambda db: db.arrivals.with_id(text))]
+        except KitError as error:
+            if error.code is not Code.NOT_FOUND or not (named or of_products):
+                raise
+    if not (named or of_products):
         remedy = "Give an ID or a file as `ingest-kit list` shows them, or a product from `ingest-kit product list`."
         message = "No stored document, file or product has this name or ID."
         raise KitError(Code.NOT_FOUND, message, remedy=remedy, stage=Stage.STORE, ref=printable_name(ref)[:500])
-    return Referent(files, named)
+    is_whole_product = not named and not any(version and files for version, files in readings)
+    return Referent(list(dict.fromkeys([*products.of_arrivals(named), *of_products])), named, is_whole_product)
 
 
 def accepted_files(view: View, products: Products, ref: str) -> list[ProductFile]:
@@ -82,12 +86,17 @@ def _readings(text: str) -> Iterator[tuple[str, str | None]]:
 
 
 def _of_product(view: View, products: Products, name: str, version: str | None) -> list[ProductFile]:
-    """The exact name if a product has it. Otherwise letter case does not count, and the group may be left out."""
-    if not (files := products.files(name)):
+    """The exact name if a product has it. Otherwise letter case does not count, and the group may be left out.
+
+    An exact name that nobody signed for does not shut out the signed products that the other spellings fit.
+    """
+    files = products.files(name)
+    if not any(file.signers for file in files):
         stated = view.read(lambda db: db.documents.products_called(name))
         given = [other for other in products.decisions.given_names() if plain(other) == plain(name)]
         names = sorted({*map(products.decisions.current_name, stated), *given})
-        files = [file for other in names for file in products.files(other)]
+        others = (products.files(other) for other in names if other != name)
+        files = files + [file for some in others if not files or any(one.signers for one in some) for file in some]
     return [file for file in files if version in (None, file.release.version)]
 
 

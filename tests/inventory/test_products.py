@@ -221,3 +221,23 @@ def test_no_other_file_under_the_name_takes_the_place_of_a_signers_releases_in_a
     summary = site.diff("gateway").summary
 
     assert summary.before.input[0] + summary.after.input[0] == compared
+
+
+@pytest.mark.parametrize("spelling", ["com.acme/Gateway@1.0", "Gateway", "com.acme/gateway", "ID"])
+def test_no_unsigned_file_takes_over_a_ref_by_its_name(vendors, spelling):
+    signed = release("Gateway")
+    signed["metadata"]["component"]["group"] = "com.acme"
+    site = vendors.deliver({"a.json": (signed, "acme")})
+    ref = site.list()[0].input_hash[3:15] if spelling == "ID" else spelling
+
+    vendors.deliver({"b.json": release(ref, library="2")})
+
+    assert vendors.libraries(products=[ref]) == ["1", "2"]
+    with pytest.raises(kit.KitError, match="Several"):
+        site.product_retire(ref)
+
+
+def test_a_name_may_look_like_an_id(vendors):
+    vendors.deliver({"a.json": release("ab" * 8), "cd" * 8: release(library="2")})
+
+    assert [vendors.libraries(products=[ref]) for ref in ("ab" * 8, "cd" * 8)] == [["1"], ["2"]]

@@ -242,3 +242,24 @@ def test_a_products_open_findings_include_those_of_linked_documents(desk):
     listed = {one.name: one.releases[0].open_findings for one in site.product_list().products}
 
     assert listed == {"car": 0, "core": 1, "van": 1}
+
+
+def test_a_merge_brings_decisions_and_their_undoing_only_when_asked(desk, tmp_path):
+    site = desk.deliver({"a.json": (scan(), "acme")})
+    clear(site)
+    site.triage_undo(clear(site, status="affected").number)
+
+    for asked, expected in (False, "open"), (True, "overruled"):
+        other = kit.open(tmp_path / f"{asked}.db", trust_root=tmp_path / "root", jobs=1)
+        other.ingest(desk.write({"b.json": product("billing", npm("other"))}))
+        other.store_merge(site.store_path, decisions=asked)
+        assert states(other) == {"a.json": expected}
+
+
+def test_no_reason_or_name_enters_a_support_bundle(desk, tmp_path):
+    clear(site := desk.deliver({"a.json": scan(), "b.json": "{"}), reason="zebrafish", by="quokka")
+
+    site.bundle_create(output=tmp_path / "bundle.zip", include_names=True, include_inputs=True)
+
+    shown = repr(kit.bundle_show(tmp_path / "bundle.zip"))
+    assert ("b.json" in shown, "zebrafish" in shown, "quokka" in shown) == (True, False, False)
