@@ -69,7 +69,7 @@ def test_a_changed_grant_holds_for_stored_statements(site):
         site.trust(key, *options, name="team")
         site.ingest()
         seen.append(site.run("find", CVE, "--exit-code").status)
-    assert seen == [0, 20, 0, 0, 20]
+    assert seen == [21, 20, 21, 21, 20]  # No feed covers the SBOM, so an overruled finding is no all-clear.
 
 
 def test_signers_that_are_one():
