@@ -2,9 +2,11 @@
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import wraps
+from pathlib import PurePath
 from types import GeneratorType, UnionType
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, cast, get_args, get_origin
 
@@ -14,6 +16,8 @@ from kit.errors.exception import KitError, classify
 P = ParamSpec("P")
 T = TypeVar("T")
 AnyPath = str | os.PathLike[str]
+_NO_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]").search
+"""The other surrogates stand for bytes of a file's name."""
 
 
 def public(function: Callable[P, T]) -> Callable[P, T]:
@@ -69,12 +73,14 @@ def check_argument(name: str, value: object, annotation: Any) -> None:
 
 def _unmet(value: Any, annotation: Any) -> str | None:
     """What the annotation asks for, in words, if the value is not that. One in quotes is left to the function."""
+    if isinstance(value, str | PurePath) and _NO_CHARACTER(str(value)):
+        return "valid Unicode"
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (Union, UnionType):
         if os.PathLike[str] in arguments:
             arguments = tuple(choice for choice in arguments if choice is not str)
         unmet = [_unmet(value, choice) for choice in arguments]
-        return " or ".join(filter(None, unmet)) if all(unmet) else None
+        return " or ".join(filter(None, dict.fromkeys(unmet))) if all(unmet) else None
     if origin is os.PathLike:
         fits = isinstance(value, str | os.PathLike) and isinstance(path := os.fspath(value), str) and "\0" not in path
         return None if fits else "a path"

@@ -26,6 +26,7 @@ class Referent(NamedTuple):
 
 def resolve(view: View, products: Products, ref: str) -> Referent:
     """Never nothing: that would read as an empty answer."""
+    ref = ref.encode(errors="surrogateescape").decode(errors="backslashreplace")  # As such a file's name is stored.
     text = ref.strip()
     spellings = dict.fromkeys([ref, text, text.replace("\\", "/").removeprefix("./")])
     named = view.read(lambda db: db.arrivals.under_names(spellings))

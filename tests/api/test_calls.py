@@ -4,6 +4,7 @@ import inspect
 import json
 import pydoc
 import re
+import sys
 from datetime import UTC, date, datetime
 
 import msgspec
@@ -51,6 +52,8 @@ def refusal(call, *arguments, **options):
         ("severity", lambda site: site.find("*", severity="severe")),
         ("kind", lambda site: site.find("ms", kind="package")),
         ("ref", lambda site: site.show(None)),
+        ("terms", lambda site: site.find("\ud800")),
+        ("paths", lambda site: site.ingest("\ud800")),
         ("format", lambda site: site.export("a.json", format="pdf")),
         ("to", lambda site: site.push("http://127.0.0.1:1", token_file="absent", to="elsewhere")),
         ("platform", lambda site: kit.build("out", platform="plan9")),
@@ -70,6 +73,14 @@ def test_an_unknown_argument_is_named(opened):
 
 def test_a_term_that_is_not_unicode_is_searched_for_like_any_other(opened):
     assert opened.find("caf\udce9").matches == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems have no such file names")
+def test_a_ref_that_is_not_unicode_names_its_file(site, opened):
+    assert refusal(opened.show, "caf\udce9.json").code == "E4002"
+    site.write("caf\udce9.json", cyclonedx("portal"))
+    opened.ingest("drop")
+    assert opened.show("caf\udce9.json").record.subject.name == "portal"
 
 
 def test_a_generator_raises_only_kit_errors(opened, monkeypatch):

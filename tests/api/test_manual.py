@@ -1,10 +1,12 @@
 """The examples of docs/python.md, as they stand."""
 
+import inspect
 import re
 import shutil
 import subprocess
 import sys
 
+import kit
 from tests.site import ROOT, environment
 
 
@@ -19,3 +21,10 @@ def test_the_examples_run_on_the_samples(tmp_path):
     assert b"gateway-3.1.0.cdx.json 2.14.1 True" in done.stdout
     assert b"would replace the store" in done.stdout
     assert b"reproduced" in done.stdout
+
+
+def test_the_page_names_every_call():
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    calls = [name for name, call in inspect.getmembers(kit.Site, inspect.isfunction) if call.__code__.co_name == "call"]
+
+    assert [name for name in calls if name != "__init__" and not re.search(rf"(`|site\.){name}\b", page)] == []
