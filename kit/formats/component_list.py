@@ -22,6 +22,7 @@ _NOT_STATED = frozenset(
 )
 _VERSIONS_IN_A_TITLE = 2
 """The product's and the list's own. More suggest a list whose headings we do not know."""
+_LONGEST_REPEATED_NAME = 200
 _GUARD = re.compile(r"""^'(?=[\t\r\n\d]|\s*+[-=+@\uff0d\uff1d\uff0b\uff20])|(?<=[;\t])'(?=[ "]*+[-=+@])""")
 """The apostrophe that keeps a cell from being taken for a formula or a number."""
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
@@ -200,7 +201,7 @@ def _package(entry: _Entry, previous: Component | None, out: RecordBuilder) -> C
     if is_uncertain:
         out.unmapped(f"{at}/version", "version_uncertain", version or "")
     if not (stated or entry.header.is_export or any(map(str.isalnum, name or ""))):  # Empty, or a ditto mark.
-        names += filter(None, [entry.indented_name() or (previous.name if previous else None)])
+        names += filter(None, [entry.indented_name() or (previous.name[:_LONGEST_REPEATED_NAME] if previous else None)])
     if not name:
         name = stated.name if stated else out.name_missing(None, f"{at}/name")
     return Component(

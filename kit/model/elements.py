@@ -24,7 +24,7 @@ REMEDIES: dict[Element, str] = {
     "tool": "Name the tool that made the SBOM.",
     "generationContext": "State whether the SBOM was made before, during or after the build.",
 }
-_PLACEHOLDERS = frozenset(["", "noassertion", "none", "unknown", "n/a", "null", "-"])
+_PLACEHOLDERS = frozenset(["", "noassertion", "none", "unknown", "n/a", "null", "-", "?", "tbd"])
 
 
 class Lack(NamedTuple):
@@ -76,7 +76,11 @@ def is_stated(value: str | None) -> bool:
 _OF_PACKAGE: dict[Element, Callable[[Component], object]] = {
     "supplier": lambda package: is_stated(package.supplier),
     "version": lambda package: is_stated(package.version),
-    "identifier": lambda package: (package.purl and not package.purl_derived) or package.cpes or package.other_ids,
+    "identifier": lambda package: (
+        (package.purl and not package.purl_derived)
+        or any(cpe.lower().startswith("cpe:") for cpe in package.cpes)
+        or package.other_ids
+    ),
     "hash": lambda package: any(not digest.startswith("adler") for digest in package.hashes),
     "license": lambda package: any(map(is_stated, package.licenses)),
 }

@@ -178,6 +178,12 @@ def test_a_package_is_found_as_people_write_it(site, rows):
     assert site.run("find", "commons-text", "--version", ">= 1.2, < 1.3", "--exit-code").status == 20
 
 
+def test_rows_without_a_name_do_not_multiply_a_long_one():
+    record = accepted("Component,Version\n" + "a" * 100_000 + ",1.0\n" + ",2.0\n" * 100, "a.csv")
+
+    assert len(msgspec.json.encode(record)) < 200_000
+
+
 def without_values(book):
     """As a program that works out no formulas saves it."""
     with zipfile.ZipFile(io.BytesIO(book)) as members:

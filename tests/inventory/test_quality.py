@@ -2,11 +2,15 @@
 
 import copy
 
+import msgspec
 import pytest
 
 import kit
 from kit.inventory.quality import missing_in
+from kit.model import elements
+from kit.model.record import Component, Record
 from tests.documents import LOG4J, MS, cyclonedx
+from tests.formats.reading import accepted
 from tests.support.damage import GONE, changed
 
 
@@ -158,3 +162,12 @@ def test_a_retired_release_is_checked_only_when_asked_for(site):
     assert (
         [one.input for one in every.documents] == [one.input for one in named.documents] == ["good.json", "poor.json"]
     )
+
+
+def test_a_placeholder_meets_no_element():
+    vague = Component(name="a", purl=None, version="TBD", supplier="?", cpes=("see website",))
+    record = msgspec.structs.replace(msgspec.convert(accepted(cyclonedx()), Record), components=[vague], subject=None)
+
+    lacking = elements.lacks(record, ["supplier", "version", "identifier"])
+
+    assert [lack.packages for lack in lacking] == [[vague]] * 3
