@@ -106,6 +106,8 @@ class Model:
     arrivals: dict = field(default_factory=dict)
     """The run in which each first came, in that order."""
     removed: set = field(default_factory=set)
+    places: dict = field(default_factory=dict)
+    """When each document that was ever removed was first seen: bytes that arrive again change no order."""
     names: dict = field(default_factory=dict)
     """Of each product that documents state: its name today."""
     named: dict = field(default_factory=dict)
@@ -121,10 +123,11 @@ class Model:
         self.runs += 1
         for arrival in arrivals:
             if arrival.file.document not in self.removed:
-                self.arrivals.setdefault(arrival, self.runs)
+                self.arrivals.setdefault(arrival, self.places.get(arrival.file.document, self.runs))
 
     def remove(self, document):
         self.removed.add(document)
+        self.places[document] = self.first_seen(document)
         self.arrivals = {one: run for one, run in self.arrivals.items() if one.file.document != document}
 
     def code(self, arrival):

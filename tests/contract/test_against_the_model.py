@@ -128,7 +128,7 @@ def play(tmp_path, seed):
     print(*play.moves, sep="\n")  # noqa: T201 - pytest shows it after a failure.
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(20))
 def test_each_move_leaves_the_site_as_it_leaves_the_model(play):
     for _ in range(40):
         play.move()
@@ -137,7 +137,7 @@ def test_each_move_leaves_the_site_as_it_leaves_the_model(play):
     play.site.store_check(expect_history_hash=play.random.choice(play.site.history()).hash)
 
 
-@pytest.mark.parametrize("seed", [1_000_000 + seed for seed in seeds(4)])
+@pytest.mark.parametrize("seed", [1_000_000 + seed for seed in seeds(6)])
 def test_all_commands_and_the_service_give_the_models_answers(play):
     for _ in range(50):
         play.move()
