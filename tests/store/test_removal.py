@@ -260,7 +260,7 @@ def test_its_statements_stop_counting(site):
         "vex.json", {"bomFormat": "CycloneDX", "specVersion": "1.6", "vulnerabilities": [cleared]}, signed_by=key
     )
     site.ingest()
-    assert site.run("find", "CVE-2021-44228", "--exit-code").status == 0
+    assert site.run("find", "CVE-2021-44228", "--exit-code").status == 21  # Overruled, but no feed covers it.
     remove(site, "vex.json")
     assert site.run("find", "CVE-2021-44228", "--exit-code").status == 20
 
