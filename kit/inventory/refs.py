@@ -96,6 +96,8 @@ def _of_product(view: View, products: Products, name: str, version: str | None) 
         stated = view.read(lambda db: db.documents.products_called(name))
         given = [other for other in products.decisions.given_names() if plain(other) == plain(name)]
         names = sorted({*map(products.decisions.current_name, stated), *given})
+        if files:  # A name that a product has given up belongs to the one that has it now.
+            names = [other for other in names if f"/{plain(other)}".endswith(f"/{plain(name)}")]
         others = (products.files(other) for other in names if other != name)
         files = files + [file for some in others if not files or any(one.signers for one in some) for file in some]
     return [file for file in files if version in (None, file.release.version)]

@@ -241,3 +241,11 @@ def test_a_name_may_look_like_an_id(vendors):
     vendors.deliver({"a.json": release("ab" * 8), "cd" * 8: release(library="2")})
 
     assert [vendors.libraries(products=[ref]) for ref in ("ab" * 8, "cd" * 8)] == [["1"], ["2"]]
+
+
+def test_a_name_that_was_given_up_means_the_product_that_has_it_now(vendors):
+    site = vendors.deliver({"a.json": (release(), "acme"), "b.json": release("billing", library="2")})
+    site.product_rename("gateway", "edge")
+    site.product_rename("billing", "gateway")
+
+    assert vendors.libraries(products=["gateway"]) == ["2"]
