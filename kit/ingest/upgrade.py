@@ -62,11 +62,11 @@ def _derive(db: Tables, jobs: int, progress: Progress, label: str, future: str |
             documents.setdefault(arrival.input_hash, arrival)
     with progress(label, len(documents)) as advance:
         for mapped in _mapped(db, list(documents.values()), jobs):
-            for input_hash, record in mapped:
-                if record := record or _as_stored(db, input_hash):
-                    db.save_record(input_hash, record)
-                    if future and (record.summary.created or "") > future:
-                        db.arrivals.mark_postdated(input_hash)
+            records = {each: record for each, anew in mapped if (record := anew or _as_stored(db, each))}
+            db.save_records(records)
+            for input_hash, record in records.items():
+                if future and (record.summary.created or "") > future:
+                    db.arrivals.mark_postdated(input_hash)
             advance(len(mapped))
     for arrival in db.arrivals.with_status("rejected"):
         with suppress(KitError):

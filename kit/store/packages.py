@@ -3,8 +3,9 @@
 import io
 import sqlite3
 from array import array
-from collections.abc import Collection, Iterable
-from itertools import filterfalse
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
 
@@ -14,6 +15,9 @@ from kit.store.rows import Rows
 from kit.store.table import Table, as_list, damaged, decoded
 
 _REMEMBERED = 100_000
+_MOST_UNKNOWN = 10_000
+_Places = dict[bytes, list[tuple["array[int]", int]]]
+"""By a package's line of JSON, each list of ids that lacks its id, and where."""
 
 
 class Contents(NamedTuple):
@@ -73,36 +77,48 @@ class Packages(Table):
         except (TypeError, ValueError) as error:
             raise damaged() from error
 
-    def save(self, document: int, rows: Rows) -> "array[int]":
-        """Gives the ids of those that are present in it."""
-        ids = array("i")
-        for lines in rows.packages:
-            ids.fromlist(self._ids_of(io.BytesIO(lines).readlines()))  # Several times as fast as `splitlines`.
-        values = document, rows.present, ids.tobytes(), rows.parents
-        self._db.execute("INSERT INTO contents VALUES (?, ?, ?, ?)", values)
-        return ids[: rows.present]
+    def save(self, documents: Mapping[int, Rows]) -> dict[int, Contents]:
+        """Many at once, so that new packages reach the indexes in order."""
+        saved: dict[int, Contents] = {}
+        unknown: _Places = defaultdict(list)
+        for document, rows in documents.items():
+            ids, known = array("i"), self._ids.get
+            saved[document] = Contents(rows.present, ids, array("i", rows.parents))
+            for lines in rows.packages:
+                for line in io.BytesIO(lines):  # Several times as fast as `splitlines`.
+                    if not (number := known(line, 0)):
+                        unknown[line].append((ids, len(ids)))
+                    ids.append(number)
+                if len(unknown) > _MOST_UNKNOWN:
+                    self._fill_in(unknown)
+        self._fill_in(unknown)
+        self._insert_all("contents", [(document, *contents) for document, contents in saved.items()])
+        return saved
 
     def drop(self, document: int) -> None:
         self._db.execute("DELETE FROM contents WHERE document = ?", (document,))
 
-    def _ids_of(self, lines: list[bytes]) -> list[int]:
+    def _fill_in(self, unknown: _Places) -> None:
+        """Write each package's id to its places, and empty `unknown`."""
         if len(self._ids) > _REMEMBERED:
             self._ids.clear()
-        ids = self._ids
-        if unknown := dict.fromkeys(filterfalse(ids.__contains__, lines)):
-            ids.update(zip(unknown, self._stored_ids([line[:-1] for line in unknown]), strict=True))
-        return list(map(ids.__getitem__, lines))
+        numbers = self._stored_ids([line[:-1] for line in unknown])
+        for (line, places), number in zip(unknown.items(), numbers, strict=True):
+            self._ids[line] = number
+            for ids, position in places:
+                ids[position] = number
+        unknown.clear()
 
     def _stored_ids(self, bodies: list[bytes]) -> Iterable[int]:
         """Adds those of these distinct packages that the store lacks."""
         crcs = dict(zip(bodies, map(crc32, bodies), strict=True))
         query = "SELECT body, packages.id FROM json_each(?) CROSS JOIN packages ON crc = value"
-        ids = dict(self._db.execute(query, (as_list(crcs.values()),)))
+        ids = dict(self._db.execute(query, (as_list(sorted(crcs.values())),)))
         if new := [body for body in bodies if body not in ids]:
             first, packages = self.highest_id() + 1, components(new)
             numbers = range(first, first + len(new))
             self._insert_all("packages", list(zip(numbers, map(crcs.__getitem__, new), new, strict=True)))
-            self._insert_all("package_names", name_rows(numbers, packages))
+            self._insert_all("package_names", sorted(name_rows(numbers, packages), key=itemgetter(0)))
             self._db.executemany("INSERT OR IGNORE INTO licenses VALUES (?)", zip(licenses_of(packages)))
             ids.update(zip(new, numbers, strict=True))
         return map(ids.__getitem__, bodies)

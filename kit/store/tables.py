@@ -1,7 +1,7 @@
 """What a transaction works with: the typed methods of each table, and the changes that span several."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from kit.model.record import MAPPING_VERSION
 from kit.model.verdict import Summary
@@ -45,10 +45,9 @@ class Tables(Table):
     def save(self, run: int, verdicts: Sequence[PendingVerdict]) -> list[int]:
         """Gives the verdicts' ids, for `finish_run`."""
         self.blobs.save(blob for pending in verdicts for blob in pending.blobs)
+        self.save_records({one.hashes.hash: one.record for one in verdicts if one.hashes and one.record})
         for pending in verdicts:
-            if pending.hashes and pending.record:
-                self.save_record(pending.hashes.hash, pending.record)
-            elif pending.hashes and pending.rejected_release:
+            if pending.hashes and pending.rejected_release:
                 self.documents.save_rejected_release(pending.hashes.hash, pending.rejected_release)
         given = [self.arrivals.save(run, pending) for pending in verdicts]
         for pending in verdicts:
@@ -66,15 +65,20 @@ class Tables(Table):
         arrivals = (self.arrivals.under_name(pending.verdict.input) for pending in verdicts)
         return all(any(arrival.run == run for arrival in named) for named in arrivals)
 
-    def save_record(self, input_hash: str, record: PendingRecord) -> None:
-        if document := self.documents.id_of(input_hash):
-            if self.documents.refresh(document, record):
-                return
-            self._drop(document)  # Another kit mapped it differently.
-        document = self.documents.save(input_hash, record)
-        self.occurrences.save(document, self.packages.save(document, record.rows))
-        self.findings.save(document, record.rows)
-        self.links.save(document, record.rows)
+    def save_records(self, records: Mapping[str, PendingRecord]) -> None:
+        """By their documents' hashes."""
+        added = {}
+        for input_hash, record in records.items():
+            if document := self.documents.id_of(input_hash):
+                if self.documents.refresh(document, record):
+                    continue
+                self._drop(document)  # Another kit mapped it differently.
+            added[self.documents.save(input_hash, record)] = record.rows
+        for document, contents in self.packages.save(added).items():
+            self.occurrences.save(document, contents.packages[: contents.present])
+        for document, rows in added.items():
+            self.findings.save(document, rows)
+            self.links.save(document, rows)
 
     def _drop(self, document: int) -> None:
         for table in self.findings, self.links, self.occurrences, self.packages, self.documents:
@@ -109,7 +113,7 @@ class Tables(Table):
         return int(self._row("PRAGMA schema_version")[0])
 
     def start_anew(self) -> None:
-        """Leave the evidence, and empty derived tables. `save_record` must follow for each accepted document."""
+        """Leave the evidence, and empty derived tables. `save_records` must follow for the accepted documents."""
         for table in schema.DERIVED:
             self._db.execute(f"DROP TABLE IF EXISTS {table}")
         for statement in schema.statements(schema.EVIDENCE | schema.DERIVED):

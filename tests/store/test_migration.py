@@ -24,12 +24,12 @@ ANSWERS["find CVE-2099-0001"][-1]["summary"]["needingAttention"] += 1
 KILLED = """
 import os, sys, kit
 from kit.store.database import Store
-from kit.store.tables import Tables
-steps, save = [], Tables.save_record
+from kit.store.occurrences import Occurrences
+steps, save = [], Occurrences.save
 def counting(*record):
     steps.append(save(*record))
     len(steps) == int(sys.argv[1]) and os.kill(os.getpid(), 9)
-Tables.save_record = counting
+Occurrences.save = counting
 Store._configure = lambda self: self._db.execute("PRAGMA cache_size = 1")  # So that changes reach the file at once.
 kit.open().list()
 """
