@@ -218,7 +218,7 @@ def consumed(entries: list[T] | None) -> Iterator[tuple[int, T]]:
 
 
 def _distinct(refs: list[str]) -> list[str]:
-    return sorted(dict.fromkeys(refs))  # Unlike a set it keeps their order, and most are sorted already.
+    return sorted(set(refs))
 
 
 def _component_order(component: Component) -> str:

@@ -27,7 +27,11 @@ _SHORTEST_MEMBER = len('"":0,')
 
 def encode_in_pieces(value: Struct) -> Iterator[bytes]:
     """The bytes of `encode`, without holding them all at once. `value` must have no fields that it omits."""
-    for position, (name, member) in enumerate(zip(value.__struct_encode_fields__, astuple(value), strict=True)):
+    members = astuple(value)
+    if sum(len(member) for member in members if isinstance(member, list)) <= 4 * _ITEMS_PER_PIECE:
+        yield encode(value)
+        return
+    for position, (name, member) in enumerate(zip(value.__struct_encode_fields__, members, strict=True)):
         yield b'%b"%b":' % (b"," if position else b"{", name.encode())
         if not isinstance(member, list) or len(member) <= _ITEMS_PER_PIECE:
             yield encode(member)
@@ -211,7 +215,7 @@ def check_values(text: bytes, limits: Limits) -> None:
 
 def _check_values(text: bytes, marks: bytes, limits: Limits) -> None:
     # Leaving strings in is many times faster, and can only count too many.
-    if _weight([marks]) > limits.most_values(len(text)):
+    if OBJECT_WEIGHT * len(marks) > (most := limits.most_values(len(text))) and _weight([marks]) > most:
         limits.check_values(_weight(_marks_outside_strings(text)), len(text))
 
 

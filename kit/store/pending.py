@@ -77,14 +77,15 @@ class PendingVerdict(Struct, frozen=True):
 
 def pack_record(record: Record) -> tuple[bytes, str]:
     """Its canonical bytes compressed, and their hash. A large one becomes several frames, so it is never held whole."""
-    hasher, frames, pending = blake3(), [], bytearray()
+    hasher, frames, pending, size = blake3(), [], list[bytes](), 0
     for piece in jsonio.encode_in_pieces(record):
-        if len(pending) > 4 * MIB:
-            frames.append(compress.pack(pending))
-            pending.clear()
+        if size > 4 * MIB:
+            frames.append(compress.pack(b"".join(pending)))
+            pending, size = [], 0
         hasher.update(piece)
-        pending += piece
-    return b"".join([*frames, compress.pack(pending)]), PREFIX + hasher.hexdigest()
+        pending.append(piece)
+        size += len(piece)
+    return b"".join([*frames, compress.pack(b"".join(pending))]), PREFIX + hasher.hexdigest()
 
 
 Pack = Callable[[bytes], Blob]
