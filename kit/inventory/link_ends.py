@@ -1,6 +1,5 @@
 """Which stored document a link means. Any document can claim any serial, so a claim alone settles nothing."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -113,6 +112,8 @@ class LinkEnds:
         return ref_positions(self._read(lambda db: db.documents.record(self.arrivals[document][0].input_hash)))
 
     def _checksums(self, serial: str, algorithm: str) -> dict[str, list[int]]:
+        import hashlib  # It loads OpenSSL, which most questions do not need.
+
         found = defaultdict(list)
         for document in self.claimants.get(serial, ()):
             for data in self._contents(document):
