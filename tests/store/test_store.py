@@ -108,3 +108,15 @@ def test_what_many_documents_share_is_packed_once():
     blobs = [hashes_of(Arrival(name, b"{}", (), carrier), Blob.of(b"{}"), pack)[1] for name in ("a", "b")]
 
     assert [one is other for one, other in zip(*blobs, strict=True)] == [False, True, True]
+
+
+def test_documents_that_share_more_packages_than_are_looked_up_at_once(site):
+    packages = [{"name": f"lib{chr(97 + n % 26)}", "version": f"1.{n}"} for n in range(24_000)]
+    site.write("a.json", cyclonedx("a", components=packages[:16_000], dependencies=[]))
+    site.write("b.json", cyclonedx("b", components=packages[4_000:] + packages[-3:], dependencies=[]))
+
+    site.ingest()
+
+    assert site.rows("SELECT count(*) FROM packages") == [(24_000 + 2,)]
+    assert site.rows("SELECT count(*) FROM occurrences") == [(16_000 + 20_000 + 2,)]
+    assert site.run("store", "check").status == 0
