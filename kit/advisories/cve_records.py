@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from kit.advisories.exploitation import cve_id
 from kit.advisories.firmware import ORDER, CpeEntry, StoredDoubt, parse_cpe
+from kit.advisories.spans import is_ordered
 from kit.advisories.values import Advisory, Key, Span
 from kit.formats.findings import SEVERITIES, newest_highest, rated
 from kit.model.versions import sort_key
@@ -214,7 +215,7 @@ def _of_versions(id_: str, affected: _Affected) -> Iterator[CpeEntry]:
     unread = False
     for stated in affected.versions:
         parts = list(_parts(stated))
-        if stated.version_type == "git" or not all(_is_ordered(span) for span, _ in parts):
+        if stated.version_type == "git" or not all(is_ordered(ORDER, span) for span, _ in parts):
             unread |= stated.version_type != "git"
             if any(status != "unaffected" for _, status in parts):
                 yield CpeEntry(id_, (Span(),), doubt="RANGE", by_commit=_is_commit(stated))
@@ -228,12 +229,10 @@ def _of_versions(id_: str, affected: _Affected) -> Iterator[CpeEntry]:
             else:
                 yield CpeEntry(id_, (span,), doubt=doubt)
     if affected.default_status == "affected" and affected.versions:
-        spared = tuple(span.end for span in cleared if span.end and span.ending == "last_affected")
+        spared = {span.end for span in cleared if span.ending == "last_affected"}
         for gap in _gaps(cleared):
             doubt = "RANGE" if unread else None if gap.end else "UNBOUNDED"
-            yield CpeEntry(
-                id_, (gap,), spared=tuple(version for version in spared if version == gap.start), doubt=doubt
-            )
+            yield CpeEntry(id_, (gap,), spared=(gap.start,) if gap.start and gap.start in spared else (), doubt=doubt)
 
 
 def _is_commit(stated: _Version) -> bool:
@@ -256,10 +255,6 @@ def _parts(stated: _Version) -> Iterator[tuple[Span, str]]:
     steps = [(start, stated.status), *((change.at, change.status) for change in changes)]
     yield from ((Span(begin, end), status) for (begin, status), (end, _) in pairwise(steps))
     yield Span(steps[-1][0], last.end, last.ending), steps[-1][1]
-
-
-def _is_ordered(span: Span) -> bool:
-    return all(sort_key(ORDER, bound) for bound in (span.start, span.end) if bound)
 
 
 def _gaps(cleared: Iterable[Span]) -> Iterator[Span]:

@@ -7,19 +7,22 @@ from typing import Literal, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from kit.advisories.spans import overlaps
+from kit.advisories.spans import first_fix, overlaps, points
 from kit.advisories.values import Advisory, Doubt, Key, Match, Outcome, Scope, Span, Unchecked
 from kit.model.cpe import cpe_fields
 from kit.model.record import Component
-from kit.model.versions import as_precise_as, plain, sort_key
+from kit.model.versions import as_precise_as, plain, sort_key, without_epoch
 
 ECOSYSTEM = "CPE"
 ORDER = "generic"
 StoredDoubt = Literal["PLATFORM", "RANGE", "UNBOUNDED"] | None
 """The name of a `Doubt`, whose wording may change while this is stored."""
 _DOUBTS = [None, *reversed(Doubt)]
-_WITH_UPDATE = re.compile(r"(.*[0-9])[-_.]?((?:p|rc|beta|alpha|pre)[0-9]+)")
+_WITH_UPDATE = re.compile(r"(.*[0-9])[-_.]?((?:p|patch|rc|beta|alpha|pre)[0-9]+)")
 """CPEs write OpenSSH's 7.4p1 as version 7.4 with update p1."""
+_BUILD = re.compile(r"[-+~_].*")
+_PATCH = re.compile(r"\Apatch_?(?=[0-9])")
+_NO_VERSION = "0.0.0"
 
 
 class CpeEntry(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -49,6 +52,8 @@ class Cpe(NamedTuple):
     """Empty if it names none."""
     traits: tuple[str, ...]
     """Update, edition, language, target and so on. `*` is any, and `-` none."""
+    doubt: Doubt | None = None
+    """Of a component's having this version."""
 
 
 class _Hit(NamedTuple):
@@ -72,7 +77,7 @@ def parse_cpe(text: str) -> Cpe | None:
 
 
 def keys(package: Component) -> list[Key]:
-    return [cpe.key for cpe in _stated(package)]
+    return list(dict.fromkeys(cpe.key for cpe in _stated(package)))
 
 
 def match(package: Component, provider: CpeProvider) -> Outcome:
@@ -84,11 +89,10 @@ def match(package: Component, provider: CpeProvider) -> Outcome:
     for cpe in cpes:
         for entry in provider.entries(cpe.key):
             if (traits := _traits_fit(entry, cpe)) is not False:
-                spans.setdefault(entry.advisory, set()).update(entry.spans)
-                spans[entry.advisory].update(Span(version, version, "last_affected") for version in entry.versions)
+                spans.setdefault(entry.advisory, set()).update(entry.spans, points(ORDER, entry.versions))
                 for evidence, fixed, doubt in _placed(entry, cpe):
-                    doubt = max(doubt, Doubt[entry.doubt] if entry.doubt else None, _doubt(traits), key=_DOUBTS.index)
-                    hit = _Hit(doubt, f"{ECOSYSTEM} {cpe.key.name} {evidence}", fixed)
+                    doubts = doubt, Doubt[entry.doubt] if entry.doubt else None, _doubt(traits), cpe.doubt
+                    hit = _Hit(max(doubts, key=_DOUBTS.index), f"{ECOSYSTEM} {cpe.key.name} {evidence}", fixed)
                     hits.setdefault(entry.advisory, []).append(hit)
     standing = (advisory for _, advisory in sorted(provider.advisories(hits).items()) if not advisory.withdrawn)
     return Outcome([_match(each, hits[each.id], spans[each.id]) for each in standing], Scope(ECOSYSTEM), None)
@@ -98,7 +102,22 @@ def _stated(package: Component) -> list[Cpe]:
     """Where a CPE names no version, the component's own counts."""
     own = (package.sure_version or "").lower()
     cpes = filter(None, map(parse_cpe, package.cpes))
-    return list(dict.fromkeys(_with_update(cpe._replace(version=plain(cpe.version or own))) for cpe in cpes))
+    return list(dict.fromkeys(_with_update(one) for cpe in cpes for one in _readings(cpe, _upstream(own))))
+
+
+def _upstream(version: str) -> str:
+    return without_epoch(plain(version))
+
+
+def _readings(cpe: Cpe, own: str) -> Iterator[Cpe]:
+    version = _upstream(cpe.version) or own
+    yield cpe._replace(version=version)
+    if (release := _BUILD.sub("", version)) != version and _with_update(
+        cpe._replace(version=version)
+    ).version == version:
+        yield cpe._replace(version=release, doubt=Doubt.BUILD)  # As in 5.10.120-yocto or 1.0.2k-fips.
+    if sort_key(ORDER, own) and not _is_same(own, version) and own != version + _update(cpe.traits):
+        yield cpe._replace(version=own, doubt=Doubt.TWO_VERSIONS)
 
 
 def _with_update(cpe: Cpe) -> Cpe:
@@ -108,12 +127,14 @@ def _with_update(cpe: Cpe) -> Cpe:
 
 
 def _update(traits: tuple[str, ...]) -> str:
-    return traits[0] if traits and traits[0] not in "*-" else ""
+    """NVD writes sudo's p1 as patch1."""
+    return _PATCH.sub("p", traits[0]) if traits and traits[0] not in "*-" else ""
 
 
 def _traits_fit(entry: CpeEntry, cpe: Cpe) -> bool | Doubt:
     fit: bool | Doubt = True
     for position, (wanted, stated) in enumerate(zip_longest(entry.traits, cpe.traits, fillvalue="*")):
+        wanted, stated = _PATCH.sub("p", wanted), _PATCH.sub("p", stated)
         if stated == "*" and wanted not in "*-":
             fit = Doubt.PLATFORM if position else Doubt.IMPRECISE
         elif stated != "*" and wanted not in ("*", stated):
@@ -130,11 +151,18 @@ def _placed(entry: CpeEntry, cpe: Cpe) -> Iterator[tuple[str, str | None, Doubt 
             yield listed, None, None
         elif not sort_key(ORDER, cpe.version):
             yield listed, None, Doubt.VERSION
+        elif cpe.version == _NO_VERSION:
+            yield listed, None, Doubt.PLACEHOLDER
     if any(_is_same(whole, spared) for spared in entry.spared):
         return
     for span in entry.spans:
         if not (span.start or span.end):
             yield "*", None, None
+        elif cpe.version == _NO_VERSION:
+            yield str(span), None, Doubt.PLACEHOLDER
+        elif cpe.doubt is Doubt.BUILD:  # Within a span, the whole version has its own place.
+            if span.ending == "last_affected" and _is_same(cpe.version, span.end or ""):
+                yield str(span), None, None
         elif inside := _inside(span, cpe.version, whole):
             yield str(span), None if inside in (Doubt.VERSION, Doubt.RANGE) else span.fixed, _doubt(inside)
 
@@ -171,7 +199,7 @@ def _match(advisory: Advisory, hits: list[_Hit], spans: set[Span]) -> Match:
         severity=advisory.severity,
         score=advisory.score,
         summary=advisory.summary,
-        fixed=max(fixes, key=lambda fix: sort_key(ORDER, fix) or (), default=None),
+        fixed=first_fix(ORDER, fixes, spans),
         uncertain=best.doubt,
         evidence=best.evidence,
         order=ORDER,

@@ -4,16 +4,17 @@ import re
 from typing import NamedTuple
 
 from kit.advisories import ecosystems
-from kit.advisories.values import Doubt, Key, Scope, Unchecked
+from kit.advisories.values import Doubt, Key, Provider, Scope, Unchecked
 from kit.model import purl
 from kit.model.distributions import PACKAGE_TYPES, SYSTEM_PURLS, distribution_of
 from kit.model.names import source_of
 from kit.model.purl import Purl
 from kit.model.record import Component
-from kit.model.versions import has_epoch, is_version, plain, with_epoch, without_epoch
+from kit.model.versions import as_precise_as, compare, has_epoch, is_version, plain, with_epoch, without_epoch
 
 _REBUILD = re.compile(r"\+b[0-9]+\Z")
 _VENDOR_BUILD = re.compile(r"[.-](?:redhat|jbossorg|atlassian)-[0-9]+\Z")
+_GEM_PLATFORM = re.compile(r"-(?:java|jruby|universal|x86|x64|i[3-6]86|arm|aarch64|powerpc|ppc|s390|mswin|mingw).*")
 _SPLIT_OFF = re.compile(r"lib.*[0-9][a-z]?|.*-(?:dev|libs?|common|bin|data|utils|base|minimal|runtime)")
 """Names that a source package hardly has."""
 _PLAIN = re.compile(r"pkg:(?:(maven)/[\w.-]+/\w|(?!maven/)([a-z]+)/[\w%])")
@@ -51,10 +52,43 @@ def plan(package: Component) -> Plan:
     ]
     main = next((each for each in own if each.needs), own[0] if own else Plan([], None, Unchecked.NO_PURL))
     lookups = [lookup for each in own for lookup in each.lookups]
+    if stated := purl.parse(package.purl or ""):
+        lookups += _at_own_version(package, stated, own[0].lookups)
     for ancestor in filter(None, map(purl.parse, package.ancestors)):
         found = _plan(Component(name=ancestor.name, purl=str(ancestor), version=None), ancestor)
         lookups += [lookup._replace(doubt=Doubt.ANCESTOR) for lookup in found.lookups]
     return main._replace(lookups=list(dict.fromkeys(lookups)))
+
+
+def _at_own_version(package: Component, stated: Purl, lookups: list[Lookup]) -> list[Lookup]:
+    """Where the package's version contradicts its purl's, either may be the true one."""
+    # Red Hat's own documents write the epoch before a hyphen.
+    if not lookups or f"-{package.version}".endswith(f"-{stated.version}"):
+        return []
+    in_purl, own = _version(package, stated), _version(package, stated._replace(version=None))
+    order = lookups[0].order
+    if not compare(order, as_precise_as(order, in_purl, own), as_precise_as(order, own, in_purl)):
+        return []
+    return [
+        one._replace(version=own, doubt=one.doubt or Doubt.TWO_VERSIONS) for one in lookups if one.version == in_purl
+    ]
+
+
+def with_namesakes(planned: Plan, provider: Provider) -> Plan:
+    """For a jar without its pom, tools take the artifact's name or a Java package for its group."""
+    further = []
+    for lookup in planned.lookups:
+        if lookup.key.ecosystem == "Maven":
+            own, _, artifact = lookup.key.name.rpartition(":")
+            if own not in (groups := provider.maven_groups(artifact)):
+                further += [
+                    lookup._replace(
+                        key=lookup.key._replace(name=f"{group}:{artifact}"), doubt=lookup.doubt or Doubt.GROUP
+                    )
+                    for group in groups
+                    if own in ("", artifact) or own.startswith(f"{group}.")
+                ]
+    return planned._replace(lookups=planned.lookups + further) if further else planned
 
 
 def plain_scope(package: Component) -> Scope | None:
@@ -69,6 +103,8 @@ def stem(package: Component) -> str | None:
     if not text or package.other_purls or package.ancestors or "#" in text or not _PLAIN.match(text):
         return None
     start, _, _ = text.partition("?")[0].rpartition("@")
+    if package.group and start.count("/") < 2:
+        return None
     return None if start.startswith(SYSTEM_PURLS) or start.endswith("/") else start or None
 
 
@@ -77,22 +113,27 @@ def _plan(package: Component, stated: Purl) -> Plan:
         return _system_plan(package, stated)
     if not (ecosystem := ecosystems.LANGUAGES.get(stated.type)):
         return Plan([], None, Unchecked.NO_ECOSYSTEM)
-    if not (name := _language_name(package, stated)):
-        return Plan([], None, Unchecked.NO_GROUP)
-    version = _version(package, stated)
+    name, version = _language_name(package, stated), _version(package, stated)
     doubt = Doubt.BACKPORT if package.packaged_as or _VENDOR_BUILD.search(version) else None
     lookups = [Lookup(ecosystems.key(ecosystem, name), ecosystems.ORDERS[ecosystem], version, doubt)]
+    if stated.type == "maven" and ":" not in name:
+        return Plan(lookups, None, Unchecked.NO_GROUP)
+    if stated.type in ("npm", "composer") and package.group and "/" not in name:  # The purl lost its scope.
+        scoped = _language_name(package, stated._replace(namespace=package.group))
+        lookups.append(lookups[0]._replace(key=ecosystems.key(ecosystem, scoped), doubt=Doubt.GROUP))
+    if stated.type in ("github", "githubactions") and name.count("/") > 1:  # An action in a repository's folder.
+        lookups.append(lookups[0]._replace(key=ecosystems.key(ecosystem, "/".join(name.split("/")[:2]))))
     if stated.type == "github":  # It may be an action, but most repositories are none.
         return Plan(lookups, None, Unchecked.NO_ECOSYSTEM)
     return Plan(lookups, Scope(ecosystem))
 
 
-def _language_name(package: Component, stated: Purl) -> str | None:
+def _language_name(package: Component, stated: Purl) -> str:
     path = "/".join(filter(None, [stated.namespace, stated.name]))
     match stated.type:
         case "maven":
             group = stated.namespace or package.group
-            return stated.name if ":" in stated.name else group and f"{group.replace('/', '.')}:{stated.name}"
+            return stated.name if ":" in stated.name or not group else f"{group.replace('/', '.')}:{stated.name}"
         case "golang" if stated.subpath:  # Syft moves the end of a long module path there.
             longer = f"{path}/{stated.subpath}"
             return longer if longer.lower() == package.name.lower() or re.fullmatch(r"v\d+", stated.subpath) else path
@@ -100,6 +141,8 @@ def _language_name(package: Component, stated: Purl) -> str | None:
             return "stdlib" if path in ("std", "go", "golang.org/stdlib") else path
         case "npm" if stated.namespace:
             return "@" + path.removeprefix("@")
+        case "pypi":  # Without the extras of `requests[socks]`.
+            return stated.name.partition("[")[0]
         case "vscode-extension":
             return path.replace("/", ".")
         case "composer" | "swift" | "github" | "githubactions":
@@ -112,6 +155,8 @@ def _version(package: Component, stated: Purl) -> str:
     in_purl, own = plain(stated.version or ""), plain(package.sure_version or "")
     if stated.type == "golang":  # As in "go1.22.4 X:boringcrypto".
         in_purl, own = in_purl.partition(" ")[0], own.partition(" ")[0]
+    if stated.type == "gem":  # A platform would read as a pre-release.
+        in_purl, own = _GEM_PLATFORM.sub("", in_purl), _GEM_PLATFORM.sub("", own)
     says_more = without_epoch(own) == in_purl or (
         own.startswith(f"{in_purl}-") and str(stated).startswith(SYSTEM_PURLS)
     )

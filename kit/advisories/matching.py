@@ -1,14 +1,15 @@
 """Matches one package against a provider's entries."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from kit.advisories import channels
 from kit.advisories.folding import by_alias
-from kit.advisories.lookups import Lookup, plan
+from kit.advisories.lookups import Lookup, plan, with_namesakes
 from kit.advisories.placing import Hit, Placer
-from kit.advisories.spans import overlaps
-from kit.advisories.values import Advisory, Doubt, Entry, Match, Outcome, Provider, Unchecked, Upgrade
+from kit.advisories.spans import Ladder, first_fix, points
+from kit.advisories.values import Advisory, Doubt, Entry, Match, Outcome, Provider, Span, Unchecked, Upgrade
 from kit.formats.findings import highest
 from kit.model.record import SEVERITIES, Component
 from kit.model.versions import sort_key
@@ -23,13 +24,13 @@ class _Found(NamedTuple):
     entry: Entry
     lookup: Lookup
     hit: Hit
-    entries: Sequence[Entry]
-    """All of the advisory's that apply to the package, such as one for each release line."""
+    entries: Mapping[str, Mapping[str, Sequence[Entry]]]
+    """All that apply to the package, such as one for each release line: by each name of their advisory, then its id."""
 
 
 def match(package: Component, provider: Provider) -> Outcome:
     """The same package and entries always give the same matches, in the order of their ids."""
-    lookups, needs, unchecked = plan(package)
+    lookups, needs, unchecked = with_namesakes(plan(package), provider)
     if any(lookup.looks_binary and not list(provider.entries(lookup.key)) for lookup in lookups):
         unchecked = Unchecked.NO_SOURCE
     return Outcome(matches_of(lookups, provider), needs, unchecked)
@@ -54,17 +55,20 @@ def _found(lookup: Lookup, entries: Sequence[Entry], provider: Provider) -> list
         if not (applies := channels.applies(entry, lookup, release_has_it)):
             continue
         applying.setdefault(entry.advisory, []).append(entry)
-        if hit := placer.hit(entry):
+        if hit := placer.anywhere(entry) if is_placeholder else placer.hit(entry):
             placeholder = Doubt.PLACEHOLDER if is_placeholder and hit.evidence != "*" else None
             hits.append((entry, _doubted(hit, lookup.doubt, None if applies is True else applies, placeholder)))
         elif applies is True and entry.channel and channels.is_build_of(entry, lookup):
             backports.add(entry.advisory)
     if not hits:
         return []
-    known = provider.advisories({entry.advisory for entry, _ in hits} | backports)
-    standing = {id_: advisory for id_, advisory in known.items() if not advisory.withdrawn}
+    standing = {id_: advisory for id_, advisory in provider.advisories(applying).items() if not advisory.withdrawn}
+    by_name: dict[str, dict[str, list[Entry]]] = {}
+    for id_, advisory in standing.items():
+        for name in id_, *advisory.aliases:
+            by_name.setdefault(name, {})[id_] = applying[id_]
     found = [
-        _Found(standing[entry.advisory], entry, lookup, hit, applying[entry.advisory])
+        _Found(standing[entry.advisory], entry, lookup, hit, by_name)
         for entry, hit in hits
         if entry.advisory in standing
     ]
@@ -109,41 +113,56 @@ def _surest_first(found: _Found) -> tuple[int, str, str]:
 def _folded(group: list[_Found]) -> Match:
     group.sort(key=_surest_first)
     best = group[0]
-    names = sorted({name for each in group for name in (each.advisory.id, *each.advisory.aliases)})
+    advisories = {each.advisory.id: each.advisory for each in group}
+    names = sorted({name for advisory in advisories.values() for name in (advisory.id, *advisory.aliases)})
     cves = [name for name in names if name.startswith("CVE-")]
-    id_ = cves[0] if len(cves) == 1 else min(each.advisory.id for each in group)
+    id_ = cves[0] if len(cves) == 1 else min(advisories)
     alike = [each for each in group if each.hit.doubt == best.hit.doubt and each.lookup == best.lookup]
     fixes = [each.hit.fixed for each in alike if each.hit.fixed]
+    spans = set(_affected(group, names))
     ecosystem, name, release = best.lookup.key
     return Match(
         id=id_,
         aliases=tuple(name for name in names if name != id_),
-        advisories=tuple(sorted({each.advisory.id for each in group})),
-        cves=tuple(sorted(_cves(each.advisory for each in group))),
+        advisories=tuple(sorted(advisories)),
+        cves=tuple(sorted(_cves(advisories.values()))),
         severity=min((each.entry.severity or each.advisory.severity for each in group), key=SEVERITIES.index),
         score=highest(each.advisory.score for each in group),
         summary=next((each.advisory.summary for each in group if each.advisory.summary), ""),
-        fixed=max(fixes, key=lambda fix: sort_key(best.lookup.order, fix) or (), default=None),
+        fixed=first_fix(best.lookup.order, fixes, spans),
         uncertain=best.hit.doubt,
         evidence=f"{ecosystem}{':' + release if release else ''} {name} {best.hit.evidence}",
         order=best.lookup.order,
-        spans=tuple(sorted({span for each in alike for entry in each.entries for span in entry.spans}, key=str)),
+        spans=tuple(sorted(spans, key=str)),
     )
+
+
+def _affected(group: list[_Found], names: list[str]) -> Iterator[Span]:
+    """Every version at which the flaw would be reported, also by a record that does not hold this one."""
+    best = group[0].lookup
+    for lookup, by_name in {each.lookup: each.entries for each in group}.items():
+        if lookup == best or (lookup.order == best.order and lookup.doubt not in _OTHER_LINE):
+            by_id = {id_: entries for name in names for id_, entries in by_name.get(name, {}).items()}
+            for entry in (entry for entries in by_id.values() for entry in entries):
+                yield from entry.spans if entry.spans or entry.versions else [Span()]
+                yield from points(lookup.order, entry.versions)
 
 
 def best_upgrade(matches: Sequence[Match]) -> Upgrade | None:
     """The lowest fixed version that clears most of one package's matches. A later version may bring one back."""
-    order = next((each.order for each in matches if each.fixed), None)
-    if order is None:
-        return None
+    order = next((each.order for each in matches if each.fixed), "")
     placed = [each for each in matches if each.order == order and each.spans and each.uncertain not in _OTHER_LINE]
-    lowest = min(sort_key(order, each.fixed) or () for each in matches if each.fixed and each.order == order)
+    if not (lowest := min(filter(None, (sort_key(order, each.fixed or "") for each in placed)), default=None)):
+        return None
     fixes = {span.fixed for each in placed for span in each.spans if span.fixed}
-    best = None
-    for key, version in sorted((key, fix) for fix in fixes if (key := sort_key(order, fix)) and key >= lowest):
-        clears = tuple(
-            each.id for each in placed if all(overlaps(order, span, key, key) is False for span in each.spans)
-        )
-        if len(clears) > (len(best.clears) if best else 0):
-            best = Upgrade(version, clears)
-    return best
+    ladder = Ladder(order, (fix for fix in fixes if (sort_key(order, fix) or ()) >= lowest))
+    cleared = [(each.id, run) for each in placed for run in ladder.outside(each.spans)]
+    if not cleared:
+        return None
+    changes = [0] * (len(ladder.versions) + 1)
+    for _, run in cleared:
+        changes[run.start] += 1
+        changes[run.stop] -= 1
+    counts = list(accumulate(changes))
+    best = counts.index(max(counts))
+    return Upgrade(ladder.versions[best], tuple(id_ for id_, run in cleared if best in run))

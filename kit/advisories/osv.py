@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
 
 from kit.advisories import ecosystems
-from kit.advisories.spans import Event, holds, spans_of
+from kit.advisories.spans import Event, Ladder, holds, is_ordered, spans_of
 from kit.advisories.values import Advisory, Entry, Key, Span
 from kit.caching import text_cache
 from kit.errors.catalogue import Code
@@ -20,6 +21,8 @@ from kit.parsing import jsonio
 from kit.parsing.dates import parse_instant, rfc3339
 
 _LONGEST_SUMMARY = 160
+_FEW_SPANS = 8
+"""Up to this many, trying each is quicker than sorting the versions."""
 _CVE = re.compile(r"(?:[A-Z]+-)?(CVE-[0-9]{4}-[0-9]+)")
 """Also as a distribution calls its record of one, such as ALPINE-CVE-2031-1."""
 _STREAM = re.compile(r"(?<![\w.+-])[A-Za-z0-9][\w.+-]{0,60}:\w(?:[\w.-]{0,30}\w)?")
@@ -211,8 +214,13 @@ def _beyond_spans(order: str, listed: bytes, spans: tuple[Span, ...]) -> tuple[s
     """Most lists only spell out the spans, and would be nine tenths of what is stored."""
     if Span() in spans:
         return ()
-    keys = ((version, sort_key(order, version)) for version in _decode_versions(listed) or ())
-    return tuple(version for version, key in keys if key is None or not holds(order, spans, key))
+    versions = _decode_versions(listed) or []
+    if len(spans) <= _FEW_SPANS:
+        keys = ((version, sort_key(order, version)) for version in versions)
+        return tuple(version for version, key in keys if key is None or not holds(order, spans, key))
+    ladder = Ladder(order, versions)
+    outside = {ladder.versions[at] for run in ladder.outside(filter(partial(is_ordered, order), spans)) for at in run}
+    return tuple(version for version in versions if version in outside or not sort_key(order, version))
 
 
 def _own_rating(affected: _Affected) -> Severity | None:

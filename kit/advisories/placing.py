@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kit.advisories.lookups import Lookup
 from kit.advisories.osv import is_malicious
-from kit.advisories.spans import holds, overlaps
+from kit.advisories.spans import holds, is_build_of, overlaps
 from kit.advisories.values import Doubt, Entry, Span
 from kit.model.versions import as_precise_as, has_epoch, plain, sort_key, without_epoch
 
@@ -52,6 +52,10 @@ class Placer:
             return Hit("*", None, Doubt.RANGE)
         return Hit(entry.versions[0], None, Doubt.VERSION) if self._low is None and entry.versions else None
 
+    def anywhere(self, entry: Entry) -> Hit:
+        """For a version that may stand for any."""
+        return self.hit(entry) or Hit(str(entry.spans[0]) if entry.spans else entry.versions[0])
+
     def _is(self, listed: str) -> bool:
         key = sort_key(self._order, listed)
         return plain(listed) == self._version if key is None else key in (self._low, self._bare)
@@ -86,12 +90,8 @@ class Placer:
         if inside is None:
             return Doubt.RANGE
         if not inside:
-            return span.ending == "last_affected" and self._is_last(span.end or "")
+            return span.ending == "last_affected" and is_build_of(order, self._version, span.end or "")
         return low == high or (holds(order, [span], low) and holds(order, [span], high)) or Doubt.IMPRECISE
-
-    def _is_last(self, last: str) -> bool:
-        """Whether it is a revision or a local build of the last affected version."""
-        return sort_key(self._order, as_precise_as(self._order, self._version, last)) == sort_key(self._order, last)
 
 
 def _has_real_epoch(bound: str | None) -> bool:

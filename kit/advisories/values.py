@@ -82,6 +82,9 @@ class Provider(Protocol):
     def advisories(self, ids: Collection[str]) -> Mapping[str, Advisory]:
         """The latest edition of each."""
 
+    def maven_groups(self, artifact: str) -> Collection[str]:
+        """Those under which advisories name it."""
+
 
 class Doubt(StrEnum):
     """Why a match may not hold. Of several, the first here is given."""
@@ -92,6 +95,8 @@ class Doubt(StrEnum):
     STREAM = "the module stream is unknown"
     PRODUCT = "the fix is for a Red Hat product that the package may not be from"
     ANCESTOR = "the advisory is about what the package was forked from"
+    GROUP = "the package's group may be missing or guessed"
+    TWO_VERSIONS = "the package states two versions, and only one is affected"
     PLACEHOLDER = "version 0.0.0 may stand for any version"
     UNBOUNDED = "the advisory does not say where the affected versions end"
     PLATFORM = "the advisory holds only on some platforms or with another product"
@@ -137,7 +142,7 @@ class Match(Struct, frozen=True, kw_only=True, gc=False):
     order: str
     """The purl type by which `fixed` and `spans` are ordered."""
     spans: tuple[Span, ...]
-    """All that its advisories call affected in this package."""
+    """All that its advisories, and others under the same names, call affected in this package."""
 
 
 class Outcome(NamedTuple):

@@ -181,6 +181,11 @@ def _blind_spots(summary: Summary) -> Iterator[str]:
         yield "No KEV is loaded that can be relied on, so it is not known what is exploited. `feed add` loads it."
     if coverage:
         yield from _unchecked(coverage)
+    if summary.without_advisory:
+        yield f"No loaded feed names a package for {', '.join(summary.without_advisory)}, so none was matched."
+    for feed in coverage.feeds if coverage else ():
+        if feed.unreadable:
+            yield f"{counted(feed.unreadable, 'record')} of the feed {feed.name} could not be read."
     lacks_feeds = coverage is not None and not coverage.feeds
     gaps = [gap for gap in spots.gaps if not (lacks_feeds and gap.kind == "unchecked")]
     if len(gaps) < len(spots.gaps):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 import msgspec
+from msgspec.structs import replace
 
 from kit.advisories import cve_records, exploitation, osv
 from kit.advisories.values import Advisory, Key, Scope
@@ -16,7 +17,7 @@ from kit.parsing import compress, jsonio
 from kit.sources.feed_records import RawRecord
 from kit.store.feed_staging import EntryRow, RecordRow
 
-READER_VERSION = 1
+READER_VERSION = 2
 """Raise it when a record gives other rows, so that adding the same snapshot reads it anew."""
 _ECOSYSTEM = re.compile(rb'"ecosystem"\s*:\s*"([\w .-]{1,40})[":]')
 
@@ -85,8 +86,11 @@ def _advisory_row(advisory: Advisory, entries: Iterable[tuple[Key, Any]]) -> Rec
 
 
 def _ranges(advisory: Advisory, entries: list[Any]) -> int:
-    """What makes a finding news: its versions, severity and CVEs. Other words, or another order, do not."""
-    parts = {jsonio.encode(part) for entry in entries for part in (*entry.spans, *entry.versions)}
+    """What makes a finding news: its versions and their conditions, severity and CVEs. Words and order do not."""
+    parts: set[bytes] = set()
+    for entry in entries:
+        conditions = b"%d" % crc32(jsonio.encode(replace(entry, spans=(), versions=())))
+        parts.update(conditions + jsonio.encode(part) for part in (*entry.spans, *entry.versions) or [None])
     severities = sorted({getattr(entry, "severity", None) or advisory.severity for entry in entries})
     return crc32(b"".join(sorted(parts)) + jsonio.encode([severities, advisory.cves, advisory.withdrawn]))
 

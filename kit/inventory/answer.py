@@ -242,6 +242,8 @@ class FeedDate(Output):
     date: Instant | None
     verified: bool
     revoked: bool = False
+    unreadable: int = 0
+    """Its records that were left out."""
 
 
 class UncheckedPackages(Output):
@@ -287,6 +289,8 @@ class Summary(Output):
     superseded: int = 0
     older: int = 0
     """Matches that were left out: in retired releases, in superseded documents, and by `--latest`."""
+    without_advisory: tuple[str, ...] = ()
+    """The vulnerabilities asked for, for which no loaded feed names a package or product."""
 
     @property
     def exit_status(self) -> int:

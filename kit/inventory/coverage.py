@@ -57,7 +57,10 @@ def coverage(
                 packages.update({cause: number for cause, number in causes.items() if cause})
                 documents.update(filter(None, causes))
     unchecked = [UncheckedPackages(cause, count, documents[cause]) for cause, count in sorted(packages.items())]
-    dates = [FeedDate(feed.name, feed.date, feed.provenance.verified, bool(feed.revoked)) for feed in feeds.feeds]
+    dates = [
+        FeedDate(feed.name, feed.date, feed.provenance.verified, bool(feed.revoked), feed.unreadable)
+        for feed in feeds.feeds
+    ]
     return Coverage(dates, total, sorted(unchecked, key=lambda one: -one.packages)), gaps
 
 

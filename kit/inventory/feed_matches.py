@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from kit.advisories import firmware, matching
 from kit.advisories.ecosystems import is_covered
-from kit.advisories.lookups import Lookup, Plan, plan, stem
+from kit.advisories.lookups import Lookup, Plan, plan, stem, with_namesakes
 from kit.advisories.values import Doubt, Key, Match
 from kit.inventory.feeds import LoadedFeeds
 from kit.inventory.view import View
@@ -15,6 +15,8 @@ from kit.model.distributions import SYSTEM_PURLS
 from kit.model.record import Component
 
 _PACKAGES_AT_ONCE = 20_000
+_GROUPED = ("Maven", "npm", "Packagist")
+"""Their packages may lack the group that an advisory names."""
 _WORD = re.compile("[a-z0-9]+")
 
 
@@ -33,7 +35,7 @@ class FeedMatches:
         ordered = sorted(ids)
         for start in range(0, len(ordered), _PACKAGES_AT_ONCE):
             packages = self._view.packages(ordered[start : start + _PACKAGES_AT_ONCE])
-            plans = {number: plan(package) for number, package in self._promising(packages).items()}
+            plans = {number: self._plan(package) for number, package in self._promising(packages).items()}
             by_cpe = {n: keys for n, each in plans.items() if (keys := self._cpe_keys(packages[n], each))}
             self._feeds.osv.load(lookup.key for each in plans.values() for lookup in each.lookups)
             self._feeds.cpe.load(key for keys in by_cpe.values() for key in keys)
@@ -42,9 +44,12 @@ class FeedMatches:
                 if matches := self._with_cpe(package, matches) if number in by_cpe else matches:
                     yield number, package, matches
 
-    def candidates(self, advisories: Collection[str], among: Collection[int] | None = None) -> list[int]:
-        """The packages that these advisories name, at any version."""
-        keys = self._feeds.osv.keys_of(advisories) | self._feeds.cpe.keys_of(advisories)
+    def keys_of(self, advisories: Collection[str]) -> set[tuple[str, Key]]:
+        """Each of them with each package or product that it names."""
+        return self._feeds.osv.keys_of(advisories) | self._feeds.cpe.keys_of(advisories)
+
+    def candidates(self, keys: Collection[Key], among: Collection[int] | None = None) -> list[int]:
+        """The packages with these keys, at any version."""
         names = {key[:2] for key in keys}
         view, words = self._view, set(map(_word, keys))
         packages = (view.packages_mentioning_any(words) if among is None else view.packages(among)).items()
@@ -61,15 +66,18 @@ class FeedMatches:
         """Few names have an advisory. Asking once for all versions of a name spares most packages their plan."""
         stems, known = {number: stem(package) for number, package in packages.items()}, self._may_match
         samples = {text: number for number, text in stems.items() if text and text not in known}
-        plans = {text: plan(packages[number]) for text, number in samples.items()}
+        plans = {text: self._plan(packages[number]) for text, number in samples.items()}
         self._feeds.osv.load(lookup.key for each in plans.values() for lookup in each.lookups)
         for text, (lookups, needs, _) in plans.items():
             may_need_cpe = self._has_cpe_feed and not (needs and is_covered(needs, self._feeds.covered))
             known[text] = may_need_cpe or any(self._feeds.osv.entries(lookup.key) for lookup in lookups)
         return {number: packages[number] for number, text in stems.items() if not text or known[text]}
 
+    def _plan(self, package: Component) -> Plan:
+        return with_namesakes(plan(package), self._feeds.osv)
+
     def _keys(self, package: Component) -> tuple[list[Key], list[Key]]:
-        planned = plan(package)
+        planned = self._plan(package)
         return [lookup.key for lookup in planned.lookups], self._cpe_keys(package, planned)
 
     def _cpe_keys(self, package: Component, planned: Plan) -> list[Key]:
@@ -94,4 +102,5 @@ class FeedMatches:
 
 def _word(key: Key) -> str:
     """One that each package with this key holds, however it spells its name."""
-    return "golang" if key[:2] == ("Go", "stdlib") else max(_WORD.findall(key.name), key=len, default="")
+    own = key.name.rpartition(":" if key.ecosystem == "Maven" else "/")[2] if key.ecosystem in _GROUPED else key.name
+    return "golang" if key[:2] == ("Go", "stdlib") else max(_WORD.findall(own), key=len, default="")

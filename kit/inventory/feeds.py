@@ -1,8 +1,9 @@
 """What one question sees of the store's feeds. It is the matchers' provider."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from kit.advisories.exploitation import KEV, Exploited
@@ -74,6 +75,7 @@ class Advisories:
         self._entries: dict[Key, list[Any]] = {}
         self._is_named: dict[tuple[str, ...], bool] = {}
         self._editions: dict[str, dict[int, Advisory]] = {}
+        self._since: dict[Key, dict[str, int]] = {}
 
     def load(self, keys: Iterable[Key]) -> None:
         """Read what these keys lead to in few transactions. `forget` frees it."""
@@ -87,7 +89,7 @@ class Advisories:
         self._rows |= dict.fromkeys(wanted, ()) | found
 
     def forget(self) -> None:
-        for remembered in self._rows, self._entries, self._editions:
+        for remembered in self._rows, self._entries, self._editions, self._since:
             remembered.clear()
 
     def entries(self, key: Key) -> Sequence[Any]:
@@ -106,12 +108,16 @@ class Advisories:
 
     def since(self, keys: Iterable[Key], ids: Collection[str]) -> int:
         """The entry of the history at which what these advisories say under these keys was last new. 0 for nothing."""
-        first: dict[tuple[Key, str, str], int] = {}
-        for key in keys:
+        return max((self._since_by_id(key).get(id_, 0) for key in keys for id_ in ids), default=0)
+
+    def _since_by_id(self, key: Key) -> dict[str, int]:
+        if key not in self._since:
+            first: dict[tuple[str, str, bytes], int] = {}
             for row in self._current(self._rows_of(key)):
-                if row.id in ids:
-                    first[key, row.release, row.id] = min(row.since, first.get((key, row.release, row.id), row.since))
-        return max(first.values(), default=0)
+                said = row.id, row.release, row.body
+                first[said] = min(row.since, first.get(said, row.since))
+            self._since[key] = {said[0]: since for said, since in sorted(first.items(), key=itemgetter(1))}
+        return self._since[key]
 
     def named(self, name: str) -> list[Advisory]:
         """Those with this id, alias or CVE, in any letter case. Withdrawn ones too."""
@@ -123,12 +129,23 @@ class Advisories:
             self._is_named[key[:2]] = self._loaded.read(lambda db: db.feeds.names_package(self._by_entry, *key[:2]))
         return self._is_named[key[:2]]
 
-    def keys_of(self, ids: Collection[str]) -> set[Key]:
-        """The packages that these advisories name, in any release."""
+    def maven_groups(self, artifact: str) -> Collection[str]:
+        return self._maven_groups.get(artifact, ())
+
+    @cached_property
+    def _maven_groups(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for name in self._loaded.read(lambda db: db.feeds.package_names(self._by_entry, "Maven")):
+            group, _, artifact = name.rpartition(":")
+            groups.setdefault(artifact, []).append(group)
+        return groups
+
+    def keys_of(self, ids: Collection[str]) -> set[tuple[str, Key]]:
+        """Each of these advisories with each package that it names, in any release."""
         self._load_editions(ids)
         feeds = {feed for id_ in ids for feed in self._editions[id_]}
         found = (self._loaded.read(lambda db: db.feeds.packages_of(feed, ids)) for feed in feeds)  # noqa: B023
-        return {Key(ecosystem, name, None) for some in found for ecosystem, name in some}
+        return {(id_, Key(ecosystem, name, None)) for some in found for id_, ecosystem, name in some}
 
     def names_like(self, glob: str) -> list[str]:
         return self._loaded.read(lambda db: db.feeds.names_like(self._by_entry, glob))

@@ -39,6 +39,7 @@ class Search(Asking):
             (self._add_coverage if self._findings.feeds or is_narrow else self._add_lack_of_feeds)(summary)
         summary.outside_range, summary.similar_names = self._outside_range, self._similar
         summary.terms_not_found = tuple(term.text for term in missed if terms[1:])
+        summary.without_advisory = self._hits.without_advisory()
         summary.also_licenses = tuple(self._hits.also_licenses)
         return summary
 

@@ -43,6 +43,8 @@ class Hits:
         """By document and position."""
         self._advised: defaultdict[str, _Asking] = defaultdict(list)
         """By the id of a feed's record."""
+        self._checked: set[str] = set()
+        """The terms for which a feed names a package or product."""
         self._asking: _Asking = []
         self._affected: dict[int, _Asking] = {}
         """By the id of a package that one of those records matches, or that a CSAF advisory may mean."""
@@ -76,6 +78,11 @@ class Hits:
         selectors = (reading.selector for term in about_names for reading in term.readings)
         wanted = [selector.name for selector in selectors if isinstance(selector, PackageSelector) and selector.name]
         return near_misses(self._view, wanted, self._packages.keys())
+
+    def without_advisory(self) -> tuple[str, ...]:
+        """After `by_file`: the vulnerabilities for which the feeds know of no package or product."""
+        asked = (term.text for term in self.terms if term.readings[0].selector.kind == "vulnerability")
+        return tuple(text for text in asked if text not in self._checked and self._findings.feeds)
 
     def _look_up(self, term: str, reading: Reading) -> list[int]:
         """Notes what answers to the reading, and gives the packages among it."""
@@ -113,7 +120,10 @@ class Hits:
         if not (feeds or csaf):
             return
         among = None if only is None else {one for file in self._view.files(only) for one in file.contents.packages}
-        for number, _, matches in feeds.matches.of(feeds.matches.candidates(self._advised, among)) if feeds else ():
+        named = feeds.matches.keys_of(self._advised) if feeds else set()
+        self._checked.update(term for advisory, _ in named for term, _ in self._advised[advisory])
+        keys = {key for _, key in named}
+        for number, _, matches in feeds.matches.of(feeds.matches.candidates(keys, among)) if feeds else ():
             ids = (advisory for match in matches for advisory in match.advisories)
             if asking := list(dict.fromkeys(one for advisory in ids for one in self._advised.get(advisory, ()))):
                 self._affected[number] = asking

@@ -35,6 +35,7 @@ class Novelty:
         if findings.csaf:
             changed = (one for files in (then, now) for name, one in files.items() if name not in self._known)
             self._note_advisories(view, {one.document for one in changed})
+        self._is_feed_weakened = bool(self._feeds) and view.read(self._has_weakened_feed)
         decisions = dict(products.decisions.all)
         for decision in (decision for number, decision in decisions.items() if number > entry):
             made = decisions.get(decision.entry) if isinstance(decision, Undo) else None
@@ -54,7 +55,19 @@ class Novelty:
             or (match.release is not None and match.release.product in self._products)
             or not self._names.isdisjoint(map(str.upper, (*found.finding.names, *found.finding.related)))
             or bool(match.needs_attention and match.decision and match.decision.entry > self._entry)
+            or bool(self._is_feed_weakened and found.matches)
             or bool(self._feeds and self._feeds.since(found) > self._entry)
+        )
+
+    def _has_weakened_feed(self, db: Tables) -> bool:
+        """Its edition of a record may have outranked another feed's, or its coverage kept CPEs from being matched."""
+        now = db.history.feeds()
+        return any(
+            name not in now
+            or now[name].provenance.verified < feed.provenance.verified
+            or not set(now[name].covers).issuperset(feed.covers)
+            for name, feed in db.history.feeds(self._entry).items()
+            if feed.kind not in ("kev", "epss")
         )
 
     def _accepted(self, db: Tables) -> tuple[dict[_Name, StoredArrival], dict[_Name, StoredArrival]]:

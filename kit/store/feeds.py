@@ -93,9 +93,14 @@ class Feeds(Table):
             WHERE feed IN (SELECT value FROM json_each(?)) AND ecosystem = ? AND name = ? LIMIT 1"""
         return bool(self._row(query, as_list(feeds), ecosystem, name))
 
-    def packages_of(self, feed: int, ids: Iterable[str]) -> list[tuple[str, str]]:
-        """The ecosystem and name of each that these records name. It reads the whole feed, so ask once."""
-        query = """SELECT DISTINCT ecosystem, name FROM feed_entries
+    def package_names(self, feeds: Collection[int], ecosystem: str) -> list[str]:
+        query = """SELECT DISTINCT name FROM feed_entries
+            WHERE feed IN (SELECT value FROM json_each(?)) AND ecosystem = ? ORDER BY name"""
+        return self._column(query, as_list(feeds), ecosystem)
+
+    def packages_of(self, feed: int, ids: Iterable[str]) -> list[tuple[str, str, str]]:
+        """Each record's id with the ecosystem and name of each package. It reads the whole feed, so ask once."""
+        query = """SELECT DISTINCT id, ecosystem, name FROM feed_entries
             WHERE feed = ? AND id IN (SELECT value FROM json_each(?))"""
         return self._db.execute(query, (feed, as_list(ids))).fetchall()
 

@@ -92,9 +92,10 @@ class History(Table):
         counts = {"records": change.feed.records, "unreadable": change.feed.unreadable}
         return self.entry(self.append(jsonio.encode(change), kind="feed", as_of=as_of, label=label, counts=counts))
 
-    def feeds(self) -> dict[str, Feed]:
+    def feeds(self, up_to: int | None = None) -> dict[str, Feed]:
         """By name, as the entries left them."""
-        entries = map(self.entry, self._column("SELECT number FROM history WHERE kind = 'feed' ORDER BY number"))
+        query = "SELECT number FROM history WHERE kind = 'feed' AND number <= coalesce(?, number) ORDER BY number"
+        entries = map(self.entry, self._column(query, up_to))
         latest = {entry.feed_change.feed.name: entry.feed_change for entry in entries if entry.feed_change}
         return {name: change.feed for name, change in latest.items() if change.action != "removed"}
 

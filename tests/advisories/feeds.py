@@ -11,7 +11,7 @@ from kit.model.record import Component
 class Memory:
     def __init__(self, records):
         self.by_id, self.by_name, self.scopes = {}, defaultdict(list), Counter()
-        latest = {}
+        latest, self._groups = {}, None
         for record in records:
             read = osv.read(record if isinstance(record, bytes) else json.dumps(record).encode())
             known = latest.get(read.advisory.id)
@@ -25,6 +25,13 @@ class Memory:
 
     def entries(self, key):
         return [entry for release, entry in self.by_name.get(key[:2], ()) if key.release in (None, release)]
+
+    def maven_groups(self, artifact):
+        if self._groups is None:
+            self._groups = defaultdict(list)
+            for group, _, own in (name.rpartition(":") for ecosystem, name in self.by_name if ecosystem == "Maven"):
+                self._groups[own].append(group)
+        return self._groups.get(artifact, ())
 
     def advisories(self, ids):
         return {id_: self.by_id[id_] for id_ in ids}

@@ -61,7 +61,7 @@ def test_a_doubtful_snapshot_needs_replace(site, records, why):
 def test_since_is_carried_over_until_the_ranges_change(site):
     site.write("all.zip", export(*FOUR))
     add(site)
-    reworded = osv(1, affected() | {"ecosystem_specific": {"severity": "low"}}, modified=LATER, summary="Reworded")
+    reworded = osv(1, affected() | {"ecosystem_specific": {"note": "new"}}, modified=LATER, summary="Reworded")
     site.write("all.zip", export(osv(0), reworded, osv(2, affected(fixed="2.1")), osv(4)))
     add(site)
     with loaded(site) as feeds:

@@ -42,8 +42,8 @@ DISTRIBUTIONS = ("deb", "rpm", "apk", "alpine", "alpm")
 _EPOCH = re.compile(r"\A[0-9]+:")
 _PREFIX = re.compile(r"\A(?:[vV]|go)(?=\d)")
 _VERSION = re.compile(r"[0-9][0-9A-Za-z._+~^:!-]{0,199}")
-_PLACEHOLDER = re.compile(r"(?=[0-9]*[a-f])[0-9a-f]{7,}|[0-9.]+\.[xX](?:\.[0-9xX.]*|-dev)?")
-"""A commit's hash, or a series such as 1.x."""
+_PLACEHOLDER = re.compile(r"(?=[0-9]*[a-f])[0-9a-f]{7,}|[0-9.]+\.[xX](?:\.[0-9xX.]*|-dev)?|[0-9.]*9{7}-dev")
+"""A commit's hash, a series such as 1.x, or Composer's number for a branch."""
 
 _REVISION, _LABEL = r"-[^-]*\Z", r"\+.*"
 _ADDITIONS: dict[str | None, tuple[str, ...]] = {

@@ -1,0 +1,60 @@
+"""`--since` hides nothing that a change of the feeds brought, and an answer says what the feeds did not know."""
+
+import pytest
+
+from tests.advisories.feeds import affected, record
+from tests.feeds.making import cpe_match, nvd, nvd_file
+from tests.inventory.advised import CVE, Advised, flaw, npm, product
+from tests.inventory.stores import package
+
+WIDGET = {"type": "library", "name": "widget", "version": "1.0", "cpe": "cpe:2.3:a:example:widget:1.0:p2:*:*:*:*:*:*"}
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Advised(tmp_path)
+
+
+def ids(answer):
+    return [match.finding.id for match in answer.matches]
+
+
+def test_a_further_update_of_a_listed_version_is_news(site):
+    site.deliver({"app.json": product("app", WIDGET)})
+    first, second = (cpe_match(version="1.0", update=update) for update in ("p1", "p2"))
+    assert ids(site.add({"nvd.json": nvd_file(nvd(1, [first]))}).scan()) == []
+    assert ids(site.add({"nvd.json": nvd_file(nvd(1, [first, second]))}).scan(since=2)) == ["CVE-2099-1"]
+    assert ids(site.add({"nvd.json": nvd_file(nvd(1, [second, first]))}).scan(since=3)) == []
+
+
+def test_the_same_fix_for_a_further_channel_is_news(site):
+    site.deliver({"app.json": product("app", package("z", "1-1.el9", "pkg:rpm/redhat/z@1-1.el9"))})
+    extended, main = (
+        affected(f"Red Hat:{name}::baseos", "z", "introduced=0 fixed=0:2-1.el9")
+        for name in ("rhel_eus:9.2", "enterprise_linux:9")
+    )
+    assert ids(site.feed(record("TEST-1", extended)).scan()) == []
+    assert ids(site.feed(record("TEST-1", extended, main)).scan(since=2)) == ["TEST-1"]
+
+
+def test_what_a_removed_feed_had_withdrawn_is_news(site):
+    site.deliver({"app.json": product("app", npm("lib"))})
+    site.feed(flaw(), name="one")
+    later = "2026-02-01T00:00:00Z"
+    assert ids(site.feed(flaw(modified=later, withdrawn=later), name="two").scan()) == []
+    site.site.feed_remove("two")
+    assert ids(site.site.scan(since=3)) == [CVE]
+    assert ids(site.site.scan(since=4)) == []
+
+
+def test_an_answer_names_what_the_feeds_know_no_package_for(site):
+    site.deliver({"app.json": product("app", WIDGET)})
+    site.add({"nvd.json": nvd_file(nvd(1, [cpe_match(version="2.0")]), nvd(2, configurations=[]))})
+    summary = site.site.find("CVE-2099-1", "CVE-2099-2", "CVE-2099-3", "widget").summary
+    assert summary.without_advisory == ("CVE-2099-2", "CVE-2099-3")
+
+
+def test_an_answer_counts_the_records_that_could_not_be_read(site):
+    site.deliver({"app.json": product("app", npm("lib"))})
+    [feed] = site.feed(flaw(), flaw("TEST-2") | {"affected": 5}).scan().summary.coverage.feeds
+    assert feed.unreadable == 1
