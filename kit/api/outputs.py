@@ -90,12 +90,11 @@ class Outputs(Questions):
     def report(self, *refs: str, run: int | None = None, all: bool = False, output: AnyPath | None = None) -> Report:
         """One HTML page about the site, some products, or the delivery of a `run`. Also written to `output`."""
         from kit.export.output import write_all
-        from kit.inventory.view import View
         from kit.report import page
 
         self.guard_outputs({"--output": output})
         with self.opened() as store:
-            report = Report(*page.of(View(store), refs, run, everything=all))
+            report = Report(*page.of(store, refs, run, everything=all))
         if output:
             write_all({Path(output): [report.content]}, self.store_path)
         return report

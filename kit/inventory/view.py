@@ -50,8 +50,8 @@ def label(name: str | None, version: str | None) -> str:
 
 
 class View:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, remembered_packages: int = _REMEMBERED_PACKAGES) -> None:
+        self._store, self._remembered = store, remembered_packages
         self._generation = store.read(Tables.generation)
         self._packages: dict[int, Component] = {}
 
@@ -71,7 +71,7 @@ class View:
             yield from self.read(partial(_files, some))
 
     def packages(self, ids: Collection[int]) -> dict[int, Component]:
-        if len(self._packages) > _REMEMBERED_PACKAGES:
+        if len(self._packages) > self._remembered:
             self._packages.clear()
         known = self._packages
         for some in _slices(list({number for number in ids if number not in known}), _ROWS_PER_READ):

@@ -1,6 +1,5 @@
 """What the page's script reads. It is not compressed, since compressors differ between hosts and the page must not."""
 
-from kit.model import elements
 from kit.parsing import jsonio
 from kit.report.overview import Overview
 from kit.report.survey import Survey
@@ -10,13 +9,12 @@ def encoded(survey: Survey, overview: Overview) -> bytes:
     findings = survey.findings
     data = {
         "documents": survey.documents,
-        "packages": survey.packages.table(),
+        "packages": survey.packages,
         "claims": list(findings.claims),
         "ranks": overview.ranks,
         "affected": list(findings.affected),
         "paths": list(findings.paths),
         "sentences": list(survey.sentences),
-        "remedies": elements.REMEDIES,
         "hasKev": overview.has_kev,
         "hasQuality": overview.has_quality,
         "gaps": len(survey.blind_spots.gaps),

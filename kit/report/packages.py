@@ -1,21 +1,24 @@
 """The packages of all documents, each as its own document states it, with every name that `find` knows it by."""
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
-from itertools import filterfalse
+from itertools import repeat
 from operator import sub
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from kit.inventory.view import AcceptedFile, View
 from kit.model import license_reading
 from kit.model.names import last_segment, namings, plain, source_of, without_ref
 from kit.model.purl import Purl
 from kit.model.record import Component
+from kit.parsing import jsonio
 from kit.report.numbering import Numbering
 
 _PURL_WITHOUT_VERSION = re.compile(r"[^@?#]*")
+_UNREAD = -1
 
 
 class Family(NamedTuple):
@@ -54,8 +57,9 @@ class Packages:
 
     def __init__(self, view: View) -> None:
         self._view = view
-        self._by_id: dict[int, int] = {}
-        self._numbers: Numbering[tuple[int, int, int]] = Numbering()
+        self._by_id = array("i")
+        """The number of each package that has been read, at its id in the store."""
+        self._numbers: Numbering[int] = Numbering()
         self._families: Numbering[Family] = Numbering()
         self._family_by_shape: dict[tuple[object, ...], int] = {}
         self._versions: Numbering[str | None] = Numbering()
@@ -66,8 +70,9 @@ class Packages:
     def numbers(self, file: AcceptedFile) -> list[int]:
         """Of what it holds, in order. Each stored package is read once, however many documents hold it."""
         ids, known = file.contents.packages[: file.contents.present], self._by_id
-        unread = list(filterfalse(known.__contains__, ids))
-        known.update({one: self._number(package) for one, package in self._view.packages(unread).items()})
+        known.extend(repeat(_UNREAD, max(ids, default=0) + 1 - len(known)))
+        for one, package in self._view.packages([one for one in ids if known[one] == _UNREAD]).items():
+            known[one] = self._number(package)
         return sorted(set(map(known.__getitem__, ids)))
 
     def license_names(self, numbers: Sequence[int]) -> set[str]:
@@ -81,7 +86,8 @@ class Packages:
         row = self._family(package), self._versions[package.version], self._stated[package.licenses]
         if row[2] == len(self._licenses):
             self._licenses.append(_read_licenses(package.licenses))
-        if (number := self._numbers[row]) == len(self._columns[0]):
+        # One integer takes less memory than a tuple, and there may be a million.
+        if (number := self._numbers[row[0] << 64 | row[1] << 32 | row[2]]) == len(self._columns[0]):
             for column, value in zip(self._columns, row, strict=True):
                 column.append(value)
         return number
@@ -104,9 +110,9 @@ def full_name(name: str | None, group: str | None) -> str:
     return f"{group}/{name}" if group and not (name or "").startswith((f"{group}/", f"{group}:")) else name or ""
 
 
-def steps(numbers: list[int]) -> list[int]:
-    """Each of the sorted numbers as its distance from the one before, which takes fewer digits."""
-    return list(map(sub, numbers, [0, *numbers]))
+def steps(numbers: list[int]) -> Raw:
+    """The sorted numbers in JSON, each as its distance from the one before, which takes fewer digits."""
+    return Raw(jsonio.encode(list(map(sub, numbers, [0, *numbers])))).copy()
 
 
 def _names(package: Component) -> Iterator[str]:

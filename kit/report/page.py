@@ -19,14 +19,18 @@ from kit.report import data
 from kit.report.overview import Overview
 from kit.report.record import FileRecord, of_delivery, of_site
 from kit.report.survey import Survey
+from kit.store.database import Store
 from kit.text import counted, visible
 
+_REMEMBERED_PACKAGES = 30_000
+"""Fewer than for a question: most packages are asked for only while their first document is read."""
 _SCRIPTS = "frame.js", "record.js"
 _INVENTORY_SCRIPTS = "inventory.js", "parts.js", "findings.js", "products.js", "search.js"
 
 
-def of(view: View, refs: Sequence[str], run: int | None, *, everything: bool) -> tuple[bytes, str, Summary]:
+def of(store: Store, refs: Sequence[str], run: int | None, *, everything: bool) -> tuple[bytes, str, Summary]:
     """The page, its headline, and its files' verdicts in sum. A run's page has no products but those of `refs`."""
+    view = View(store, _REMEMBERED_PACKAGES)
     delivery = None if run is None else of_delivery(view, run)
     if delivery and not refs:
         return _render(delivery, None, None), delivery.headline, delivery.summary

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from kit.inventory.answer import LinkDoubt, ScanQuery
 from kit.inventory.asking import Asking
@@ -32,7 +32,7 @@ class Linked(Struct, omit_defaults=True):
     """A document that another links to, and whose packages are therefore that one's too."""
 
     input: str
-    packages: list[int]
+    packages: Raw
     doubt: LinkDoubt | None = None
 
 
@@ -51,7 +51,7 @@ class Document(Struct, kw_only=True, rename="camel", omit_defaults=True):
     is_loose: bool = False
     """A VEX document that names no product, and so stands as none."""
     is_sbom: bool = False
-    packages: list[int] = field(default_factory=list)
+    packages: Raw | None = None
     """As `steps`."""
     linked: list[Linked] = field(default_factory=list)
     findings: list[int] = field(default_factory=list)
@@ -74,7 +74,7 @@ class Survey(Asking):
         self._open_gaps = {(gap.input, gap.trace_id) for gap in self._spots.gaps}
         feeds = self._findings.feeds.loaded if self._findings.feeds else LoadedFeeds(view)
         self.feeds, self._checker = feeds.feeds, Checker(view, feeds)
-        self.packages, self.findings = Packages(view), FindingTable()
+        self._packages, self.findings = Packages(view), FindingTable()
         self.licenses: defaultdict[str, set[str]] = defaultdict(set)
         """By licence, the products that state it."""
         self._surveyed: dict[ProductFile, Document] = {}
@@ -82,6 +82,8 @@ class Survey(Asking):
         """How many packages no feed could check, by cause, with None for those that one did."""
         for placed, file, found, route in self._placed(self._with_findings()):
             self._add(placed, file, found.findings, route)
+        self.packages = self._packages.table()
+        del self._packages, self._checker  # What they remember of each package is a third of the memory in use.
         self.sentences: Numbering[str] = Numbering()
         self.documents = list(self._by_product())
         """By product, and its newest release first."""
@@ -100,8 +102,8 @@ class Survey(Asking):
             return
         self._checker.load([file])
         self._checked[placed].update(self._checker.of(file)[0])
-        numbers = self.packages.numbers(file)
-        for name in self.packages.license_names(numbers):
+        numbers = self._packages.numbers(file)
+        for name in self._packages.license_names(numbers):
             self.licenses[name].add(document.product)
         if route:
             document.linked.append(Linked(file.arrival.input, steps(numbers), route.doubt))

@@ -65,7 +65,7 @@ def test_a_search_lists_the_products_that_find_does(conflicting, opened):
         ("packages", "pkg:npm/zlib@2.0.0?arch=x", ["pkg:npm/zlib@2.0.0"]),
         ("packages", "left-pad 1.0", ["left-pad", "--version", "1.0.0"]),
         ("licences", "AGPL", ["AGPL-3.0"]),
-        ("licences", "GPL-3.0", ["GPL-3.0"]),
+        ("licences", "GPLv3", ["GPL-3.0"]),
     ]:
         page.fill("#query", typed)
         assert holdings_shown(page, kind) == set(map(holding_of, conflicting.matches("find", *asked))) != set(), typed
@@ -90,6 +90,8 @@ def test_a_product_that_nothing_checked_never_looks_clean(conflicting, opened):
 
     go(page, "product", name="unchecked")
     assert page.inner_text(".shown .lead") == "Not checked" and "no feed covers PyPI" in page.inner_text(".shown")
+    go(page, "search", q="requests")
+    assert "Not checked" in page.inner_text(".holding")
     go(page, "product", name="old")
     assert page.inner_text(".shown .lead") == "Not checked" and "retired" in page.inner_text(".shown h3")
 
@@ -97,12 +99,14 @@ def test_a_product_that_nothing_checked_never_looks_clean(conflicting, opened):
 def test_each_sbom_lacks_what_quality_says(conflicting, opened):
     page = opened(conflicting.report, "#product?name=engine")
     [line, _] = conflicting.command.json("quality", "engine").lines
+    quality, names = line["quality"], {"license": "licence", "generationContext": "generation context"}
 
-    shown = dict(page.eval_on_selector_all(".lack", "all => all.map((one) => [one.dataset.element, one.innerText])"))
-    assert list(shown) == [missing["element"] for missing in line["quality"]["missing"]] != []
-    for missing in line["quality"]["missing"]:
-        count = f" Missing in {len(missing['packages'])} of {line['quality']['packages']}." * bool(missing["packages"])
-        assert shown[missing["element"]] == missing["remedy"] + count
+    expected = [
+        names.get(one["element"], one["element"])
+        + f" ({len(one['packages'])} of {quality['packages']})" * bool(one["packages"])
+        for one in quality["missing"]
+    ]
+    assert page.locator(".lack").all_inner_texts() == expected != []
 
 
 def _assert_counts_hold(page, start):

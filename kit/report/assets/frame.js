@@ -13,7 +13,10 @@ let isPrinting = false;
 const figure = (number) => number.toLocaleString("en-US");
 const counted = (number, one, several = `${one}s`) => `${figure(number)} ${number === 1 ? one : several}`;
 const plain = (text) => text.normalize("NFC").trim().toLowerCase();
-const wordsOf = (text) => plain(text ?? "").split(/\s+/).filter(Boolean);
+const wordsOf = (text) =>
+  plain(text ?? "")
+    .split(/\s+/)
+    .filter(Boolean);
 const visible = (text) => text.replace(INVISIBLE, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 /** An element, such as `span.note`. Strings become text, never markup. */
@@ -52,13 +55,17 @@ function paged(rows, key = "page") {
   const { name, filters } = here();
   const last = Math.max(1, Math.ceil(rows.length / ROWS_PER_PAGE));
   const page = Math.min(Math.max(1, parseInt(filters[key]) || 1), last);
-  const start = (page - 1) * ROWS_PER_PAGE, shown = rows.slice(start, start + ROWS_PER_PAGE);
+  const start = (page - 1) * ROWS_PER_PAGE,
+    shown = rows.slice(start, start + ROWS_PER_PAGE);
   const turn = (to, label) => element("a", { href: address(name, { ...filters, [key]: to }) }, label);
-  const links = last === 1 ? [] : [
-    element("span.note", `${figure(start + 1)} to ${figure(start + shown.length)} of ${figure(rows.length)}`),
-    ...(page > 1 ? [turn(page - 1, "Previous")] : []),
-    ...(page < last ? [turn(page + 1, "Next")] : []),
-  ];
+  const links =
+    last === 1
+      ? []
+      : [
+          element("span.note", `${figure(start + 1)} to ${figure(start + shown.length)} of ${figure(rows.length)}`),
+          ...(page > 1 ? [turn(page - 1, "Previous")] : []),
+          ...(page < last ? [turn(page + 1, "Next")] : []),
+        ];
   return { shown, links };
 }
 
@@ -71,7 +78,9 @@ function draw() {
   const view = target.closest(".view");
   for (const other of document.querySelectorAll(".view")) other.classList.toggle("shown", other === view);
   const links = [...document.querySelectorAll("nav a")];
-  const current = [name, target.dataset.under, view.id].map((id) => links.find((a) => a.hash === `#${id}`)).find(Boolean);
+  const current = [name, target.dataset.under, view.id]
+    .map((id) => links.find((a) => a.hash === `#${id}`))
+    .find(Boolean);
   for (const link of links) link.setAttribute("aria-current", link === current ? "page" : "false");
   document.title = `${document.querySelector(".brand strong").textContent}: ${view.querySelector("h1").textContent}`;
   return target;
@@ -113,7 +122,10 @@ addEventListener("click", ({ target }) => {
   list.tabIndex = -1;
   list.focus({ preventScroll: true });
 });
-for (const [type, value] of [["beforeprint", true], ["afterprint", false]]) {
+for (const [type, value] of [
+  ["beforeprint", true],
+  ["afterprint", false],
+]) {
   addEventListener(type, () => {
     isPrinting = value;
     draw();

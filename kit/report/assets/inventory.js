@@ -8,7 +8,8 @@ function once(make) {
 function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) {
-    const key = keyOf(item), group = groups.get(key);
+    const key = keyOf(item),
+      group = groups.get(key);
     if (group) group.push(item);
     else groups.set(key, [item]);
   }
@@ -34,7 +35,8 @@ const fileByKey = (key) => data().documents.find((file) => file.key === key);
 
 /** Most urgent first. */
 const allFindings = once(() => {
-  const { claims, affected, paths } = data(), byRank = claims.map(() => []);
+  const { claims, affected, paths } = data(),
+    byRank = claims.map(() => []);
   for (const file of currentFiles()) {
     const numbers = file.findings ?? [];
     for (let i = 0; i < numbers.length; i += 3) {
@@ -44,7 +46,12 @@ const allFindings = once(() => {
   }
   return byRank.flat();
 });
-const openByFile = once(() => groupBy(allFindings().filter(({ claim }) => claim.state === "open"), ({ file }) => file));
+const openByFile = once(() =>
+  groupBy(
+    allFindings().filter(({ claim }) => claim.state === "open"),
+    ({ file }) => file,
+  ),
+);
 const openIn = (file) => openByFile().get(file) ?? [];
 const filesThatWarn = once(() => new Set(findingsWhere({ state: "statement" }).map(({ file }) => file)));
 
@@ -61,22 +68,25 @@ const FINDING_FILTERS = {
 
 function findingsWhere(filters) {
   const tests = Object.entries(FINDING_FILTERS).filter(([name]) => filters[name] != null);
-  return allFindings().filter((finding) =>
-    (filters.state === "all" || finding.claim.state === (filters.state ?? "open"))
-    && tests.every(([name, test]) => test(finding, filters[name])));
+  return allFindings().filter(
+    (finding) =>
+      (filters.state === "all" || finding.claim.state === (filters.state ?? "open")) &&
+      tests.every(([name, test]) => test(finding, filters[name])),
+  );
 }
 
 /** The findings with this id or a true alias of it or, if there are none, those whose ids hold the text. */
 function findingsNamed(text) {
-  const wanted = plain(text), claims = data().claims;
+  const wanted = plain(text),
+    claims = data().claims;
   for (const claim of claims) claim.plainNames ??= [claim.id, ...(claim.aliases ?? [])].map(plain);
   const names = new Set([wanted]);
   for (const { plainNames } of claims) {
     const isOneFlaw = () => plainNames.filter((name) => name.startsWith("cve-")).length < 2;
     if (plainNames.includes(wanted) && isOneFlaw()) for (const name of plainNames) names.add(name);
   }
-  const answering = (fits) => new Set(claims.filter((claim) =>
-    claim.plainNames.some(fits) || claim.related?.some((name) => fits(plain(name)))));
+  const answering = (fits) =>
+    new Set(claims.filter((claim) => claim.plainNames.some(fits) || claim.related?.some((name) => fits(plain(name)))));
   let found = answering((name) => names.has(name));
   // A whole id that nothing has must not be answered with a longer one.
   if (!found.size && /\d|^ghsa/.test(wanted) && /^[a-z]+-/.test(wanted) && !/^cve-\d{4}-\d{4}/.test(wanted)) {
@@ -87,7 +97,8 @@ function findingsNamed(text) {
 
 function packageOf(number) {
   const { families, versions, licenses, family, version, stated } = data().packages;
-  const [name, purl, furtherNames] = families[family[number]], [texts, licences] = licenses[stated[number]];
+  const [name, purl, furtherNames] = families[family[number]],
+    [texts, licences] = licenses[stated[number]];
   const at = versions[version[number]];
   return { name, purl, furtherNames, version: at, texts, licences, label: at ? `${name} ${at}` : name };
 }
@@ -96,9 +107,11 @@ const familyNames = once(() => data().packages.families.map(([name, , further]) 
 
 /** A test of packages by number. The first word is a name or a purl, and any other a part of it or of its version. */
 function packagesNamed(text, isExact) {
-  const { families, versions, family, version } = data().packages, whole = plain(text);
+  const { families, versions, family, version } = data().packages,
+    whole = plain(text);
   let [name, ...others] = wordsOf(text);
-  const isPurl = name.startsWith("pkg:"), at = name.replace(/[?#].*/, "").match(/^(.*[^/])@([^/]+)$/);
+  const isPurl = name.startsWith("pkg:"),
+    at = name.replace(/[?#].*/, "").match(/^(.*[^/])@([^/]+)$/);
   if (isPurl) name = name.replace(/[?#].*/, "");
   if (at) [name, others] = [at[1], [at[2], ...others]];
   const unescaped = (purl) => purl.replaceAll("%40", "@").replaceAll("%2b", "+").replaceAll("%3a", ":");
@@ -106,44 +119,64 @@ function packagesNamed(text, isExact) {
   const asPypi = (one) => one.replace(/[_.]/g, "-");
   const fits = familyNames().map((names, number) => {
     const purl = families[number][1];
-    if (isPurl) return unescaped(purl.toLowerCase()) === unescaped(name) || (!isExact && unescaped(purl.toLowerCase()).includes(unescaped(name)));
-    return spellings.some((one) => names.includes(one) || (purl.startsWith("pkg:pypi/") && asPypi(names).includes(asPypi(one))));
+    if (isPurl) {
+      const stated = unescaped(purl.toLowerCase());
+      return isExact ? stated === unescaped(name) : stated.includes(unescaped(name));
+    }
+    return spellings.some(
+      (one) => names.includes(one) || (purl.startsWith("pkg:pypi/") && asPypi(names).includes(asPypi(one))),
+    );
   });
   const isWhole = others.length ? familyNames().map((names) => names.includes(`\n${whole}\n`)) : [];
-  const has = (number, word) => plain(versions[version[number]] ?? "").includes(unescaped(word))
-    || (!isExact && familyNames()[family[number]].includes(word));
+  const has = (number, word) =>
+    plain(versions[version[number]] ?? "").includes(unescaped(word)) ||
+    (!isExact && familyNames()[family[number]].includes(word));
   return (number) => isWhole[family[number]] || (fits[family[number]] && others.every((word) => has(number, word)));
 }
 
 function packagesStating(fits) {
-  const { licenses, stated } = data().packages, fitting = licenses.map(fits);
+  const { licenses, stated } = data().packages,
+    fitting = licenses.map(fits);
   return (number) => fitting[stated[number]];
 }
 
 const packagesUnder = (licence) => packagesStating(([, names]) => (licence ? names.includes(licence) : !names.length));
 
-/** From the start of a word, so that GPL finds no LGPL. */
+/** By whole words, so that GPL finds no LGPL, and however a version is joined on: GPLv3 is GPL-3. */
 function packagesLicensedLike(text) {
-  const start = new RegExp(`(?:^|[^a-z0-9])${plain(text).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`);
-  return packagesStating((lists) => lists.some((list) => list.some((one) => start.test(plain(one)))));
+  const words = (name) =>
+    ` ${
+      plain(name)
+        .replace(/v(?=\d)/g, " ")
+        .match(/\p{L}+|\d+/gu)
+        ?.join(" ") ?? name
+    } `;
+  const wanted = words(text);
+  return packagesStating((lists) => lists.some((list) => list.some((one) => words(one).includes(wanted))));
 }
 
 /** Each of the files that holds a package which passes the test, with the part of it that lists each. */
 function holdings(files, test) {
-  const passing = Uint8Array.from(data().packages.family, (_, number) => Boolean(test(number)));
+  const passing = new Uint8Array(data().packages.family.length);
+  for (let number = 0; number < passing.length; number++) passing[number] = test(number) ? 1 : 0;
   if (!passing.includes(1)) return [];
   const holds = (number) => passing[number];
-  return files.filter((file) => file.parts.some((part) => part.packages.some(holds))).map((file) => ({
-    file,
-    held: () => file.parts.flatMap((part) => part.packages.filter(holds).map((number) => ({ number, part }))),
-  }));
+  return files
+    .filter((file) => file.parts.some((part) => part.packages.some(holds)))
+    .map((file) => ({
+      file,
+      held: () => file.parts.flatMap((part) => part.packages.filter(holds).map((number) => ({ number, part }))),
+    }));
 }
 
 /** For each licence that the files' packages state, how many packages do. The empty name stands for none. */
 function licenceCounts(files) {
-  const { licenses, stated } = data().packages, byStated = new Map(), counts = new Map();
+  const { licenses, stated } = data().packages,
+    byStated = new Map(),
+    counts = new Map();
   for (const file of files) {
-    for (const part of file.parts) for (const number of part.packages) byStated.set(stated[number], (byStated.get(stated[number]) ?? 0) + 1);
+    for (const part of file.parts)
+      for (const number of part.packages) byStated.set(stated[number], (byStated.get(stated[number]) ?? 0) + 1);
   }
   for (const [number, packages] of byStated) {
     const names = licenses[number][1];

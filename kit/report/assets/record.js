@@ -1,13 +1,16 @@
 // The list of files. A filter only marks the rows that a screen shows, so paper always gets every one.
 
 routes.files = (filters) => {
-  const section = byId("files"), words = wordsOf(filters.q);
+  const section = byId("files"),
+    words = wordsOf(filters.q);
   const all = [...section.querySelector("tbody").children];
   const hasCode = (row) => [...row.querySelectorAll("b")].some((code) => code.textContent === filters.code);
-  const fitting = all.filter((row) =>
-    ["verdict", "signed"].every((name) => !filters[name] || row.dataset[name] === filters[name])
-    && (!filters.code || hasCode(row))
-    && words.every((word) => plain(row.textContent).includes(word)));
+  const fitting = all.filter(
+    (row) =>
+      ["verdict", "signed"].every((name) => !filters[name] || row.dataset[name] === filters[name]) &&
+      (!filters.code || hasCode(row)) &&
+      words.every((word) => plain(row.textContent).includes(word)),
+  );
   const { shown, links } = paged(fitting);
   for (const row of section.querySelectorAll("tr.on")) row.classList.remove("on");
   for (const row of shown) row.classList.add("on");

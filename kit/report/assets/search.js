@@ -1,14 +1,23 @@
 // Searches, which answer with products, and the packages of one document.
 
 const PACKAGES_NAMED = 4;
+const PACKAGES_SEARCHED_AT_ONCE = 20000;
+const TYPING_PAUSE_MS = 200;
 
 function packageFacts({ number, part }, file) {
   const { name, version, purl, texts, label } = packageOf(number);
   const open = openIn(file).filter((finding) => finding.label === label);
   return {
-    name: [element("span.package", breakable(name || "No name"), " ", element("b", version ?? "")), " ", severityLinks(open, { document: file.key, package: label })],
+    name: [
+      element("span.package", breakable(name || "No name"), " ", element("b", version ?? "")),
+      " ",
+      severityLinks(open, { document: file.key, package: label }),
+    ],
     licences: element("span.licences", texts.join("; ") || "no licence stated"),
-    where: spaced([purl, part.input && `listed in ${part.input}`, part.doubt && "the link to that file is in doubt"], ", "),
+    where: spaced(
+      [purl, part.input && `listed in ${part.input}`, part.doubt && "the link to that file is in doubt"],
+      ", ",
+    ),
   };
 }
 
@@ -16,35 +25,64 @@ function packageFacts({ number, part }, file) {
 function holdersListing(found, filters, key) {
   const rows = [...groupBy(found, ({ file }) => file.product).values()];
   const holding = ({ file, held }) => {
-    const all = held(), shown = isPrinting ? all : all.slice(0, PACKAGES_NAMED);
-    return element("div.holding",
-      element("div", origin(file)),
-      element("ul",
-        shown.map((one) => packageFacts(one, file)).map(({ name, licences, where }) => element("li", name, note(licences, where && `, ${where}`))),
-        all.length > shown.length && element("li", countLink(all.length, address("packages", { document: file.key, ...filters }), `All ${counted(all.length, "package")}`))));
+    const all = held(),
+      shown = isPrinting ? all : all.slice(0, PACKAGES_NAMED);
+    return element(
+      "div.holding",
+      element("div", origin(file), file.checked in DOUBTS && badge(DOUBTS[file.checked], "warn")),
+      element(
+        "ul",
+        shown
+          .map((one) => packageFacts(one, file))
+          .map(({ name, licences, where }) => element("li", name, note(licences, where && `, ${where}`))),
+        all.length > shown.length &&
+          element(
+            "li",
+            countLink(
+              all.length,
+              address("packages", { document: file.key, ...filters }),
+              `All ${counted(all.length, "package")}`,
+            ),
+          ),
+      ),
+    );
   };
-  return listing({ total: counted(rows.length, "product"), header: ["Product, and what it contains"], rows, key, cells: (files) => [files.map(holding)] });
+  return listing({
+    total: counted(rows.length, "product"),
+    header: ["Product, and what it contains"],
+    rows,
+    key,
+    cells: (files) => [files.map(holding)],
+  });
 }
 
 /** What the text may mean, each with its answer and its list. The likeliest comes first. */
 function readings(q, onlySimilar) {
   const [isSame, isSimilar] = [true, false].map((isExact) => packagesNamed(q, isExact));
-  const same = onlySimilar ? [] : holdings(currentFiles(), isSame), similar = holdings(currentFiles(), isSimilar);
-  const subject = (found, one, several) => `${counted(productCount(found), "product")} ${productCount(found) === 1 ? one : several}`;
-  const bySimilarName = !same.length && similar.length > 0 && {
-    kind: "packages",
-    answer: `${subject(similar, "contains", "contain")} a package with “${q}” in its name`,
-    list: holdersListing(similar, { q, like: "yes" }, "page"),
-  };
+  const same = onlySimilar ? [] : holdings(currentFiles(), isSame),
+    similar = holdings(currentFiles(), isSimilar);
+  const subject = (found, one, several) =>
+    `${counted(productCount(found), "product")} ${productCount(found) === 1 ? one : several}`;
+  const bySimilarName = !same.length &&
+    similar.length > 0 && {
+      kind: "packages",
+      answer: `${subject(similar, "contains", "contain")} a package with “${q}” in its name`,
+      list: holdersListing(similar, { q, like: "yes" }, "page"),
+    };
   if (onlySimilar) return [bySimilarName].filter(Boolean);
-  const findings = findingsNamed(q), open = findings.filter(({ claim }) => claim.state === "open");
+  const findings = findingsNamed(q),
+    open = findings.filter(({ claim }) => claim.state === "open");
   const licensed = holdings(currentFiles(), packagesLicensedLike(q));
   const named = products().filter(([file]) => plain(file.product).includes(plain(q)));
   const further = productCount(similar) - productCount(same);
   return [
     findings.length > 0 && {
       kind: "findings",
-      answer: open.length ? `${q} is open in ${counted(productCount(open), "product")}` : `No finding of ${q} is open`,
+      answer: open.length
+        ? `${q} is open in ${counted(productCount(open), "product")}`
+        : findings.some(({ claim }) => claim.state === "statement")
+          ? `VEX statements do not clear ${q}`
+          : `Every known finding of ${q} is overruled`,
       list: findingsListing(findings, { key: "findings" }),
     },
     same.length > 0 && {
@@ -52,13 +90,21 @@ function readings(q, onlySimilar) {
       answer: `${subject(same, "contains", "contain")} ${q}`,
       list: [
         holdersListing(same, { q }, "page"),
-        further > 0 && element("p", "With longer names that hold it: ",
-          countLink(productCount(similar), address("search", { q, like: "yes" }), counted(productCount(similar), "product"))),
+        further > 0 &&
+          element(
+            "p",
+            "With longer names that hold it: ",
+            countLink(
+              productCount(similar),
+              address("search", { q, like: "yes" }),
+              counted(productCount(similar), "product"),
+            ),
+          ),
       ],
     },
     licensed.length > 0 && {
       kind: "licences",
-      answer: `${subject(licensed, "states", "state")} a licence that is or may be ${q}`,
+      answer: `${subject(licensed, "states", "state")} a licence that fits “${q}”`,
       list: holdersListing(licensed, { licensed: q }, "licences"),
     },
     named.length > 0 && {
@@ -73,31 +119,50 @@ function readings(q, onlySimilar) {
 routes.search = ({ q = "", like }) => {
   if (!plain(q)) return byId("overview");
   const found = readings(q.trim(), Boolean(like));
-  const section = ({ kind, answer, list }, i) => element("section", { "data-kind": kind }, element(i ? "h2" : "h1", answer), list);
-  return drawn("",
+  const section = ({ kind, answer, list }, i) =>
+    element("section", { "data-kind": kind }, element(i ? "h2" : "h1", answer), list);
+  return drawn(
+    "",
     found.length ? found.map(section) : element("h1", `No product is known to have “${q.trim()}”`),
     caveat(!found.length || found[0].kind === "findings"),
-    element("p.note", "For version ranges, hashes and CPEs, use ", element("code", "ingest-kit find"), "."));
+    element("p.note", "For version ranges, hashes and CPEs, use ", element("code", "ingest-kit find"), "."),
+  );
 };
 
-routes.licence = ({ name = "" }) => drawn("licences",
-  element("p.kicker", link("#licences", "Licences")),
-  element("h1", name ? `Products that state ${name}` : "Products with a package that states no licence"),
-  holdersListing(holdings(currentFiles(), packagesUnder(name)), { licence: name }),
-  caveat(false));
+routes.licence = ({ name = "" }) =>
+  drawn(
+    "licences",
+    element("p.kicker", link("#licences", "Licences")),
+    element("h1", name ? `Products that state ${name}` : "Products with a package that states no licence"),
+    holdersListing(holdings(currentFiles(), packagesUnder(name)), { licence: name }),
+    caveat(false),
+  );
 
 routes.packages = ({ document: key, q, like, licence, licensed }) => {
   const file = fileByKey(key);
   if (!file) return routes.product({});
-  const test = plain(q ?? "") ? packagesNamed(q, !like) : licensed ? packagesLicensedLike(licensed)
-    : licence != null ? packagesUnder(licence) : () => true;
+  const test = plain(q ?? "")
+    ? packagesNamed(q, !like)
+    : licensed
+      ? packagesLicensedLike(licensed)
+      : licence != null
+        ? packagesUnder(licence)
+        : () => true;
   const byName = new Intl.Collator("en", { numeric: true }).compare;
-  const rows = (holdings([file], test)[0]?.held() ?? []).map((one) => ({ ...one, label: packageOf(one.number).label }))
+  const rows = (holdings([file], test)[0]?.held() ?? [])
+    .map((one) => ({ ...one, label: packageOf(one.number).label }))
     .sort((one, other) => byName(one.label, other.label));
-  const which = q ? ` named “${q}”` : licensed || licence ? ` under ${licensed || licence}` : licence === "" ? " that state no licence" : "";
-  return drawn("products",
+  const which = q
+    ? ` named “${q}”`
+    : licensed || licence
+      ? ` under ${licensed || licence}`
+      : licence === ""
+        ? " that state no licence"
+        : "";
+  return drawn(
+    "products",
     element("h1", `Packages${which}`),
-    element("p.lead", origin(file)),
+    element("p.lead", origin(file), health([file], { document: file.key })),
     listing({
       total: counted(rows.length, "package"),
       header: ["Package", "Licences"],
@@ -106,17 +171,28 @@ routes.packages = ({ document: key, q, like, licence, licensed }) => {
         const { name, licences, where } = packageFacts(one, file);
         return [[name, note(where)], licences];
       },
-    }));
+    }),
+  );
 };
+
+let pendingSearch;
 
 addEventListener("input", ({ target }) => {
   if (target.id !== "query") return;
-  refine(address("search", { q: target.value }), here().name !== "search");
-  scrollTo(0, 0);
+  const search = () => {
+    if (here().name !== "search") keepPlace();
+    scrollTo(0, 0);
+    refine(address("search", { q: target.value }), here().name !== "search");
+  };
+  clearTimeout(pendingSearch);
+  // In a large report, searching at each key would hold up the typing.
+  if (data().packages.family.length > PACKAGES_SEARCHED_AT_ONCE) pendingSearch = setTimeout(search, TYPING_PAUSE_MS);
+  else search();
 });
 for (const type of ["DOMContentLoaded", "hashchange"]) {
   addEventListener(type, () => {
+    clearTimeout(pendingSearch);
     const { name, filters } = here();
-    byId("query").value = name === "search" ? filters.q ?? "" : "";
+    byId("query").value = name === "search" ? (filters.q ?? "") : "";
   });
 }
