@@ -43,6 +43,8 @@ class FileRecord:
     """A delivery's own, or else the history's latest."""
     changes: RunChanges | None = None
     """Only of a delivery."""
+    removed: int = 0
+    """How many of a delivery's verdicts `store remove` has erased since."""
 
     def __post_init__(self) -> None:
         self.summary = Summary()
@@ -61,6 +63,9 @@ class FileRecord:
     @property
     def headline(self) -> str:
         judged = self.accepted + self.summary.rejected
+        if self.removed:
+            rest = f"{self.accepted:,} accepted, {self.summary.rejected:,} rejected"
+            return f"{counted(self.removed, 'file')} removed since. Of the rest, {rest}"
         if self.summary.rejected:
             return f"{self.summary.rejected:,} of {counted(judged, 'file')} rejected"
         return f"{counted(judged, 'file')} accepted, none rejected" if judged else "No documents have been judged"
@@ -88,9 +93,11 @@ def of_delivery(view: View, number: int) -> FileRecord:
     if not (run and (basis := entry.basis)):
         remedy = "Give the number of a run, such as an ingest. `ingest-kit history` lists them."
         raise KitError(Code.USAGE_INVALID, "This entry of the history is no run.", remedy=remedy, kind=entry.kind)
-    numbers = sorted([*run.repeated, *(number for number, _, _ in run.verdicts)])
-    verdicts = _read(view, numbers, lambda db, number: db.arrivals.verdict_numbered(number).under(basis))
-    return FileRecord(sorted(verdicts, key=lambda verdict: verdict.input), entry, changes_of(view, entry))
+    given = {*run.repeated, *(number for number, _, _ in run.verdicts)}
+    kept = sorted(given - view.read(lambda db: db.history.removals().erased_verdicts))
+    verdicts = _read(view, kept, lambda db, number: db.arrivals.verdict_numbered(number).under(basis))
+    verdicts.sort(key=lambda verdict: verdict.input)
+    return FileRecord(verdicts, entry, changes_of(view, entry), len(given) - len(kept))
 
 
 def of_site(view: View, only: Container[int] | None) -> FileRecord:

@@ -1,4 +1,4 @@
-"""Asks the inventory what `find`, `scan` and `quality` would say of each document."""
+"""What `find`, `scan` and `quality` say of each document, asked once for all of them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from kit.inventory.links import Route
 from kit.inventory.products import ProductFile, Standing, newest_first
 from kit.inventory.state import is_statement
 from kit.inventory.view import AcceptedFile, View
-from kit.model import elements
+from kit.model import elements, tracking
 from kit.model.policy import Element, Standard
 from kit.model.record import CLEARING
 from kit.model.verdict import Verdict
@@ -93,7 +93,9 @@ class Survey(Asking):
         return not rejected.diagnostics or (rejected.input, rejected.diagnostics.trace_id) not in self._open_gaps
 
     def _with_findings(self) -> Iterator[tuple[AcceptedFile, "_Held"]]:
-        return ((file, _Held(found)) for file, found in self._findings.of_files(self._view.files(self._only)))
+        """A CSAF advisory is no product: it shows in the findings of those that it is about."""
+        files = (file for file in self._view.files(self._only) if file.summary.format != tracking.FORMAT)
+        return ((file, _Held(found)) for file, found in self._findings.of_files(files))
 
     def _add(self, placed: ProductFile, file: AcceptedFile, found: list[Found], route: Route | None) -> None:
         """`file` is the one that is `placed` or, with a `route`, one that it links to."""

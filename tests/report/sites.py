@@ -70,7 +70,8 @@ def conflicting(folder, seed):
     inner = _sbom(random, "engine", "1.0") | {"serialNumber": f"urn:uuid:{_SERIAL}"}
     link = npm("engine", externalReferences=[{"type": "bom", "url": f"urn:cdx:{_SERIAL}/1"}])
     scoped = package("core", "17.0.0", "pkg:npm/%40angular/core@17.0.0", group="@angular")
-    truck = product("truck", link, scoped, npm("lib"), vulnerabilities=[vulnerability(CVES[0], "lib@1.0.0", "low")])
+    own = link, scoped, npm("lib"), package("zlib", "2.0.0")
+    truck = product("truck", *own, vulnerabilities=[vulnerability(CVES[0], "lib@1.0.0", "low")])
     files |= {
         "engine.json": (inner, "acme"),
         "truck.json": (truck, "acme"),

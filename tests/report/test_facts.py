@@ -82,6 +82,8 @@ def test_a_search_that_finds_nothing_is_no_all_clear(conflicting, opened):
 
     assert page.inner_text(".shown h1") == "No product is known to have “CVE-2031-999”"
     assert "not fully checked" in page.inner_text(".caveat") and "left out" in page.inner_text(".caveat")
+    page.fill("#query", "lib <2")
+    assert page.inner_text(".shown h1") == "This page cannot search for “lib <2”"
 
 
 def test_a_product_that_nothing_checked_never_looks_clean(conflicting, opened):

@@ -12,6 +12,7 @@ from kit.hashing import b3
 from kit.report import survey
 from kit.store.database import Store
 from tests import documents
+from tests.inventory import test_csaf
 from tests.inventory.advised import flaw, npm, product
 from tests.inventory.stores import openvex, package, says
 from tests.report.sites import CUT, FAULTS, LABEL, Reported
@@ -106,6 +107,23 @@ def test_a_report_on_some_products_holds_nothing_of_the_others(fresh):
     assert "wheel" in content and "boat" not in content and "rudder" not in content
     both = parsed(fresh.page("car", run=1))
     assert listed_files(both) == ["boat.json", "car.json"] and list(documents_of(both)) == ["car.json"]
+
+
+def test_an_advisory_gives_findings_and_is_no_product(fresh):
+    fresh.deliver({"advisory.json": test_csaf.affecting(purl=test_csaf.LIB), "sbom.json": test_csaf.sbom()})
+
+    page = parsed(fresh.page())
+    assert (page.findtext(".//h1"), list(documents_of(page))) == ("1 of 1 product needs attention", ["sbom.json"])
+    assert test_csaf.CVE in text(page, "first") and "VEX statements" not in text(page, "overview")
+
+
+def test_a_removed_document_is_in_no_report_and_its_delivery_says_that_it_is_missing(fresh):
+    fresh.deliver({"1.json": product("app", npm("lib"))}, {"2.json": product("app", npm("secret"), version="2.0")})
+    fresh.site.store_remove("2.json", reason="Sent in error")
+
+    assert list(documents_of(parsed(fresh.page()))) == ["1.json"] and "secret" not in fresh.page().read_text()
+    assert "1 file removed since. The run accepted 1," in text(parsed(fresh.page(run=2)), "signature")
+    assert listed_files(parsed(fresh.page(run=2))) == [] and "secret" not in fresh.page(run=2).read_text()
 
 
 def test_retired_releases_are_counted_and_all_includes_them(fresh):

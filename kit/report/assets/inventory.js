@@ -105,33 +105,45 @@ function packageOf(number) {
 
 const familyNames = once(() => data().packages.families.map(([name, , further]) => `\n${plain(name)}\n${further}\n`));
 
+const asPypi = (name) => name.replace(/[_.]/g, "-");
+const unescaped = (text) => text.replace(/%[2-7][0-9a-f]/g, decodeURIComponent);
+
+/** Whether a family, given by its purl and its names, has a name, or a name that holds this one. */
+function nameTest(name, isExact) {
+  const spellings = distinct([name, name.replace(":", "/")]).map((one) => (isExact ? `\n${one}\n` : one));
+  return (purl, names) =>
+    spellings.some(
+      (one) => names.includes(one) || (purl.startsWith("pkg:pypi/") && asPypi(names).includes(asPypi(one))),
+    );
+}
+
+/** As in `find`, a package without a purl answers by its name, and only npm needs the namespace. */
+function purlTest(wanted, isExact) {
+  const [type, ...path] = unescaped(wanted).slice("pkg:".length).split("/");
+  const hasName = nameTest(path.at(-1) ?? "", isExact),
+    hasPath = nameTest(path.join("/"), isExact);
+  return (purl, names) => {
+    if (!hasName(purl, names)) return false;
+    if (!purl || purl.startsWith("pkg:generic/")) return true;
+    if (path.length > 1) return hasPath(purl, names);
+    return purl.startsWith(`pkg:${type}/`) && !(type === "npm" && purl.split("/").length > 2);
+  };
+}
+
 /** A test of packages by number. The first word is a name or a purl, and any other a part of it or of its version. */
 function packagesNamed(text, isExact) {
   const { families, versions, family, version } = data().packages,
-    whole = plain(text);
-  let [name, ...others] = wordsOf(text);
-  const isPurl = name.startsWith("pkg:"),
-    at = name.replace(/[?#].*/, "").match(/^(.*[^/])@([^/]+)$/);
-  if (isPurl) name = name.replace(/[?#].*/, "");
-  if (at) [name, others] = [at[1], [at[2], ...others]];
-  const unescaped = (purl) => purl.replaceAll("%40", "@").replaceAll("%2b", "+").replaceAll("%3a", ":");
-  const spellings = [...new Set([name, name.replace(":", "/")])].map((one) => (isExact ? `\n${one}\n` : one));
-  const asPypi = (one) => one.replace(/[_.]/g, "-");
-  const fits = familyNames().map((names, number) => {
-    const purl = families[number][1];
-    if (isPurl) {
-      const stated = unescaped(purl.toLowerCase());
-      return isExact ? stated === unescaped(name) : stated.includes(unescaped(name));
-    }
-    return spellings.some(
-      (one) => names.includes(one) || (purl.startsWith("pkg:pypi/") && asPypi(names).includes(asPypi(one))),
-    );
-  });
-  const isWhole = others.length ? familyNames().map((names) => names.includes(`\n${whole}\n`)) : [];
+    names = familyNames();
+  const [first, ...rest] = wordsOf(text),
+    isPurl = first.startsWith("pkg:");
+  const [, name, at] = (isPurl ? first.replace(/[?#].*/, "") : first).match(/^(.*?)(?:(?<=[^/])@([^/@]+))?$/);
+  const others = at ? [unescaped(at), ...rest] : rest,
+    test = (isPurl ? purlTest : nameTest)(name, isExact);
+  const fits = families.map(([, purl], number) => test(purl, names[number]));
+  const isWholeName = others.length ? names.map((some) => some.includes(`\n${plain(text)}\n`)) : [];
   const has = (number, word) =>
-    plain(versions[version[number]] ?? "").includes(unescaped(word)) ||
-    (!isExact && familyNames()[family[number]].includes(word));
-  return (number) => isWhole[family[number]] || (fits[family[number]] && others.every((word) => has(number, word)));
+    plain(versions[version[number]] ?? "").includes(word) || (!isExact && names[family[number]].includes(word));
+  return (number) => isWholeName[family[number]] || (fits[family[number]] && others.every((word) => has(number, word)));
 }
 
 function packagesStating(fits) {

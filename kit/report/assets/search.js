@@ -1,5 +1,7 @@
 // Searches, which answer with products, and the packages of one document.
 
+/** A range, a glob, a CPE or a hash. That nothing is found for one says nothing. */
+const ONLY_FOR_FIND = /[<>=*,[]|\s[~^]|^cpe:|[0-9a-f]{32}/;
 const PACKAGES_NAMED = 4;
 const PACKAGES_SEARCHED_AT_ONCE = 20000;
 const TYPING_PAUSE_MS = 200;
@@ -119,13 +121,16 @@ function readings(q, onlySimilar) {
 routes.search = ({ q = "", like }) => {
   if (!plain(q)) return byId("overview");
   const found = readings(q.trim(), Boolean(like));
+  const nothing = ONLY_FOR_FIND.test(plain(q))
+    ? `This page cannot search for “${q.trim()}”`
+    : `No product is known to have “${q.trim()}”`;
   const section = ({ kind, answer, list }, i) =>
     element("section", { "data-kind": kind }, element(i ? "h2" : "h1", answer), list);
   return drawn(
     "",
-    found.length ? found.map(section) : element("h1", `No product is known to have “${q.trim()}”`),
+    found.length ? found.map(section) : element("h1", nothing),
     caveat(!found.length || found[0].kind === "findings"),
-    element("p.note", "For version ranges, hashes and CPEs, use ", element("code", "ingest-kit find"), "."),
+    element("p.note", "For version ranges, wildcards, hashes and CPEs, use ", element("code", "ingest-kit find"), "."),
   );
 };
 
