@@ -9,6 +9,7 @@ _LONGEST_NAME = 1000
 _GO_MAJOR = re.compile(r"([/.])v(\d{1,4})\Z")
 _ENDINGS = r"[jwera]ar|[hj]pi|whl|egg|gem|crate|nupkg|rpm|deb|apk|zip|tgz|tar(?:\.(?:gz|bz2|xz|zst))?|dll|exe"
 _ARCHIVE = re.compile(rf"\.(?:{_ENDINGS})\Z", re.IGNORECASE)
+_SEPARATOR = re.compile(r"[/\\:]")
 _RPM_FILE = re.compile(r"(.+)-(\d[^-]*-[^-]+)\.\w+")
 _BUILD_TAGS = re.compile(r"-(?:py|cp|pp)\d.*|_(?:all|amd64|arm64|armhf|armel|i386|ppc64el|s390x|riscv64)\Z")
 _AT_VERSION = re.compile(r"(?P<name>.+?)(?::[\w.-]+)?@(?P<version>v?\d[^/@]*|sha256:\w+|latest)")
@@ -47,7 +48,7 @@ def carried(name: str, version: str | None = None, *, is_image: bool = False) ->
     if len(name := name.strip()) > _LONGEST_NAME:
         return None
     if ending := _ARCHIVE.search(name):
-        stem = re.split(r"[/\\:]", name[: ending.start()])[-1]
+        stem = _SEPARATOR.split(name[: ending.start()])[-1]
         parts = _RPM_FILE.fullmatch(stem) if ending[0].lower() == ".rpm" else None
         inner = (parts[1], parts[2]) if parts else _before_version(_BUILD_TAGS.sub("", stem), version, _FILE_VERSIONS)
         return Carried("file_name", *(inner or (stem, None))) if stem else None

@@ -47,7 +47,7 @@ def pypi_spelling(name: str) -> str:
 
 
 def last_segment(name: str) -> str:
-    return name[max(name.rfind("/"), name.rfind(":")) + 1 :]
+    return name[max(name.rfind("/"), name.rfind(":")) + 1 :] if "/" in name or ":" in name else name
 
 
 def index_form(name: str) -> str:
@@ -135,10 +135,11 @@ def _at_path(naming: Naming, how: How, path: str) -> Naming:
 def indexed_names(package: Component) -> set[str]:
     """Every name without a group by which a search may find the package."""
     name, stated = package.name, package.purl or ""
-    last = last_segment(name) if "/" in name or ":" in name else name
-    # The store's one writer runs this. Most packages plainly have one name, or that and a source's.
+    last = last_segment(name)
+    # The store's one writer runs this. Most packages plainly have one name, or that, a file's and a source's.
+    others = package.other_names
     if (
-        package.other_names
+        (others and (not package.sure_version or any("/" in other for other in others)))
         or package.other_purls
         or package.ancestors
         or may_carry_another(name)
@@ -146,11 +147,12 @@ def indexed_names(package: Component) -> set[str]:
         or (":" in name and (package.type == "container" or last == package.version or name.startswith("pkg:")))
     ):
         names = {one for naming in namings(package) for one in (naming.name, (naming.purl or naming).name)}
-    elif (package.source or "?" in stated) and (source := source_of(package)):
-        names = {name, source.name}
+    elif (source := source_of(package) if package.source or "?" in stated else None) or others:
+        inner = (carried(other, package.sure_version, is_image=package.type == "container") for other in others)
+        names = {name, *others, *(found.name for found in (source, *inner) if found)}
     else:
         return {index_form(name)} if last is name else {index_form(name), index_form(last)}
-    return {index_form(form) for one in names for form in (one, last_segment(one))}
+    return set(map(index_form, names.union(map(last_segment, names))))
 
 
 def _is_odd(purl_path: str) -> bool:

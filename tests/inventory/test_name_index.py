@@ -39,7 +39,7 @@ def any_package(chance):
         purl=chance.choice([None, any_purl(chance, name)]),
         group=chance.choice([None, None, "go.example/ab"]),
         type=chance.choice(["library", "container"]),
-        other_names=rarely(any_name(chance)),
+        other_names=chance.choice([(), (), (any_name(chance),)]),
         other_purls=rarely(any_purl(chance, any_name(chance))),
         ancestors=rarely(chance.choice([any_name(chance), any_purl(chance, name)])),
         source=SourcePackage(any_name(chance)) if rarely(True) else None,
