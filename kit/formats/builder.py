@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat, starmap
+from itertools import chain, repeat, starmap
 from typing import TypeVar
 
 from msgspec import Raw
@@ -135,10 +135,12 @@ class RecordBuilder:
                 self.unmapped(at + field, "hash_invalid", digest)
         return tuple(sorted(set(kept)) if len(kept) > 1 else kept)
 
+    def packages(self) -> Iterator[Component]:
+        """Those mapped so far."""
+        return chain(self.extra_components, self.components, filter(None, [self.subject]))
+
     def by_ref(self) -> dict[str, Component]:
-        """The packages mapped so far."""
-        packages = [*self.extra_components, *self.components, *filter(None, [self.subject])]
-        return {package.ref: package for package in packages if package.ref}
+        return {package.ref: package for package in self.packages() if package.ref}
 
     def depends(self, ref: str, on: Sequence[str]) -> None:
         self._edges[ref] += on

@@ -157,7 +157,7 @@ def normalize(bom: Bom, out: RecordBuilder) -> None:
     _components(bom.components or [], "/components", None, out.components, patches, out)
     _links(bom.external_references, "", None, out)
     if bom.dependencies:
-        _dependencies(bom.dependencies, {*out.by_ref(), *_service_refs(bom.services)}, out)
+        _dependencies(bom.dependencies, bom.services, out)
     if bom.vulnerabilities or patches:
         mapper = Mapper(out, patches)
         for index, vulnerability in enumerate(bom.vulnerabilities or ()):
@@ -288,7 +288,9 @@ def _service_refs(services: Sequence[Service]) -> Iterator[str]:
         yield from _service_refs(service.services)
 
 
-def _dependencies(entries: list[Dependency], known: set[str], out: RecordBuilder) -> None:
+def _dependencies(entries: list[Dependency], services: Sequence[Service], out: RecordBuilder) -> None:
+    known = {package.ref for package in out.packages() if package.ref}
+    known.update(_service_refs(services))
     for index, entry in consumed(entries):
         if entry.ref:
             out.depends(entry.ref, entry.depends_on)

@@ -85,12 +85,12 @@ class Mapper:
         self._product = findings.target(out.subject) if out.subject else None
         self._patches = {(findings.target(package), name.upper()): name for package, name in patches}
         self._used_patches: set[tuple[Target | None, str]] = set()
-        self._by_ref: defaultdict[str, list[Component]] = defaultdict(list)
-        self._listed: dict[str, list[Target]] = {}
-        """The distinct targets of each ref that was asked for. Most packages have no finding."""
-        for package in (*out.extra_components, *out.components, *filter(None, [out.subject])):
-            if package.ref:
-                self._by_ref[package.ref].append(package)
+        self._by_ref: dict[str, Component] = {}
+        self._sharing: defaultdict[str, dict[Target, None]] = defaultdict(dict)
+        """What a ref stands for if several packages have it. Other targets are made only when a finding asks."""
+        for package in out.packages():
+            if package.ref and (first := self._by_ref.setdefault(package.ref, package)) is not package:
+                self._sharing[package.ref] |= dict.fromkeys(map(findings.target, (first, package)))
 
     def add(self, entry: Vulnerability, at: str) -> None:
         out, analysis = self._out, entry.analysis or Analysis()
@@ -154,10 +154,8 @@ class Mapper:
         link = bom_link.parse(ref)
         if link and link.serial == self._out.serial and link.ref in self._by_ref:
             ref = link.ref or ""
-        if ref in self._by_ref:
-            if ref not in self._listed:
-                self._listed[ref] = list(dict.fromkeys(map(findings.target, self._by_ref[ref])))
-            listed = self._listed[ref]
+        if package := self._by_ref.get(ref):
+            listed = list(self._sharing.get(ref) or [findings.target(package)])
             if len(listed) > 1:
                 self._out.unmapped(at, "ref_ambiguous", ref)
             return listed

@@ -1,5 +1,9 @@
 """The stages, in order: read, validate, verify, normalize. Pure: the command, workers and the server all call it."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
 import msgspec
 from msgspec.structs import replace
 
@@ -12,9 +16,12 @@ from kit.model.arrival import Arrival
 from kit.model.summary import RecordSummary
 from kit.model.verdict import Context, Result, ResultOutput, Verdict, diagnostics, failure
 from kit.parsing import compress
+from kit.parsing.limits import MIB
 from kit.store.pending import Blob, Known, Pack, PendingRecord, PendingVerdict, hashes_of
 from kit.trust.claims import Signed
 from kit.trust.verify import Verification, verify
+
+_LARGE_BYTES = 16 * MIB
 
 
 def judge(arrival: Arrival, rules: Rules, known: Known | None = None, pack: Pack = Blob.of) -> PendingVerdict:
@@ -30,11 +37,25 @@ def judge(arrival: Arrival, rules: Rules, known: Known | None = None, pack: Pack
         return unread(arrival.input, classify(error), rules)
 
 
+@contextmanager
+def _collecting_once() -> Iterator[None]:
+    """A large document's objects hold no cycles. The one collection also lets Python give their memory back."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+    gc.collect()
+
+
 def _judge(arrival: Arrival, rules: Rules, known: Known | None, pack: Pack) -> PendingVerdict:
     input_hash = b3(arrival.data)
     stored = known if known and known.input_hash == input_hash else None
     stages = _Stages(arrival, input_hash, rules)
-    verdict = stages.verdict(stored)
+    with _collecting_once() if len(arrival.data) > _LARGE_BYTES else nullcontext():
+        verdict = stages.verdict(stored)
     blob = Blob(input_hash, len(arrival.data), None if stored else compress.pack(arrival.data))
     pending = PendingVerdict(verdict, *hashes_of(arrival, blob, pack))
     if verdict.result:

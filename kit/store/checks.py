@@ -262,7 +262,7 @@ class Check:
         if self._all("SELECT position, body FROM links WHERE document = ? ORDER BY number", document) != rows.links:
             return False
         done = 0
-        for lines in rows.packages:
+        for lines in rows.package_lines():
             bodies = lines.splitlines()
             query = "SELECT body FROM json_each(?) CROSS JOIN packages ON packages.id = value"
             stored = self._all(query, as_list(contents.packages[done : done + len(bodies)]))

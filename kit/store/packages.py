@@ -84,7 +84,7 @@ class Packages(Table):
         for document, rows in documents.items():
             ids, known = array("i"), self._ids.get
             saved[document] = Contents(rows.present, ids, array("i", rows.parents))
-            for lines in rows.packages:
+            for lines in rows.package_lines():
                 for line in io.BytesIO(lines):  # Several times as fast as `splitlines`.
                     if not (number := known(line, 0)):
                         unknown[line].append((ids, len(ids)))

@@ -5,6 +5,7 @@ only a finding names. Then come those that are only spoken of: by a VEX statemen
 """
 
 from array import array
+from collections.abc import Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from kit.model import graph, tracking
 from kit.model.names import plain_serial
 from kit.model.record import Component, Link, Record, Target
-from kit.parsing import jsonio
+from kit.parsing import compress, jsonio
 
 NO_PARENT = -1
 _PACKAGES_PER_SLICE = 5000
@@ -20,7 +21,7 @@ _PACKAGES_PER_SLICE = 5000
 
 class Rows(Struct, frozen=True):
     packages: list[bytes]
-    """Slices of the contents, with a line of JSON for each package."""
+    """Slices of the contents. Where there are several they are compressed, since the record is held beside them."""
     present: int
     parents: bytes
     """For each package the position of its parent, or nothing if the document has no graph."""
@@ -34,25 +35,23 @@ class Rows(Struct, frozen=True):
     links: list[tuple[int | None, bytes]]
     """The position of each one's own end, and its JSON."""
 
+    def package_lines(self) -> Iterable[bytes]:
+        """Each slice, with a line of JSON for each package."""
+        return map(compress.unpack, self.packages) if len(self.packages) > 1 else self.packages
+
 
 def rows_of(record: Record) -> Rows:
     contents = _Contents(record, with_refs=bool(record.findings or record.dependencies or record.links))
     positions = [contents.position_of(finding.component or Target()) for finding in record.findings]
     present = contents.listed if record.is_vex else len(contents.packages)
     parents = contents.parents(graph.parents(record, contents.by_ref)) if record.dependencies else b""
-    packages = contents.packages
     names = [
         (name, number)
         for number, finding in enumerate(record.findings)
         for name in set(map(str.upper, (*finding.names, *finding.related)))
     ]
     return Rows(
-        [
-            jsonio.encode_lines(
-                [replace(package, ref=None) for package in packages[start : start + _PACKAGES_PER_SLICE]]
-            )
-            for start in range(0, len(packages), _PACKAGES_PER_SLICE)
-        ],
+        _slices(contents.packages),
         present,
         parents,
         list(zip(positions, map(jsonio.encode, record.findings), strict=True)),
@@ -62,6 +61,14 @@ def rows_of(record: Record) -> Rows:
         _serials(record),
         [(contents.by_ref.get(link.ref), jsonio.encode(link)) for link in record.links if _leads_out(link, record)],
     )
+
+
+def _slices(packages: list[Component]) -> list[bytes]:
+    slices = (
+        jsonio.encode_lines([replace(package, ref=None) for package in packages[start : start + _PACKAGES_PER_SLICE]])
+        for start in range(0, len(packages), _PACKAGES_PER_SLICE)
+    )
+    return list(map(compress.pack, slices) if len(packages) > _PACKAGES_PER_SLICE else slices)
 
 
 def ref_positions(record: Record) -> dict[str | None, int]:
