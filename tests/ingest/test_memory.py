@@ -23,7 +23,7 @@ from kit.model.policy import Policy
 from kit.parsing import compress, jsonio
 from kit.parsing.limits import MIB, Limits
 from kit.sources.input_file import InMemory
-from kit.sources.reading import FileSource, Place
+from kit.sources.reading import FileSource, Origin
 from tests.formats.reading import accepted, sample, unmapped
 from tests.judging import judge, rules
 from tests.site import dsse, finish, statement
@@ -266,7 +266,7 @@ def test_a_cache_keeps_one_long_value_at_most():
 
 
 def sources(**files):
-    return [FileSource(InMemory.of(f"{name}.json", data), (), Place()) for name, data in files.items()]
+    return [FileSource(InMemory.of(f"{name}.json", data), (), Origin()) for name, data in files.items()]
 
 
 def test_the_faults_of_one_files_many_documents_are_capped():
