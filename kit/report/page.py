@@ -22,7 +22,7 @@ from kit.report.survey import Survey
 from kit.store.database import Store
 from kit.text import counted, visible
 
-_REMEMBERED_PACKAGES = 30_000
+_REMEMBERED_PACKAGES = 10_000
 """Fewer than for a question: most packages are asked for only while their first document is read."""
 _SCRIPTS = "frame.js", "record.js"
 _INVENTORY_SCRIPTS = "inventory.js", "parts.js", "findings.js", "products.js", "search.js"
@@ -51,7 +51,7 @@ def _render(record: FileRecord, survey: Survey | None, overview: Overview | None
     # The data go past the template as bytes: as text they would take up to four times the memory.
     if survey and overview:
         page.write(b'<script type="application/json" id="data">')
-        page.write(data.encoded(survey, overview))
+        page.writelines(data.encoded(survey, overview))
         page.write(b"</script>\n")
     page.write(b"</body>\n</html>\n")
     return page.getvalue()
