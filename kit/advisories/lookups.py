@@ -15,6 +15,8 @@ from kit.model.versions import as_precise_as, compare, has_epoch, is_version, pl
 _REBUILD = re.compile(r"\+b[0-9]+\Z")
 _VENDOR_BUILD = re.compile(r"[.-](?:redhat|jbossorg|atlassian)-[0-9]+\Z")
 _GEM_PLATFORM = re.compile(r"-(?:java|jruby|universal|x86|x64|i[3-6]86|arm|aarch64|powerpc|ppc|s390|mswin|mingw).*")
+_SIGNED_KERNEL = re.compile(r"linux-signed(?:-(?:amd64|arm64|i386)|(-.+))?")
+"""The source of a kernel image only adds a signature. Records name that of the kernel."""
 _SPLIT_OFF = re.compile(r"lib.*[0-9][a-z]?|.*-(?:dev|libs?|common|bin|data|utils|base|minimal|runtime)")
 """Names that a source package hardly has."""
 _PLAIN = re.compile(r"pkg:(?:(maven)/[\w.-]+/\w|(?!maven/)([a-z]+)/[\w%])")
@@ -178,10 +180,12 @@ def _system_plan(package: Component, stated: Purl) -> Plan:
         is_same = not source.version or (not has_epoch(source.version) and source.version == without_epoch(version))
         shares_epoch = is_same and (not source.version or order == "rpm" or source.name == stated.name)
         versions.setdefault(source.name, version if shares_epoch else source.version or "")
+    if source and order == "deb" and (kernel := _SIGNED_KERNEL.fullmatch(source.name)):
+        versions[f"linux{kernel[1] or ''}"] = version
     qualifiers = dict(stated.qualifiers)
     module = qualifiers.get("rpmmod") or qualifiers.get("modularitylabel") or package.module or ""
     stream = ":".join(module.split(":")[:2])
-    guesses = not source and system.names == "source"
+    guesses = not source and system.names != "binary"
     lookups = []
     for name, each in versions.items():
         key, doubt = ecosystems.key(system.ecosystem, name, release), Doubt.RELEASE if release is None else None

@@ -116,14 +116,18 @@ def _folded(group: list[_Found]) -> Match:
     advisories = {each.advisory.id: each.advisory for each in group}
     names = sorted({name for advisory in advisories.values() for name in (advisory.id, *advisory.aliases)})
     cves = [name for name in names if name.startswith("CVE-")]
-    id_ = cves[0] if len(cves) == 1 else min(advisories)
+    # A record about only some of several CVEs is no name for them all, or clearing it would clear the rest.
+    whole = [each for each in advisories.values() if len(cves) < 2 or {each.id, *each.aliases}.issuperset(cves)]
+    partial = set(names).difference(*((each.id, *each.aliases) for each in whole), cves)
+    partial.update(advisories.keys() - {each.id for each in whole} - {*cves})
+    id_ = cves[0] if len(cves) == 1 or not whole else min(each.id for each in whole)
     alike = [each for each in group if each.hit.doubt == best.hit.doubt and each.lookup == best.lookup]
     fixes = [each.hit.fixed for each in alike if each.hit.fixed]
     spans = set(_affected(group, names))
     ecosystem, name, release = best.lookup.key
     return Match(
         id=id_,
-        aliases=tuple(name for name in names if name != id_),
+        aliases=tuple(name for name in names if name != id_ and name not in partial),
         advisories=tuple(sorted(advisories)),
         cves=tuple(sorted(_cves(advisories.values()))),
         severity=min((each.entry.severity or each.advisory.severity for each in group), key=SEVERITIES.index),

@@ -1,16 +1,18 @@
 """Turns OSV's events into spans, and says whether a span holds a version."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal
 
 from kit.advisories.values import Span
-from kit.model.versions import as_precise_as, sort_key
+from kit.model.versions import as_precise_as, plain, sort_key
 from kit.model.versions.keys import Key as VersionKey
 
 Event = tuple[Literal["introduced", "fixed", "last_affected", "limit"], str]
 _BEFORE_ALL = "0"
+_NUMBERS = re.compile(r"[0-9]+(?:\.[0-9]+)*")
 
 
 def spans_of(order: str, events: Sequence[Event]) -> Iterator[Span]:
@@ -115,3 +117,17 @@ def first_fix(order: str, fixes: Sequence[str], spans: Collection[Span]) -> str 
         return highest
     ladder = Ladder(order, (span.fixed for span in spans if span.fixed))
     return next((ladder.versions[run.start] for run in ladder.outside([Span(None, highest), *spans])), highest)
+
+
+def below_fixes(order: str, fixes: Iterable[str]) -> Iterator[Span]:
+    """Where only fixes are given, each is for its own release line: 1.6 and 2.5 leave 2.0 affected."""
+    ordered = Ladder(order, fixes).versions
+    yield from (Span(None, first) for first in ordered[:1])
+    yield from (Span(_next_line(earlier, later), later) for earlier, later in pairwise(ordered))
+
+
+def _next_line(earlier: str, later: str) -> str:
+    """The first version after `earlier` that has no more in common with it than with `later`."""
+    own, other = (found[0].split(".") if (found := _NUMBERS.match(plain(one))) else [] for one in (earlier, later))
+    at = next((at for at, pair in enumerate(zip(own, other, strict=False)) if pair[0] != pair[1]), None)
+    return later if at is None else ".".join([*own[:at], str(int(own[at]) + 1)])

@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from kit.advisories.folding import by_alias
-from kit.advisories.values import Doubt, Match, Span
+from kit.advisories.values import Doubt, Match
 from kit.formats.findings import highest, target
 from kit.inventory.csaf_fit import Candidate, Fit
 from kit.inventory.csaf_judging import Affected, Said, judge
@@ -139,7 +139,7 @@ def _folded(package: Component, group: list[tuple[str, Affected]]) -> tuple[Know
         uncertain=best.doubt,
         evidence=_evidence(best.said),
         order=best.said.fit.ecosystem or "generic",
-        spans=(Span(end=best.fixed),) if best.fixed else (),
+        spans=tuple(span for _, one in group for span in one.spans) if best.fixed else (),
     )
     finding = replace(
         finding_of(match, replace(target(package), ref=None)),

@@ -9,7 +9,7 @@ from kit.model import product_keys, stated_cpes
 from kit.model.distributions import distribution_of
 from kit.model.names import Naming, namings
 from kit.model.record import Component, Target
-from kit.model.stated_versions import is_range, is_readable, takes_in
+from kit.model.stated_versions import intervals, is_range, is_readable, takes_in
 from kit.model.versions import DISTRIBUTIONS, compare, has_epoch, is_version, plain, with_epoch, without_epoch
 
 Basis = Literal["hash", "purl", "cpe", "name"]
@@ -125,7 +125,10 @@ def _place(fit: Fit) -> bool | Doubt:
     if not is_version(own):
         return Doubt.VERSION
     if is_range(stated):
-        return False if is_readable(stated) and takes_in(stated, fit.ecosystem, own) is False else Doubt.RANGE
+        if not (is_readable(stated) and takes_in(stated, fit.ecosystem, own) is False):
+            return Doubt.RANGE
+        lasts = (last for _, last, is_inside in intervals(stated) if last and is_inside)
+        return fit.basis != "purl" and any(_is_in_series(own, last) for last in lasts) and Doubt.SERIES
     if fit.basis == "purl":
         return False
     if not is_version(stated := plain(stated)):

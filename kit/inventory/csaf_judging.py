@@ -1,15 +1,16 @@
 """What one CSAF advisory's statements about one vulnerability make of one package."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cmp_to_key
 from itertools import takewhile
 from typing import NamedTuple
 
-from kit.advisories.values import Doubt
+from kit.advisories.spans import below_fixes
+from kit.advisories.values import Doubt, Span
 from kit.inventory.csaf_fit import Fit
 from kit.model.record import CLEARING, Finding
-from kit.model.stated_versions import is_range
+from kit.model.stated_versions import intervals, is_range
 from kit.model.versions import compare, without_epoch
 
 _PART = re.compile(r"[^\W_]+")
@@ -28,6 +29,8 @@ class Affected(NamedTuple):
     said: Said
     doubt: Doubt | None
     fixed: str | None
+    spans: tuple[Span, ...] = ()
+    """Known only with a fix."""
 
 
 def judge(lines: Sequence[Said]) -> Affected | None:
@@ -51,7 +54,19 @@ def judge(lines: Sequence[Said]) -> Affected | None:
         )
         for one, doubt in hits
     )
-    return min(found, key=lambda one: bool(one.doubt))
+    best = min(found, key=lambda one: bool(one.doubt))
+    order = best.said.fit.ecosystem or "generic"
+    return best._replace(spans=tuple(_affected_spans(lines, order, best.fixed))) if best.fixed else best
+
+
+def _affected_spans(lines: Sequence[Said], order: str, fixed: str) -> Iterator[Span]:
+    """Below the nearest fix, and the later release lines that the advisory calls affected or has a fix for."""
+    later = (one.fit.stated or "" for one in lines if one.statement.status == "fixed" and one.fit.order == 1)
+    yield from below_fixes(order, [fixed, *later])
+    for stated in {one.fit.stated or "" for one in lines if one.statement.status == "affected"}:
+        for low, high, has_high in intervals(stated):
+            if low and (compare(order, low, fixed) or 0) > 0:
+                yield Span(low, high, "last_affected" if has_high else "limit")
 
 
 def _clears(said: Said) -> bool:

@@ -18,7 +18,7 @@ def finding_of(match: Match, package: Target) -> KnownFinding:
     return KnownFinding(
         id=match.id,
         aliases=match.aliases,
-        related=tuple(cve for cve in match.cves if cve != match.id and cve not in match.aliases),
+        related=tuple(sorted({*match.cves, *match.advisories} - {match.id, *match.aliases})),
         component=package,
         severity=match.severity,
         score=match.score,

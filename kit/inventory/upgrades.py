@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from kit.advisories.matching import best_upgrade
-from kit.advisories.values import Match, Span
+from kit.advisories.spans import below_fixes
+from kit.advisories.values import Match
 from kit.inventory.answer import Package, Upgrade
 from kit.inventory.findings import Found
 from kit.inventory.selectors import parse_purl
@@ -34,7 +35,7 @@ def _as_one(found: Found, order: str) -> Match | None:
     later = [fix for fix in fixes if fix and (compare(order, fix, found.package.version or "") or 0) > 0]
     if not later:
         return None
-    nearest = next((fix for fix in later if all((compare(order, fix, other) or 0) <= 0 for other in later)), later[0])
+    spans = tuple(below_fixes(order, later))
     return Match(
         id=finding.id,
         aliases=(),
@@ -43,9 +44,9 @@ def _as_one(found: Found, order: str) -> Match | None:
         severity=finding.severity,
         score=None,
         summary="",
-        fixed=nearest,
+        fixed=spans[0].fixed,
         uncertain=None,
         evidence="",
         order=order,
-        spans=(Span(None, nearest),),
+        spans=spans,
     )

@@ -69,6 +69,13 @@ class Range:
                 return "outside_by_epoch"
         return "unknown" if admitted is None else "inside" if admitted else "outside"
 
+    def intervals(self) -> Iterator[tuple[str | None, str | None, bool]]:
+        """Around all that it admits: each one's first and last version, or None, and whether it takes the last in."""
+        for bounds in self._alternatives:
+            low = next((bound.version for bound in bounds if bound.operator in (">", ">=", "=", "in")), None)
+            high = next((bound for bound in bounds if bound.operator in ("<", "<=", "=")), None)
+            yield low, high.version if high else None, bool(high and high.operator != "<")
+
     def _without_epochs(self) -> list[list[_Bound]]:
         return [[_Bound(operator, without_epoch(version)) for operator, version in each] for each in self._alternatives]
 

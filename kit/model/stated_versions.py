@@ -23,6 +23,11 @@ def takes_in(stated: str, ecosystem: str | None, version: str) -> bool | None:
     return None if place == "unknown" and is_range(stated) else place == "inside"
 
 
+def intervals(stated: str) -> list[tuple[str | None, str | None, bool]]:
+    """As `Range.intervals`, and none if it is unreadable."""
+    return list(wanted.intervals()) if (wanted := _range(stated)) else []
+
+
 @text_cache(8192)
 def _range(stated: str) -> Range | None:
     try:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kit.advisories.values import Doubt
+from kit.advisories.values import Doubt, Unchecked
 from tests.advisories.feeds import affected, found, record
 from tests.feeds.making import cpe_match, nvd, nvd_file
 from tests.inventory.advised import Advised, product
@@ -84,3 +84,21 @@ def test_firmware_versions(tmp_path, stated, version, in_cpe, doubt):
     site.deliver({"app.json": product("app", {"type": "library", "name": "widget", "version": version, "cpe": cpe})})
     site.add({"nvd.json": nvd_file(nvd(1, [stated]))})
     assert [match.uncertain for match in site.site.scan().matches] == ([] if doubt is False else [doubt])
+
+
+@pytest.mark.parametrize(
+    ("ecosystem", "name", "purl"),
+    [
+        ("Debian:12", "linux", "debian/linux-image@2.1-1?distro=bookworm&upstream=linux-signed-amd64%402.1%2B1"),
+        ("Ubuntu:22.04:LTS", "linux-aws", "ubuntu/linux-image@2.1-1?distro=jammy&upstream=linux-signed-aws"),
+    ],
+)
+def test_a_signed_kernel_is_the_kernel(ecosystem, name, purl):
+    assert found(f"pkg:deb/{purl}", flaw((ecosystem, name))) == {"TEST-1": None}
+
+
+def test_a_library_without_its_source_is_unchecked_where_records_may_name_sources(tmp_path):
+    site = Advised(tmp_path)
+    site.deliver({"app.json": product("app", package("libz", "2.1", "pkg:rpm/rocky/libz@2.1-1.el9"))})
+    [unchecked] = site.feed(flaw(("Rocky Linux:9", "z"))).scan().summary.coverage.unchecked
+    assert unchecked.cause == Unchecked.NO_SOURCE
