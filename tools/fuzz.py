@@ -1,18 +1,22 @@
-"""Feeds damaged documents and side files to the pipeline under atheris, and stops at the first E4999 or hang.
+"""Feeds damaged input to our parsers under atheris, and stops at the first E4999 or hang.
 
     pip install atheris
-    python -m tools.fuzz SEEDS [--trust-root DIR] [--strict] -max_total_time=600 -timeout=20
+    python -m tools.fuzz SEEDS [--target NAME] [--trust-root DIR] [--strict] -max_total_time=600 -timeout=20
 
 Each folder under SEEDS is one delivery. A trial takes a file of one, changes its bytes or one of its values, and
 judges it with its neighbours. Options with a single dash go to libFuzzer.
+
+    documents   SBOMs, reports, spreadsheets and side files, through the pipeline
+    csaf        the same, and the advisory is then matched against packages
+    feeds       OSV, KEV, EPSS, NVD and CVE 5 files, which are then matched
+    versions    a version to a line, in every ecosystem's order
+    ranges      a range, as `--version`, `vers:` or CSAF's prose
 """
 
 import argparse
-import json
 import random
 import sys
 import tempfile
-from datetime import datetime
 from pathlib import Path
 
 import atheris
@@ -24,36 +28,12 @@ with atheris.instrument_imports(include=["kit"]):
     import kit
 
     for found in pkgutil.walk_packages(kit.__path__, "kit."):
-        if found.name.startswith(("kit.formats", "kit.trust", "kit.sources")):
+        if found.name.startswith(("kit.advisories", "kit.formats", "kit.trust", "kit.sources")):
             import_module(found.name)
-    from kit.errors.catalogue import Code
-    from kit.ingest.batch import judge_found
-    from kit.ingest.rules import Rules
     from kit.model.policy import Policy
-    from kit.model.verdict import Basis
-    from kit.sources.memory import found_in
-    from kit.store.pending import Blob
-    from kit.trust.authority import Authority
-    from kit.trust.root import load_root
+    from tools import fuzz_targets
 
 LARGEST_SEED = 40_000
-ODD_VALUES = [
-    None,
-    True,
-    -1,
-    2**70,
-    1e308,
-    "",
-    " ",
-    "\0",
-    "%",
-    "pkg:",
-    "0001-01-01T00:00:00+23:00",
-    [],
-    {},
-    [[]],
-    [None],
-]
 
 
 def deliveries(top: Path) -> list[tuple[str, dict[str, bytes]]]:
@@ -66,33 +46,15 @@ def deliveries(top: Path) -> list[tuple[str, dict[str, bytes]]]:
     ]
 
 
-def with_one_value_changed(data: bytes, draw: random.Random) -> bytes:
-    """Changed bytes rarely stay JSON, so half of the trials change the tree instead."""
-    document = json.loads(data)
-    places, pending = [], [document]
-    while pending:
-        node = pending.pop()
-        keys = list(node) if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
-        places += [(node, key) for key in keys]
-        pending += [node[key] for key in keys]
-    (node, key), (other, other_key) = draw.choice(places), draw.choice(places)
-    match draw.randrange(4):
-        case 0:
-            del node[key]
-        case 1:
-            node[key] = json.loads(json.dumps(other[other_key]))
-        case 2 if isinstance(node[key], str):
-            node[key] = atheris.Mutate(node[key].encode(), len(node[key]) * 4 + 16).decode(errors="ignore")
-        case _:
-            node[key] = draw.choice(ODD_VALUES)
-    return json.dumps(document).encode()
+def _mutated(data: bytes) -> bytes:
+    return bytes(atheris.Mutate(data, len(data) * 4 + 16))
 
 
 def mutate(trial: bytes, max_size: int, seed: int) -> bytes:
     """A trial is two bytes that choose the delivery, then the file."""
     draw, choice, data = random.Random(seed), trial[:2], trial[2:]
     try:
-        changed = with_one_value_changed(data, draw) if draw.random() < 0.6 else None
+        changed = fuzz_targets.with_one_value_changed(data, draw, _mutated) if draw.random() < 0.6 else None
     except (ValueError, IndexError, RecursionError):
         changed = None
     return (choice + (changed or atheris.Mutate(data, max_size)))[:max_size]
@@ -102,17 +64,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("seeds", type=Path)
     parser.add_argument("--trust-root", type=Path, default=Path("trust-roots/demo"))
+    parser.add_argument("--target", choices=fuzz_targets.TARGETS, default="documents")
     parser.add_argument("--strict", action="store_true")
     options, for_libfuzzer = parser.parse_known_args()
-    root, policy, cases = load_root(options.trust_root), Policy(strict=options.strict), deliveries(options.seeds)
-    rules = Rules(Basis(), Authority(root, policy, datetime.fromisoformat(root.date), None))
+    rules, cases = fuzz_targets.rules_of(options.trust_root, Policy(strict=options.strict)), deliveries(options.seeds)
 
     def judge(trial: bytes) -> None:
         name, files = cases[int.from_bytes(trial[:2]) % len(cases)]
-        for item in found_in(files | {name: trial[2:]}, policy):
-            error = judge_found(item, rules, Blob.of).verdict.error
-            if error and error.code is Code.INTERNAL_UNEXPECTED:
-                raise AssertionError(name, error.details)
+        fuzz_targets.TARGETS[options.target](name, files | {name: trial[2:]}, rules)
 
     with tempfile.TemporaryDirectory() as corpus:
         for number, (name, files) in enumerate(cases):

@@ -1,7 +1,7 @@
 """Matches one package against a provider's entries."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from kit.advisories import channels
@@ -41,8 +41,11 @@ def matches_of(lookups: Iterable[Lookup], provider: Provider) -> list[Match]:
     for lookup in lookups:
         if entries := list(provider.entries(lookup.key)):
             found += _found(lookup, entries, provider)
-    groups = by_alias(found, lambda each: (each.advisory.id, *each.advisory.aliases)) if found else []
-    return sorted(map(_folded, groups), key=lambda each: each.id)
+    by_id: dict[str, list[_Found]] = {}
+    for each in found:
+        by_id.setdefault(each.advisory.id, []).append(each)
+    groups = by_alias(by_id.values(), lambda same: (same[0].advisory.id, *same[0].advisory.aliases)) if found else []
+    return sorted((_folded(list(chain.from_iterable(group))) for group in groups), key=lambda each: each.id)
 
 
 def _found(lookup: Lookup, entries: Sequence[Entry], provider: Provider) -> list[_Found]:
@@ -72,6 +75,8 @@ def _found(lookup: Lookup, entries: Sequence[Entry], provider: Provider) -> list
         for entry, hit in hits
         if entry.advisory in standing
     ]
+    if lookup.order != "rpm":
+        return found
     return _once_for_each_flaw(found, _cves(standing[id_] for id_ in backports if id_ in standing))
 
 

@@ -1,5 +1,6 @@
 """Whether a product that a CSAF advisory names is a stored package, and how sure that is."""
 
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
@@ -46,7 +47,7 @@ class Candidate:
         self._namings = list(namings(package))
 
     def fit(self, target: Target) -> Fit | None:
-        named, thing = Thing(target), self._thing
+        named, thing = _thing_of(target), self._thing
         if named.digests & thing.digests:
             return Fit("hash")
         if named.image and named.purl:
@@ -107,6 +108,12 @@ class Candidate:
         return None
 
 
+@lru_cache(maxsize=4096)
+def _thing_of(target: Target) -> Thing:
+    """Each stored version of a package meets the same targets."""
+    return Thing(target)
+
+
 def _versions(named: Thing) -> list[str]:
     return named.versions or [fields[3] for fields in named.cpes if fields[3] not in _UNSTATED]
 
@@ -120,15 +127,19 @@ def _placed(fit: Fit, stated: list[str], naming: Naming) -> Fit:
 
 def _place(fit: Fit) -> bool | Doubt:
     stated, own = fit.stated, fit.own
-    if not stated or takes_in(stated.lower(), fit.ecosystem, own.lower()) or fit.order == 0:
+    if not stated or (is_taken := takes_in(stated.lower(), fit.ecosystem, own.lower())) or fit.order == 0:
         return True
     if not is_version(own):
         return Doubt.VERSION
     if is_range(stated):
-        if not (is_readable(stated) and takes_in(stated, fit.ecosystem, own) is False):
+        if not (stated + own).islower():
+            is_taken = takes_in(stated, fit.ecosystem, own)
+        if is_taken is not False or not is_readable(stated):
             return Doubt.RANGE
+        if fit.basis == "purl":
+            return False
         lasts = (last for _, last, is_inside in intervals(stated) if last and is_inside)
-        return fit.basis != "purl" and any(_is_in_series(own, last) for last in lasts) and Doubt.SERIES
+        return any(_is_in_series(own, last) for last in lasts) and Doubt.SERIES
     if fit.basis == "purl":
         return False
     if not is_version(stated := plain(stated)):
