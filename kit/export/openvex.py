@@ -60,11 +60,9 @@ def render(view: View, as_of: str | None, author: str, ref: str | None, notify: 
 
 
 def _placed(products: Products, matches: list[Match]) -> Iterator[tuple[Match, ProductFile]]:
-    for match in matches:
-        assert match.release
-        for file in products.files(match.release.product):
-            if (file.arrival.input, file.arrival.input_hash) == (match.input, match.input_hash):
-                yield match, file
+    names = {match.release.product for match in matches if match.release}
+    files = {(file.arrival.input, file.arrival.input_hash): file for name in names for file in products.files(name)}
+    return ((match, file) for match in matches if (file := files.get((match.input, match.input_hash))))
 
 
 def _is_cleared_everywhere(view: View, vulnerability: str, part: str, within: tuple[str, ...]) -> bool:

@@ -241,7 +241,8 @@ def _decided(rulings: list[Ruling]) -> Decided | None:
     """Of those on an advisory's CVEs, one that keeps it open goes first, and then the latest."""
     if not rulings:
         return None
-    entry, triage, _ = max(rulings, key=lambda ruling: (ruling.triage.status not in CLEARING, ruling.entry))
+    first = max(rulings, key=lambda ruling: (ruling.triage.status not in CLEARING, ruling.entry))
+    entry, triage = first.entry, first.triage
     further = tuple(sorted({ruling.entry for ruling in rulings} - {entry}))
     return Decided(triage.status, triage.reason, triage.by, entry, triage.vulnerability, triage.justification, further)
 

@@ -2,29 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from kit.inventory.answer import Package
 from kit.inventory.decisions import Decisions
 from kit.inventory.identity import Identities, full_version
 from kit.inventory.products import UNSIGNED, ProductFile, is_newer, is_real
 from kit.model import purl
-from kit.model.decisions import NamedDocument, PackageKey, Triage, TriagedFinding
+from kit.model.decisions import PackageKey, Triage, TriagedFinding
 from kit.model.record import Component, Finding
 
 
-class Ruling(NamedTuple):
-    """A decision, as far as it is about one of the findings that it was made on."""
+class Ruling:
+    """A decision, as far as it is about one package under the same aliases, in however many releases."""
 
-    entry: int
-    triage: Triage
-    made_on: TriagedFinding
-
-    @property
-    def said(self) -> Finding:
+    def __init__(self, entry: int, triage: Triage, aliases: tuple[str, ...]) -> None:
+        self.entry, self.triage = entry, triage
+        self.said = Finding(id=triage.vulnerability, aliases=aliases, severity="unknown", status=triage.status)
         """As a statement, so that one rule says which vulnerabilities either is about."""
-        triage = self.triage
-        return Finding(id=triage.vulnerability, aliases=self.made_on.aliases, severity="unknown", status=triage.status)
+        self.names_by_hash = defaultdict[str, set[str]](set)
+        self.versions_by_signer = defaultdict[tuple[str, ...], set[str | None]](set)
+
+    def add(self, made_on: TriagedFinding) -> None:
+        self.names_by_hash[made_on.document.input_hash].add(made_on.document.input)
+        for signer in made_on.signers:
+            self.versions_by_signer[signer].add(made_on.version)
 
 
 class Rulings:
@@ -32,9 +33,12 @@ class Rulings:
         self._decisions = decisions
         self._by_name: defaultdict[str, dict[PackageKey, list[Ruling]]] = defaultdict(dict)
         for entry, triage in decisions.triaged.items():
+            rulings = {(one.package, one.aliases): Ruling(entry, triage, one.aliases) for one in triage.findings}
             for made_on in triage.findings:
-                for name in {name.upper() for name in (triage.vulnerability, *made_on.aliases)}:
-                    self._by_name[name].setdefault(made_on.package, []).append(Ruling(entry, triage, made_on))
+                rulings[made_on.package, made_on.aliases].add(made_on)
+            for (package, aliases), ruling in rulings.items():
+                for name in {name.upper() for name in (triage.vulnerability, *aliases)}:
+                    self._by_name[name].setdefault(package, []).append(ruling)
 
     def mention(self, names: Iterable[str]) -> bool:
         """Whether any is about one of these ids, in upper case."""
@@ -45,23 +49,22 @@ class Rulings:
         key = package_key(package)
         named = [ruling for name in sorted(names) for ruling in self._by_name.get(name, {}).get(key, ())]
         named.sort(key=lambda ruling: -ruling.entry)
-        return (ruling for file in products for ruling in named if self._covers(ruling, file))
+        return (ruling for file in products for ruling in named if self._covers(ruling, key, file))
 
-    def _covers(self, ruling: Ruling, file: ProductFile) -> bool:
-        entry, triage, made_on = ruling
-        if NamedDocument(file.arrival.input, file.arrival.input_hash) == made_on.document:
+    def _covers(self, ruling: Ruling, package: PackageKey, file: ProductFile) -> bool:
+        names, version = ruling.names_by_hash.get(file.arrival.input_hash, ()), file.release.version
+        if file.arrival.input in names:
             return True
-        if file.release.product != self._decisions.current_name(triage.product, since=entry):
+        if file.release.product != self._decisions.current_name(ruling.triage.product, since=ruling.entry):
             return False
-        if file.arrival.input_hash == made_on.document.input_hash:
-            return True
-        if (file.signers or {UNSIGNED}).isdisjoint(made_on.signers):
-            return False
-        if is_real(made_on.version) and file.release.version == made_on.version:
+        decided = [ruling.versions_by_signer.get(signer, set()) for signer in file.signers or [UNSIGNED]]
+        if names or (is_real(version) and any(version in versions for versions in decided)):
             return True
         # Nothing says that a package without a version is unchanged.
-        is_older = is_newer(file.ecosystem, made_on.version, file.release.version)
-        return triage.carries_over and bool(made_on.package.version) and not is_older
+        if not (ruling.triage.carries_over and package.version):
+            return False
+        ecosystem = file.ecosystem
+        return any(not is_newer(ecosystem, one, version) for versions in decided for one in versions)
 
 
 def package_key(package: Component | Package) -> PackageKey:
