@@ -59,3 +59,17 @@ def test_no_help_text_remedy_or_guide_puts_an_argument_in_single_quotes():
 def test_a_command_for_one_shell_is_noticed(arguments):
     (command,) = commands(f"```sh\ningest-kit run {arguments}\n```\n")
     assert len(faults(command)) == 1
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_link_leads_to_a_page_and_a_heading(page):
+    def anchors(target):
+        headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    def is_broken(name, anchor):
+        target = page.parent / name if name else page
+        return not target.exists() or (anchor and anchor not in anchors(target))
+
+    links = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if is_broken(*link)] == []
