@@ -3,7 +3,7 @@
 Start with `kit.open`. The types of what comes back are in `kit.api.types`.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False  # A kit checks its files before it imports anything, so the API is loaded when first used.
 if TYPE_CHECKING:
