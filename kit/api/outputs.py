@@ -73,11 +73,13 @@ class Outputs(Questions):
     def feedback(self, *, output: AnyPath, run: int | None = None) -> "Feedback":
         """Fill a new or empty folder with a Markdown note for each supplier of one run, or of all."""
         from kit.export.feedback.writing import write_notes
+        from kit.ingest.admission import newest_keys
         from kit.trust.authority import Authority
 
-        folder, root = self._output_folder(output), self.trust_root()
-        authority = Authority(root, self.policy(), datetime.fromisoformat(root.date), None)
+        folder, given, policy = self._output_folder(output), self.trust_root(), self.policy()
         with self.view() as view:
+            root = view.read(lambda db: newest_keys(db, given))
+            authority = Authority(root, policy, datetime.fromisoformat(root.date), None)
             return write_notes(view, run, authority if root.content.entries else None, folder, self._progress)
 
     def _output_folder(self, output: AnyPath) -> Path:

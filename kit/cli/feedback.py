@@ -13,7 +13,7 @@ from kit.text import counted
 @command("feedback")
 @click.option("-o", "--output", type=PATH, metavar="DIR", required=True, help="A new or empty folder for the notes.")
 @run_option
-@click.option("--trust-root", type=PATH, metavar="DIR", help="Finds the signers of malformed files too.")
+@click.option("--trust-root", type=PATH, metavar="DIR", help="Only for a store that holds no keys, or older ones.")
 @store_option
 def feedback(console: Console, output: Path, run: int | None, trust_root: Path | None, store: Path | None) -> None:
     """Write a note for each supplier: what was rejected, what is missing, and what to do."""
@@ -27,8 +27,6 @@ def feedback(console: Console, output: Path, run: int | None, trust_root: Path |
     console.say(f"Wrote {counted(summary.notes, 'note')} to {summary.folder}.")
     if summary.unchecked:
         files = counted(summary.unchecked, "signed file")
-        console.say(
-            f"{files} went by folder, since the signer is unchecked. Give `--trust-root` before you send the notes."
-        )
+        console.say(f"The signer of {files} is unchecked. Give `--trust-root` before you send the notes.")
     if summary.unfinished:
         console.say("An ingest did not finish, so the notes may lack files. Run it again first.")

@@ -2,6 +2,7 @@
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage
@@ -60,6 +61,17 @@ def remember(db: Tables, root: TrustRoot) -> None:
 def _remember_grants(db: Tables, root: TrustRoot) -> None:
     db.settings.set("grants", jsonio.encode(grants_of(root)))
     db.settings.set("grants_root", root.hash.encode())
+    keys = tuple(entry for entry in root.content.entries if entry.kind != "crl")
+    db.settings.set("keys", jsonio.encode(TrustRoot(replace(root.content, entries=keys), root.lineage)))
+
+
+def newest_keys(db: Tables, given: TrustRoot) -> TrustRoot:
+    """To tell whose a signature is, never to trust it: the store's copy is unsigned and has no revocation lists."""
+    try:
+        kept = msgspec.json.decode(db.settings.get("keys") or b"", type=TrustRoot)
+    except ValueError:
+        return given
+    return given if kept.hash in given.lineage or not kept.content.entries else kept
 
 
 def _conflict(root: TrustRoot, seen: tuple[str, ...]) -> KitError:

@@ -9,6 +9,7 @@ Setting = Literal[
     "trust_root",
     "grants",
     "grants_root",
+    "keys",
     "unchecked_dates",
     "revocations_applied",
     "mapping_version",

@@ -1,5 +1,6 @@
 """A note tells one supplier what to fix, and nothing else."""
 
+import json
 import re
 
 import pytest
@@ -10,9 +11,10 @@ from kit.errors.exception import KitError
 from kit.export.feedback import advice
 from kit.model.policy import Policy
 from kit.model.verdict import Basis, failure
+from kit.store.database import Store
 from tests.documents import cyclonedx
 from tests.export.gate import BROKEN, Gate, bom, signed, tree, zipped
-from tests.site import as_bytes, new_key
+from tests.site import as_bytes, dsse, new_key, statement
 from tests.trust import vendors
 
 FOR_THE_OPERATOR = re.compile(r"ingest-kit|trust root|policy|scope|--(?!detach-sign)|\bkit\b|warningsAs", re.IGNORECASE)
@@ -104,12 +106,64 @@ def test_suppliers_under_one_common_folder(gate):
     ]
 
 
-def test_the_operator_hears_of_signers_that_only_the_trust_root_can_name(site):
-    site.write("acme/bad.json", BROKEN, signed_by=site.trust())
+def inputs_by_note(site, *options):
+    lines = site.json("feedback", "--output", f"notes{len(options)}", *options).lines[:-1]
+    return sorted(line["note"]["inputs"] for line in lines)
+
+
+def test_a_malformed_file_goes_to_its_signer_without_a_trust_root(site):
+    acme, birch = site.trust(name="acme"), site.trust(name="birch")
+    site.write("acme/a.json", bom("a"), signed_by=acme)
+    site.write("acme/bad.json", BROKEN, signed_by=acme)
+    site.write("acme/of-birch.json", BROKEN, signed_by=birch)
+    site.write("acme/wrapped.json", dsse(statement(json.loads(BROKEN)), birch))
     site.ingest()
 
-    assert "1 signed file went by folder" in site.run("feedback", "--output", "notes").text
-    assert site.json("feedback", "--output", "n", "--trust-root", "root").lines[0]["note"]["supplier"] == "vendor.pub"
+    assert inputs_by_note(site) == [["acme/a.json", "acme/bad.json"], ["acme/of-birch.json", "acme/wrapped.json"]]
+
+
+def test_without_any_keys_a_signed_malformed_file_stands_alone(site):
+    site.write("acme/a.json", bom("a"), signed_by=(acme := site.trust(name="acme")))
+    site.write("acme/bad.json", BROKEN, signed_by=acme)
+    site.ingest()
+    with Store(site.store) as store:
+        store.write(lambda db: db.settings.set("keys", b""))
+
+    assert "The signer of 1 signed file is unchecked" in site.run("feedback", "--output", "text").text
+    assert inputs_by_note(site) == [["acme/a.json"], ["acme/bad.json"]]
+    assert inputs_by_note(site, "--trust-root", "root") == [["acme/a.json", "acme/bad.json"]]
+
+
+@pytest.mark.parametrize("above", ["WRAP/", "WRAP/2026/WRAP/"])
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_folders_above_the_suppliers_are_passed_over(gate, above, is_packed):
+    names = "acme/A1.json", "acme/pump/A2.json", "acme/valve/A3.json", "birch/B1.json", "C1.json", "D1.json"
+    files = {above + name: BROKEN for name in names}
+    gate.deliver({"drop.zip": zipped(files)} if is_packed else files)
+
+    found = notes(gate)
+
+    assert holding(found, "A1") == holding(found, "A2") == holding(found, "A3") == ["acme.md"]
+    assert holding(found, "WRAP") == []
+    assert len({holding(found, f"{letter}1")[0] for letter in "ABCD"}) == 4
+
+
+@pytest.mark.parametrize("evidence", ["scope", "earlier delivery"])
+def test_a_folder_that_holds_a_known_suppliers_folder_is_passed_over(gate, evidence):
+    if evidence == "scope":
+        gate.trust(scopes=["usb/acme/*"])
+    else:
+        gate.deliver({"acme/A0.json": BROKEN})
+    gate.deliver({"usb/acme/A1.json": BROKEN, "usb/birch/B1.json": BROKEN, "cedar/C1.json": BROKEN})
+
+    assert holding(notes(gate), "B1") == holding(notes(gate, "again"), "birch") == ["birch.md"]
+
+
+def test_a_known_supplier_that_delivers_alone_keeps_one_note(gate):
+    gate.deliver({"acme/A1.json": BROKEN, "birch/B1.json": BROKEN})
+    gate.deliver({"acme/pump/A2.json": BROKEN, "acme/valve/A3.json": BROKEN})
+
+    assert sorted(notes(gate)) == ["acme.md", "birch.md"]
 
 
 def test_a_misplaced_file_gives_its_signer_nothing_of_the_folder(gate):

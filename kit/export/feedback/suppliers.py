@@ -9,17 +9,18 @@ from typing import NamedTuple
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during
+from kit.export.feedback.folders import WILDCARD, Folders, last_part, top_folder
 from kit.ingest.mapping import open_document
 from kit.inventory.view import View
 from kit.model.arrival import Arrival
 from kit.model.verdict import Party, Signer
+from kit.sources.sidefiles import side_of
 from kit.store.arrivals import StoredArrival
 from kit.store.tables import Tables
 from kit.trust import schemes, scopes
 from kit.trust.authority import Authority
 from kit.trust.claims import Claim, Outcome, Signed
 
-_WILDCARD = re.compile(r"[*?[]")
 _KEY_SUFFIX = re.compile(r"(\.(pub|pem|crt|cer|asc|gpg|key|der))+$", re.IGNORECASE)
 
 
@@ -30,15 +31,6 @@ class Supplier(NamedTuple):
     """Fit for the supplier to see."""
     files: list[tuple[StoredArrival, str]]
     """Each with what the note calls it."""
-
-
-def _top_folder(name: str) -> str:
-    """An archive may bring several suppliers' folders. A file that lies in none stands for itself."""
-    parts = scopes.without_line_number(name).split("/")
-    depth = next((number for number, part in enumerate(parts[:-1]) if not part.endswith("!")), None)
-    if depth is None:
-        return "/".join(parts[:-1] or parts).removesuffix("!")
-    return "/".join(parts[: depth + 1])
 
 
 class Suppliers:
@@ -55,6 +47,12 @@ class Suppliers:
         for party, signer in self._signers.items():
             for folder in self._folders_of(signer):
                 self._by_folder[folder].append(party)
+        self._folders = Folders(
+            [one for one in self._everything if one.status != "skipped"],
+            [glob for grant in self._grants.by_id.values() for glob in grant.scopes],
+            self._by_folder,
+            lambda name: bool(self._owner(name)),
+        )
 
     def of(self, arrivals: Sequence[StoredArrival]) -> list[Supplier]:
         parties = {one.id: self._parties(one) for one in self._everything if one.status != "skipped"}
@@ -62,14 +60,14 @@ class Suppliers:
         folders: defaultdict[Party, set[str]] = defaultdict(set)
         for one in self._everything:
             for party in parties.get(one.id, ()):
-                tenants[folder := self._folder(one.input)].add(party)
+                tenants[folder := self._folders.of(one.input)].add(party)
                 folders[party].add(folder)
 
         def is_home(party: Party, arrival: StoredArrival) -> bool:
             """Another's folder must not be named to it."""
-            folder = self._folder(arrival.input)
+            folder = self._folders.of(arrival.input)
             is_alone = tenants[folder] == {party} and folders[party] == {folder}
-            is_own = party not in self._signers or party == self._owner(arrival.input)
+            is_own = party[0] == "folder" or party == self._owner(arrival.input)
             return is_own or (is_alone and arrival.code is not Code.ACCESS_DENIED)
 
         files: defaultdict[Party, list[StoredArrival]] = defaultdict(list)
@@ -78,33 +76,40 @@ class Suppliers:
                 files[party].append(arrival)
         found = []
         for party, own in sorted(files.items()):
-            home = min((_last_part(self._folder(one.input)) for one in own if is_home(party, one)), default=None)
+            home = min((last_part(self._folders.of(one.input)) for one in own if is_home(party, one)), default=None)
             signer = self._signers.get(party)
             label = " ".join(filter(None, (signer.name, signer.identity))) if signer else party[1]
-            name = home or f"signer-{signer.key_id.rpartition(':')[2][:12] if signer else ''}"
-            shown = [(one, _from_folder(one.input) if is_home(party, one) else _last_part(one.input)) for one in own]
+            name = home or (f"signer-{signer.key_id.rpartition(':')[2][:12]}" if signer else last_part(party[1]))
+            shown = [(one, self._own_path(one.input) if is_home(party, one) else last_part(one.input)) for one in own]
             found.append(Supplier(label, name, shown))
         return found
 
-    def _folder(self, name: str) -> str:
-        """A top folder that several signers' scopes lie in, such as `vendors/`, is no supplier's."""
-        top = _top_folder(name)
-        is_shared = len(self._by_folder.get(top.casefold(), ())) > 1 and name.startswith(f"{top}/")
-        return f"{top}/{_top_folder(name[len(top) + 1 :])}" if is_shared else top
+    def is_unchecked(self, arrival: StoredArrival) -> bool:
+        """It was rejected before its signature was checked, and there are no keys to check it with now."""
+        if self._authority or not arrival.code:
+            return False
+        error = self._view.read(lambda db: db.arrivals.verdict(arrival)).error
+        return bool(error and error.diagnostics.stage is not Stage.SIGNATURE and any(map(side_of, error.side_files)))
+
+    def _own_path(self, name: str) -> str:
+        """Without what is around the supplier's folder, which others may have packed and named."""
+        return name[self._folders.of(name).rfind("/") + 1 :]
 
     def _parties(self, arrival: StoredArrival) -> list[Party]:
         """Of several signers, the one whose folder it lies in is taken for its author."""
+        if self._signers and self.is_unchecked(arrival):
+            return [("file", arrival.input)]
         signers = arrival.provenance.signers or self._of_rejected.get(arrival.id, [])
         parties, owner = sorted({signer.party(self._grants) for signer in signers}), self._owner(arrival.input)
         if owner and (owner in parties or not parties):
             return [owner]
-        return parties or [("folder", self._folder(arrival.input))]
+        return parties or [("folder", self._folders.of(arrival.input))]
 
     def _owner(self, name: str) -> Party | None:
         """Having signed a file in a folder is not enough, since the file may be misplaced."""
-        folder = _top_folder(name)
+        folder = top_folder(name)
         claimants = {
-            *self._by_folder.get(_last_part(folder).casefold(), ()),
+            *self._by_folder.get(last_part(folder).casefold(), ()),
             *self._by_folder.get(name.split("/")[0].casefold(), ()),
         }
         granted = {party: self._signers[party].grant(self._grants).scopes for party in claimants}
@@ -115,7 +120,7 @@ class Suppliers:
     def _folders_of(self, signer: Signer) -> set[str]:
         """Those that its scopes name or, without scopes, the one that is called as its key is."""
         if globs := signer.grant(self._grants).scopes:
-            return {top.casefold() for glob in globs if not _WILDCARD.search(top := glob.split("/")[0])}
+            return {top.casefold() for glob in globs if not WILDCARD.search(top := glob.split("/")[0])}
         return set() if signer.identity and signer.authority else {_KEY_SUFFIX.sub("", signer.name).casefold()}
 
     def _signers_of_rejected(self, arrival: StoredArrival) -> list[Signer]:
@@ -146,12 +151,3 @@ class Suppliers:
 def _original(arrival: StoredArrival, db: Tables) -> Arrival | None:
     hashes = db.arrivals.hashes(arrival)
     return db.blobs.arrival(hashes) if hashes else None
-
-
-def _last_part(name: str) -> str:
-    return name.rpartition("/")[2]
-
-
-def _from_folder(name: str) -> str:
-    """Without an archive around the supplier's folder, which others may have packed and named."""
-    return name[_top_folder(name).rfind("/") + 1 :]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kit.errors.catalogue import Code
-from kit.errors.exception import KitError, Stage, shown_path
+from kit.errors.exception import KitError, shown_path
 from kit.export import file_names
 from kit.export.feedback import note
 from kit.export.feedback.suppliers import Suppliers
@@ -18,7 +18,6 @@ from kit.inventory.view import View
 from kit.model.progress import Progress
 from kit.model.skipping import is_withheld
 from kit.model.verdict import Output
-from kit.sources.sidefiles import side_of
 from kit.store.arrivals import StoredArrival
 from kit.trust.authority import Authority
 
@@ -36,7 +35,7 @@ class FeedbackSummary(Output):
     folder: str
     notes: int
     unchecked: int
-    """Signed, malformed files that went by their folder, since no trust root was given to find their signer."""
+    """Signed, malformed files whose signer is unknown, since neither the store nor a trust root gave any keys."""
     unfinished: bool
     """An ingest stopped before it had seen the whole delivery."""
 
@@ -71,7 +70,8 @@ def write_notes(
     if not arrivals:
         remedy = "`ingest-kit history` lists the runs."
         raise KitError(Code.NOT_FOUND, "There is no file to give feedback on.", remedy=remedy)
-    suppliers, names, notes = Suppliers(view, authority).of(arrivals), UniqueNames(file_names.folded), []
+    senders = Suppliers(view, authority)
+    suppliers, names, notes = senders.of(arrivals), UniqueNames(file_names.folded), []
     with new_folder(target) as folder, progress("Writing", len(suppliers)) as advance:
         for supplier in suppliers:
             sections = [_section(view, arrival, name, arrival.id in sboms) for arrival, name in supplier.files]
@@ -83,7 +83,7 @@ def write_notes(
             inputs = [arrival.input for arrival, _ in supplier.files]
             notes.append(Note(file_name, supplier.label, inputs, not_accepted, with_remarks))
             advance(1)
-    unchecked = 0 if authority else sum(_has_unchecked_signature(view, one) for one in refused)
+    unchecked = sum(map(senders.is_unchecked, refused))
     notes.sort(key=lambda one: one.file)
     return Feedback(notes, FeedbackSummary(shown_path(target), len(notes), unchecked, delivery.unfinished))
 
@@ -91,11 +91,6 @@ def write_notes(
 def _is_kept_out(view: View, arrival: StoredArrival) -> bool:
     skipped = None if arrival.code else view.read(lambda db: db.arrivals.verdict(arrival)).skipped
     return bool(skipped and is_withheld(skipped.reason))
-
-
-def _has_unchecked_signature(view: View, arrival: StoredArrival) -> bool:
-    error = view.read(lambda db: db.arrivals.verdict(arrival)).error
-    return bool(error and error.diagnostics.stage is not Stage.SIGNATURE and any(map(side_of, error.side_files)))
 
 
 def _section(view: View, arrival: StoredArrival, name: str, is_sbom: bool) -> note.Section:
