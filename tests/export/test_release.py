@@ -403,3 +403,18 @@ def test_what_other_tools_made_ingests_again(gate, folder):
     assert len(accepted(first)) > 40
     assert accepted(again) == accepted(first)
     assert again.keys() - accepted(first).keys() == {one.input for one in released.caveats} - {None}
+
+
+@pytest.mark.parametrize(
+    ("glob", "placed"), [("acme/*", 2), ("birch/*", 2), ("acme/sbom.json", 1), ("acme/*/sbom.json", 1)]
+)
+def test_a_moved_file_keeps_those_who_may_speak_for_it(gate, glob, placed):
+    gate.trust(scopes=["psirt/*"], vex_for=[glob])
+    acme = gate.trust(scopes=["acme/*"])
+    for product in "a", "b":
+        gate.deliver(signed(acme, {"acme/sbom.json": bom(product)}))
+
+    released, again = gate.release()
+
+    assert len(again) == placed
+    assert [one.reason for one in released.left_out] == ["no_place"] * (2 - placed)

@@ -18,6 +18,7 @@ from kit.inventory.products import Products
 from kit.inventory.received import received
 from kit.inventory.signers import Signers
 from kit.inventory.view import View
+from kit.model.grants import Grants
 from kit.model.policy import Policy
 from kit.model.progress import Progress
 from kit.store.arrivals import StoredArrival
@@ -37,6 +38,8 @@ def release(view: View, entry: int | None, everything: bool, target: Path, progr
         remedy = "`ingest-kit list --rejected` shows the rejected files. `--all` takes retired releases too."
         raise KitError(Code.NOT_FOUND, "There is no accepted document to release.", remedy=remedy)
 
+    grants = view.read(lambda db: db.settings.grants())
+
     def read(blob_hash: str) -> bytes:
         return view.read(lambda db: db.blobs.data(blob_hash))
 
@@ -45,7 +48,7 @@ def release(view: View, entry: int | None, everything: bool, target: Path, progr
         return view.read(lambda db: db.runs.get(run).policy)
 
     def keeps_scope(item: Item, path: str) -> bool:
-        return _keeps_scope(item, path, policy_of(item.arrival.run))
+        return _keeps_scope(item, path, policy_of(item.arrival.run), grants)
 
     rejected = view.read(lambda db: db.arrivals.with_status("rejected"))
     items = _items(view, wanted, [*rejected, *(one for one in delivery.accepted if _name(one) in behind)])
@@ -118,12 +121,16 @@ def _latest_of_each(arrivals: Sequence[StoredArrival], signers: Signers) -> Iter
         yield max((one.run, one.id) for one in group if signers.parties(one.provenance) == own)[1]
 
 
-def _keeps_scope(item: Item, path: str, policy: Policy) -> bool:
+def _keeps_scope(item: Item, path: str, policy: Policy, grants: Grants) -> bool:
     """A key's scope may match the document or an archive around it. `allowUnsigned` must match the document."""
     arrival, exempt = item.arrival, policy.signatures.allow_unsigned
     inner = arrival.input.removeprefix(item.file.input)
     if path == item.file.input:
         return True
+    for grant in grants.by_id.values():  # Whose statements count goes by the document's path.
+        globs = *grant.scopes, *grant.vex_for
+        if bool(scopes.matching(globs, arrival.input)) != bool(scopes.matching(globs, path + inner)):
+            return False
     if not arrival.provenance.verified:
         return bool(scopes.matching(exempt, path + inner)) or not scopes.matching(exempt, arrival.input)
     stated = [signer.scope for signer in arrival.provenance.signers if signer.scope]
