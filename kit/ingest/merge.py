@@ -11,6 +11,7 @@ from kit.errors.exception import KitError, Stage
 from kit.ingest.batch import start_run
 from kit.ingest.rules import Rules
 from kit.ingest.stored import readable, sources_of
+from kit.model.feeds import Feed
 from kit.model.history import HistoryEntry
 from kit.model.skipping import from_another_store
 from kit.model.verdict import Output, Summary, Verdict
@@ -33,6 +34,9 @@ class Carried(Struct):
     removals_left: int
     """How many of those are removals."""
     unfinished_ingests: int
+    feeds_left: int
+    """Those that this store lacks, or holds with an earlier date."""
+    decisions_unreadable: bool
 
     def stated(self) -> dict[str, int]:
         return {name: number for name, number in asdict(self).items() if number}
@@ -42,6 +46,10 @@ class Carried(Struct):
             yield f"Took over {counted(self.decisions_carried, 'decision')}."
         if self.decisions_left:
             yield f"Left behind: {counted(self.decisions_left, 'decision')}. `--decisions` brings those that can move."
+        if self.decisions_unreadable:
+            yield "The other store's history is damaged, so its decisions cannot be counted. None was taken over."
+        if self.feeds_left:
+            yield f"Left behind: {counted(self.feeds_left, 'feed')}. Add each here with `ingest-kit feed add`."
         if self.removals_left:
             yield f"A merge erases nothing: {counted(self.removals_left, 'removal')} there had no effect here."
         if self.unfinished_ingests:
@@ -53,6 +61,8 @@ class MergeSummary(Summary, kw_only=True):
     decisions_left: int | UnsetType = UNSET
     removals_left: int | UnsetType = UNSET
     unfinished_ingests: int | UnsetType = UNSET
+    feeds_left: int | UnsetType = UNSET
+    decisions_unreadable: bool | UnsetType = UNSET
 
 
 class MergeSummaryLine(Output):
@@ -75,7 +85,10 @@ class Merge:
         self._unfinished = other.read(lambda db: db.unfinished.all())
         self._postdated = {(one.input, one.input_hash) for one in self._arrivals if one.is_postdated}
         self._first_runs: dict[_Identity, int] = {}
-        self._decided: list[HistoryEntry] = []
+        self._feeds: list[Feed] = []
+        with suppress(KitError):
+            self._feeds = other.read(lambda db: db.feeds.all())
+        self._decided: list[HistoryEntry] | None = None
         try:
             self._decided = other.read(lambda db: db.history.decided())
         except KitError:  # A merge is also how the documents are saved from a store whose history is damaged.
@@ -112,7 +125,7 @@ class Merge:
         runs = self._carry_unfinished(db)  # Again, since any finished run closes one whose files are not known.
         here = {entry.origin or entry.hash: entry.number for entry in db.history.decided()}
         entries, carried, left = dict[int, int](), 0, list[HistoryEntry]()
-        for entry in self._decided:
+        for entry in self._decided or ():
             origin = entry.origin or entry.hash
             if origin in here:
                 entries[entry.number] = here[origin]
@@ -120,7 +133,9 @@ class Merge:
                 entries[entry.number], carried = db.history.decide(decision, entry.as_of, origin).number, carried + 1
             else:
                 left.append(entry)
-        return Carried(carried, len(left), sum(entry.kind == "remove" for entry in left), len(runs))
+        removals, dates = sum(entry.kind == "remove" for entry in left), {one.name: one.date for one in db.feeds.all()}
+        feeds = sum(one.name not in dates or (dates[one.name] or "") < (one.date or "") for one in self._feeds)
+        return Carried(carried, len(left), removals, len(runs), feeds, self._decided is None)
 
     def _carry_unfinished(self, db: Tables) -> dict[int, int]:
         """Gives the run here for each run there."""

@@ -1,10 +1,14 @@
 """What a merge carries besides documents: their order, gaps and, if asked, decisions."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 import kit
 from kit.store.database import Store
 from tests.documents import cyclonedx
+from tests.feeds.making import export, osv
 from tests.site import Site, new_key
 
 CORRECTED = cyclonedx(components=cyclonedx()["components"][1:], dependencies=[])
@@ -109,3 +113,26 @@ def test_a_decision_that_names_an_entry_names_the_right_one_here(site, other):
     there.triage_undo(made[1].number)
     here.store_merge(other.store, decisions=True)
     assert [match.state for one in findings for match in here.find(one["id"]).matches] == ["overruled", "open"]
+
+
+def test_feeds_that_stay_behind_are_told(site, other):
+    deliver(other, cyclonedx())
+    for one, modified in (other, "2026-05-01T00:00:00Z"), (site, "2026-04-01T00:00:00Z"):
+        (one.folder / "all.zip").write_bytes(export(osv(1, modified=modified)))
+    kit.open(other.store).feed_add(other.folder / "all.zip")
+
+    assert "Left behind: 1 feed." in site.run("store", "merge", other.store).text
+    kit.open(site.store).feed_add(site.folder / "all.zip")
+    assert merge(site, other)["feedsLeft"] == 1
+    kit.open(site.store).feed_add(other.folder / "all.zip")
+    assert "feedsLeft" not in merge(site, other)
+
+
+def test_decisions_that_cannot_be_read_are_told(site, other):
+    deliver(other, cyclonedx())
+    kit.open(other.store).product_retire("gateway")
+    with closing(sqlite3.connect(other.store)) as db, db:
+        db.execute("UPDATE history SET content = x'00' WHERE kind = 'retire'")
+
+    assert "history is damaged" in site.run("store", "merge", other.store).text
+    assert merge(site, other)["decisionsUnreadable"] is True
