@@ -14,7 +14,7 @@ from kit.export.license_list import all_of, is_official_expression, listed_ids
 from kit.inventory.answer import State
 from kit.model import purl
 from kit.model.findings import KnownFinding
-from kit.model.record import Component, Finding, Link, Record, Target
+from kit.model.record import PARTIAL_PROPERTY, Component, Finding, Link, Record, Target
 from kit.parsing import jsonio
 
 _MAX_VERSION_LENGTH = 1024
@@ -125,7 +125,8 @@ def _metadata(record: Record, input_hash: str, subject: Json | None) -> Json:
             },
             "authors": record.author and [{"name": record.author}],
             "component": subject,
-            "properties": _properties([("inputHash", input_hash), ("inputFormat", record.format)]),
+            "properties": _properties([("inputHash", input_hash), ("inputFormat", record.format)])
+            + ([{"name": PARTIAL_PROPERTY, "value": "true"}] if record.partial else []),
         }
     )
 

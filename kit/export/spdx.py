@@ -10,7 +10,7 @@ from kit.export.identity import Refs, UniqueNames, document_uuid
 from kit.export.license_list import all_of, is_official_expression, is_own_id
 from kit.formats.spdx_names import VERSION_UNCERTAIN, is_archive
 from kit.model import licenses
-from kit.model.record import Component, Link, LinkRelation, Record
+from kit.model.record import NO_INVENTORY_REMARK, PARTIAL_REMARK, Component, Link, LinkRelation, Record
 from kit.parsing import jsonio
 
 _DOCUMENT = "SPDXRef-DOCUMENT"
@@ -147,9 +147,9 @@ def _remarks(record: Record, input_hash: str, *, subject_is_listed: bool) -> Ite
     for serial in dict.fromkeys(link.serial for link in record.links if not _can_hold(link)):
         yield f"Linked document: {serial}"
     if not record.inventory:
-        yield "The source is no inventory, so the list of packages is incomplete."
+        yield NO_INVENTORY_REMARK
     if record.partial:
-        yield "The source is a scan that failed in part."
+        yield PARTIAL_REMARK
     if record.findings:
         yield "The source has findings or VEX statements, which SPDX 2.3 cannot hold."
 

@@ -1,7 +1,7 @@
 """A record as CSV: a row for each package, with the findings about it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
 from kit.export.csv_text import csv_bytes
@@ -14,6 +14,18 @@ HEADER = (
     *("name", "version", "purl", "group", "type", "licenses", "supplier", "cpes", "hashes", "findings"),
     *("role", "product", "productVersion", "inputHash"),
 )
+_Value = str | bool | tuple[str, ...] | None
+_FURTHER: dict[str, Callable[[Component], _Value]] = {
+    "versionUncertain": lambda package: package.version_uncertain,
+    "otherNames": lambda package: package.other_names,
+    "otherPurls": lambda package: package.other_purls,
+    "ancestors": lambda package: package.ancestors,
+    "sourceName": lambda package: package.source and package.source.name,
+    "sourceVersion": lambda package: package.source and package.source.version,
+    "distro": lambda package: package.distro,
+    "rpmModule": lambda package: package.module,
+}
+"""What else searches and advisories go by. Each is a column only if some package has it."""
 
 
 def render(record: Record, input_hash: str, states: Sequence[State] = ()) -> bytes:
@@ -32,12 +44,16 @@ def render(record: Record, input_hash: str, states: Sequence[State] = ()) -> byt
             rows[ref] = package, "mentioned"
         findings[ref][_described(finding, state)] = None
     product = (subject.name, subject.version) if subject else (None, None)
-    has_doubt = any(package.version_uncertain for package, _ in rows.values())
+    further = {name: cell for name, cell in _FURTHER.items() if any(cell(package) for package, _ in rows.values())}
+    if record.partial:
+        further["partial"] = lambda package: True
     return csv_bytes(
-        (*HEADER, "versionUncertain") if has_doubt else HEADER,
+        (*HEADER, *further),
         (
-            (*_cells(package), _joined(*findings.get(ref, ())), role, *product, input_hash)
-            + ((str(package.version_uncertain).lower(),) if has_doubt else ())
+            (
+                *(*_cells(package), _joined(*findings.get(ref, ())), role, *product, input_hash),
+                *(_text(cell(package)) for cell in further.values()),
+            )
             for ref, (package, role) in rows.items()
         ),
     )
@@ -45,6 +61,12 @@ def render(record: Record, input_hash: str, states: Sequence[State] = ()) -> byt
 
 def _joined(*values: str) -> str:
     return "; ".join(values)
+
+
+def _text(value: _Value) -> str | None:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return _joined(*value) if isinstance(value, tuple) else value
 
 
 def _cells(package: Component) -> tuple[str | None, ...]:

@@ -11,7 +11,7 @@ from kit.formats import list_cells
 from kit.formats.builder import RecordBuilder
 from kit.model import licenses, purl
 from kit.model.columns import Header, Headings
-from kit.model.record import Component
+from kit.model.record import Component, SourcePackage
 from kit.parsing import jsonio, tables
 from kit.parsing.limits import OBJECT_WEIGHT, line_count
 from kit.parsing.tables import Row
@@ -118,7 +118,8 @@ def normalize(table: Table, out: RecordBuilder) -> None:
     formulas = tables.unsaved_formulas(bytes(out.document.data)) if out.document.syntax == "workbook" else 0
     if formulas:
         out.unmapped("/sheets", "formulas_unsaved", str(formulas))
-    out.partial = bool(table.unread or formulas)
+    was_partial = any(_Entry(*entry).is_true("partial") for entry in table.entries if "partial" in entry[0].columns)
+    out.partial = bool(table.unread or formulas or was_partial)
     # Our export of a report, or of VEX, lists only what findings name.
     out.inventory = bool(out.components) or not out.extra_components
     if len(products) == 1 and (product := products.pop())[0]:
@@ -146,6 +147,9 @@ class _Entry:
         columns = self.header.columns.get(meaning)
         return (self._text(columns[0]) or None) if columns else None
 
+    def is_true(self, meaning: str) -> bool:
+        return (self.first(meaning) or "false").lower() != "false"
+
     def names(self) -> list[str]:
         columns, supplier = self.header.columns.get("name", []), self.first("supplier")
         cells = (self.row.cells.get(column, "") for column in columns)
@@ -168,7 +172,7 @@ class _Entry:
 
     def is_uncertain(self, version: str) -> bool:
         header, row, column = self.header, self.row, self.header.columns["version"][0]
-        if column in row.converted or (self.first("versionuncertain") or "false").lower() != "false":
+        if column in row.converted or self.is_true("versionuncertain"):
             return True
         if any(self._text(other) not in ("", version) for other in header.further_versions):
             return True
@@ -204,7 +208,7 @@ def _package(entry: _Entry, previous: Component | None, out: RecordBuilder) -> C
         names += filter(None, [entry.indented_name() or (previous.name[:_LONGEST_REPEATED_NAME] if previous else None)])
     if not name:
         name = stated.name if stated else out.name_missing(None, f"{at}/name")
-    return Component(
+    package = Component(
         cpes=tuple(sorted(set(cpes))),
         group=entry.first("group"),
         hashes=out.hashes([text.partition(":")[::2] for text in entry.parts("hashes")], at, "/hashes"),
@@ -218,3 +222,15 @@ def _package(entry: _Entry, previous: Component | None, out: RecordBuilder) -> C
         version=version or (stated.version if stated and not entry.header.is_export else None),
         version_uncertain=is_uncertain,
     )
+    if entry.header.is_export:
+        _add_exported(package, entry, out)
+    return package
+
+
+def _add_exported(package: Component, entry: _Entry, out: RecordBuilder) -> None:
+    purls = (out.purl(text, _at(entry.row), "/otherPurls") for text in entry.identifiers("otherpurls", "pkg:"))
+    package.other_purls = tuple(sorted({*package.other_purls, *filter(None, purls)}))
+    package.other_names, package.ancestors = tuple(entry.parts("othernames")), tuple(entry.parts("ancestors"))
+    package.distro, package.module = entry.first("distro"), entry.first("rpmmodule")
+    if source := entry.first("sourcename"):
+        package.source = SourcePackage(source, entry.first("sourceversion"))

@@ -20,6 +20,7 @@ from kit.parsing.wire import Essential
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(1, 0), current=(1, 4), newest=(1, 7))
 _BOM_LINK = re.compile(rb"urn:cdx:")
+_PARTIAL = re.compile(f'"{model.PARTIAL_PROPERTY}"'.encode())
 
 
 class _Wire(Struct, rename="camel", gc=False):
@@ -118,6 +119,7 @@ class Metadata(_Wire):
     manufacturer: Named | None = None
     manufacture: Named | None = None
     component: Subject | None = None
+    properties: Raw = field(default_factory=Raw)
 
 
 class Dependency(_Wire):
@@ -168,6 +170,7 @@ def normalize(bom: Bom, out: RecordBuilder) -> None:
 
 
 def _metadata(metadata: Metadata, patches: Patches, out: RecordBuilder) -> None:
+    out.partial = bool(_PARTIAL.search(metadata.properties))
     out.created = out.instant(metadata.timestamp, "/metadata/timestamp")
     tools = metadata.tools.components + metadata.tools.services if isinstance(metadata.tools, Tools) else metadata.tools
     out.tool = next((model.Tool(tool.name, tool.version or None) for tool in tools if tool.name), None)

@@ -104,6 +104,7 @@ class Sbom(_Wire):
     spdx_version: str | float
     id: str = field(default=DOCUMENT_ID, name="SPDXID")
     name: str | None = None
+    comment: str = ""
     document_namespace: str | None = None
     external_document_refs: tuple[ExternalDocumentRef, ...] = ()
     creation_info: CreationInfo | None = None
@@ -131,6 +132,8 @@ def validate_members(members: Members, out: RecordBuilder) -> Sbom:
 
 def normalize(sbom: Sbom, out: RecordBuilder) -> None:
     _creation(sbom.creation_info or CreationInfo(), out)
+    out.partial = model.PARTIAL_REMARK in sbom.comment
+    out.inventory = not (sbom.packages and model.NO_INVENTORY_REMARK in sbom.comment)
     out.serial = (sbom.document_namespace or "").strip() or None
     out.components += [_package(entry, f"/packages/{index}", out) for index, entry in consumed(sbom.packages)]
     _name_licenses(sbom.has_extracted_licensing_infos, out)

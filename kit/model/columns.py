@@ -40,6 +40,10 @@ _HEADINGS = {
     ("group", _USUAL): "group id",
 }
 _OF_OUR_EXPORT = "group", "type", "hashes", "role", "product", "productversion", "inputhash"
+_OF_SOME_EXPORTS = (
+    *("versionuncertain", "othernames", "otherpurls", "ancestors"),
+    *("sourcename", "sourceversion", "distro", "rpmmodule", "partial"),
+)
 _NOT_SPELLING = re.compile(r"\(.*?\)|[\W_]")
 _QUALIFIERS = re.compile(r"\A(?:thirdparty|3rdparty|opensource|f?oss|c?ots|soup|software|sw|external|included|used)+")
 _OF_ANOTHER_VERSION = re.compile(r"\(.*?(?:latest|new|avail|fix|target|plan|prev|old|min|max|neu|product)", re.I).search
@@ -114,7 +118,7 @@ class Headings:
         surest = {meaning: _surest(ranked[meaning]) for meaning in ("name", "version") if meaning in columns}
         by_key = {key: column for column, key in keys.items()}
         if is_export := all(key in by_key for key in _OF_OUR_EXPORT):
-            columns |= {key: [by_key[key]] for key in (*_OF_OUR_EXPORT, "versionuncertain") if key in by_key}
+            columns |= {key: [by_key[key]] for key in (*_OF_OUR_EXPORT, *_OF_SOME_EXPORTS) if key in by_key}
         first, *others = sorted(ranked["version"]) or [(_CHOSEN, -1)]
         is_settled = first[0] == _CHOSEN or keys[first[1]] == keys.get(name, "").removesuffix("name") + "version"
         return Header(

@@ -186,6 +186,12 @@ class Unmapped(Struct, kw_only=True, frozen=True):
     value: str
 
 
+PARTIAL_PROPERTY = "ingest-kit:partial"
+PARTIAL_REMARK = "The source is a scan that failed in part, or a list that was read in part."
+NO_INVENTORY_REMARK = "The source is no inventory, so the list of packages is incomplete."
+"""How our CycloneDX and SPDX exports say what a record lacks, so that the next site does not take it for whole."""
+
+
 class Record(Struct, kw_only=True, rename="camel"):
     """What a document says, in a stable order."""
 
