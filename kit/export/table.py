@@ -20,8 +20,8 @@ _FURTHER: dict[str, Callable[[Component], _Value]] = {
     "otherNames": lambda package: package.other_names,
     "otherPurls": lambda package: package.other_purls,
     "ancestors": lambda package: package.ancestors,
-    "sourceName": lambda package: package.source and package.source.name,
-    "sourceVersion": lambda package: package.source and package.source.version,
+    "sourceName": lambda package: package.source.name if package.source else None,
+    "sourceVersion": lambda package: package.source.version if package.source else None,
     "distro": lambda package: package.distro,
     "rpmModule": lambda package: package.module,
 }

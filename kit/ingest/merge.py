@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
@@ -38,7 +39,7 @@ class Carried(Struct):
     """Those that this store lacks, or holds with an earlier date."""
     decisions_unreadable: bool
 
-    def stated(self) -> dict[str, int]:
+    def stated(self) -> dict[str, Any]:
         return {name: number for name, number in asdict(self).items() if number}
 
     def notices(self) -> Iterator[str]:
