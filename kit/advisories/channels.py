@@ -3,8 +3,8 @@
 import re
 
 from kit.advisories.lookups import Lookup
-from kit.advisories.osv import in_stream, is_modular
 from kit.advisories.values import Doubt, Entry
+from kit.model.versions import without_epoch
 
 _TAG = re.compile(r"[.+_]el([0-9]+)(?:[_.]([0-9]+))?([a-z]*)")
 
@@ -33,6 +33,15 @@ def is_build_of(entry: Entry, lookup: Lookup) -> bool:
     """Whether the package was built for the entry's minor release, as `.el9_2` says."""
     tag = _TAG.search(lookup.version)
     return bool(tag and entry.channel == f"extended:{tag[1]}.{tag[2]}")
+
+
+def is_modular(version: str) -> bool:
+    return ".module+" in version or ".module_" in version
+
+
+def in_stream(version: str, stream: str) -> bool:
+    """Whether the version bears the stream's number, as nodejs 18.2 does for `nodejs:18`."""
+    return without_epoch(version).replace("-", ".").startswith(stream.partition(":")[2] + ".")
 
 
 def _product(version: str) -> str:

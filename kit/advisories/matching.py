@@ -10,7 +10,7 @@ from kit.advisories.lookups import Lookup, plan, with_namesakes
 from kit.advisories.placing import Hit, Placer
 from kit.advisories.spans import Ladder, first_fix, points
 from kit.advisories.values import Advisory, Doubt, Entry, Match, Outcome, Provider, Span, Unchecked, Upgrade
-from kit.formats.findings import highest
+from kit.model.findings import highest
 from kit.model.record import SEVERITIES, Component
 from kit.model.versions import sort_key
 

@@ -9,14 +9,15 @@ import msgspec
 from msgspec import Raw, Struct
 
 from kit.advisories import ecosystems
+from kit.advisories.channels import in_stream, is_modular
 from kit.advisories.spans import Event, Ladder, holds, is_ordered, spans_of
-from kit.advisories.values import Advisory, Entry, Key, Span
+from kit.advisories.values import Advisory, Entry, Key, Span, is_malicious
 from kit.caching import text_cache
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.formats.findings import SEVERITIES, newest_highest, rated
 from kit.model.record import Severity
-from kit.model.versions import sort_key, without_epoch
+from kit.model.versions import sort_key
 from kit.parsing import jsonio
 from kit.parsing.dates import parse_instant, rfc3339
 
@@ -140,10 +141,6 @@ def _advisory(record: _Record, entries: list[tuple[Key, Entry]]) -> Advisory:
     )
 
 
-def is_malicious(advisory: str) -> bool:
-    return advisory.startswith("MAL-")
-
-
 def _cves(ids: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({found[1] for found in map(_CVE.fullmatch, ids) if found}))
 
@@ -238,15 +235,6 @@ def _last_known(order: str, affected: _Affected) -> Span | None:
     custom = (affected.ecosystem_specific or _NOTHING).custom_ranges
     spans = _spans(order, jsonio.peek(custom, list[_Range]) or ()) if custom is not _NOTHING.custom_ranges else ()
     return Span(None, spans[-1].end, spans[-1].ending) if spans and spans[-1].end else None
-
-
-def is_modular(version: str) -> bool:
-    return ".module+" in version or ".module_" in version
-
-
-def in_stream(version: str, stream: str) -> bool:
-    """Whether the version bears the stream's number, as nodejs 18.2 does for `nodejs:18`."""
-    return without_epoch(version).replace("-", ".").startswith(stream.partition(":")[2] + ".")
 
 
 def _streams(title: str, fix: str) -> tuple[str, ...]:

@@ -4,9 +4,8 @@ import re
 from typing import NamedTuple
 
 from kit.advisories.lookups import Lookup
-from kit.advisories.osv import is_malicious
 from kit.advisories.spans import holds, is_build_of, overlaps
-from kit.advisories.values import Doubt, Entry, Span
+from kit.advisories.values import Doubt, Entry, Span, is_malicious
 from kit.model.versions import as_precise_as, has_epoch, plain, sort_key, without_epoch
 
 _LAST = "9" * 12

@@ -42,6 +42,10 @@ class Advisory(Struct, frozen=True, array_like=True, gc=False):
     summary: str = ""
 
 
+def is_malicious(advisory: str) -> bool:
+    return advisory.startswith("MAL-")
+
+
 class Span(Struct, frozen=True, array_like=True, gc=False):
     """Affected versions. An end that is None is open."""
 

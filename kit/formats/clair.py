@@ -10,6 +10,7 @@ from kit.formats import findings
 from kit.formats.builder import RecordBuilder
 from kit.formats.ecosystems import archive_names, operating_system, source_package, with_derived_purl
 from kit.model import record as model
+from kit.model.findings import highest
 from kit.parsing import jsonio
 from kit.parsing.wire import Essential
 
@@ -156,7 +157,7 @@ def _scores(out: RecordBuilder) -> dict[str, float | None]:
     scores: dict[str, float | None] = {}
     for kind, raw in (jsonio.peek(out.document.members.get("enrichments"), jsonio.Members) or {}).items():
         for found in ("clair.cvss" in kind and jsonio.peek(raw, list[dict[str, list[Cvss]]])) or ():
-            scores |= {key: findings.highest(cvss.base_score for cvss in found[key]) for key in found}
+            scores |= {key: highest(cvss.base_score for cvss in found[key]) for key in found}
     return scores
 
 

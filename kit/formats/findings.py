@@ -59,10 +59,6 @@ def number(stated: Score, at: str, out: RecordBuilder) -> float | None:
     return None
 
 
-def highest(scores: Iterable[float | None]) -> float | None:
-    return max((score for score in scores if score is not None), default=None)
-
-
 def newest_highest(scores: Iterable[tuple[bool, float | None]]) -> float | None:
     """Each score comes after whether it is by CVSS 2, which counts only where nothing newer is stated."""
     return max(((not is_v2, score) for is_v2, score in scores if score is not None), default=(False, None))[1]

@@ -7,6 +7,7 @@ from kit.formats import findings, syft
 from kit.formats.builder import RecordBuilder
 from kit.formats.ecosystems import with_derived_purl
 from kit.model import record as model
+from kit.model.findings import highest
 
 ADAPTER_VERSION = "1"
 
@@ -97,7 +98,7 @@ def _finding(match: Match, component: model.Target, at: str, out: RecordBuilder)
     own, related = match.vulnerability, match.related_vulnerabilities or ()
     score = _score(own, f"{at}/vulnerability", out)
     if score is None:
-        score = findings.highest(_score(entry, f"{at}/relatedVulnerabilities", out) for entry in related)
+        score = highest(_score(entry, f"{at}/relatedVulnerabilities", out) for entry in related)
     finding = findings.rated(
         [own.id, *(entry.id for entry in related)],
         [findings.severity(own.severity, f"{at}/vulnerability/severity", out)],

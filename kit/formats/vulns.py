@@ -7,6 +7,7 @@ from kit.formats import findings
 from kit.formats.builder import RecordBuilder
 from kit.model import purl
 from kit.model import record as model
+from kit.model.findings import highest
 
 ADAPTER_VERSION = "1"
 
@@ -72,4 +73,4 @@ def _finding(result: Result, at: str, out: RecordBuilder) -> model.Finding:
             severities.append(findings.severity(rating.score, at, out))
         else:
             scores.append(findings.number(rating.score, at, out))
-    return findings.rated([result.id], severities, findings.highest(scores))
+    return findings.rated([result.id], severities, highest(scores))

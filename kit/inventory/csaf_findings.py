@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from kit.advisories.folding import by_alias
 from kit.advisories.values import Doubt, Match
-from kit.formats.findings import highest, target
+from kit.formats.findings import target
 from kit.inventory.csaf_fit import Candidate, Fit
 from kit.inventory.csaf_judging import Affected, Said, judge
 from kit.inventory.csaf_statements import About, Advised, CsafStatements
@@ -19,7 +19,7 @@ from kit.inventory.state import cves, is_statement
 from kit.inventory.statements import Place
 from kit.inventory.view import AcceptedFile, View, label
 from kit.model import product_keys
-from kit.model.findings import KnownFinding
+from kit.model.findings import KnownFinding, highest
 from kit.model.record import SEVERITIES, Component, Target
 
 _Lines = tuple[tuple[Target | None, Doubt | None], ...]

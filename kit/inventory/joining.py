@@ -7,10 +7,9 @@ from msgspec.structs import replace
 
 from kit.advisories import firmware
 from kit.advisories.values import Match
-from kit.formats.findings import highest
 from kit.inventory.findings import Found
 from kit.inventory.state import cves
-from kit.model.findings import KnownFinding
+from kit.model.findings import KnownFinding, highest
 from kit.model.record import SEVERITIES, Target
 
 

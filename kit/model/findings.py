@@ -1,5 +1,6 @@
 """A finding as answers show it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from kit.model.record import Finding
@@ -31,3 +32,7 @@ class KnownFinding(Finding, kw_only=True, frozen=True):
             ("epss", None if self.epss is None else str(self.epss)),
             ("uncertain", self.uncertain),
         ]
+
+
+def highest(scores: Iterable[float | None]) -> float | None:
+    return max((score for score in scores if score is not None), default=None)
