@@ -49,17 +49,16 @@ class Plan(NamedTuple):
 
 def plan(package: Component) -> Plan:
     """By its purl and further purls, and with a doubt by those of its ancestors."""
-    own = [
-        _plan(package, stated) for text in (package.purl, *package.other_purls) if (stated := purl.parse(text or ""))
-    ]
+    stated = purl.parse(package.purl or "")
+    own = [_plan(package, each) for each in (stated, *map(purl.parse, package.other_purls)) if each]
     main = next((each for each in own if each.needs), own[0] if own else Plan([], None, Unchecked.NO_PURL))
     lookups = [lookup for each in own for lookup in each.lookups]
-    if stated := purl.parse(package.purl or ""):
+    if stated:
         lookups += _at_own_version(package, stated, own[0].lookups)
     for ancestor in filter(None, map(purl.parse, package.ancestors)):
         found = _plan(Component(name=ancestor.name, purl=str(ancestor), version=None), ancestor)
         lookups += [lookup._replace(doubt=Doubt.ANCESTOR) for lookup in found.lookups]
-    return main._replace(lookups=list(dict.fromkeys(lookups)))
+    return Plan(list(dict.fromkeys(lookups)), main.needs, main.unchecked)
 
 
 def _at_own_version(package: Component, stated: Purl, lookups: list[Lookup]) -> list[Lookup]:
@@ -69,7 +68,7 @@ def _at_own_version(package: Component, stated: Purl, lookups: list[Lookup]) -> 
         return []
     in_purl, own = _version(package, stated), _version(package, stated._replace(version=None))
     order = lookups[0].order
-    if not compare(order, as_precise_as(order, in_purl, own), as_precise_as(order, own, in_purl)):
+    if in_purl == own or not compare(order, as_precise_as(order, in_purl, own), as_precise_as(order, own, in_purl)):
         return []
     return [
         one._replace(version=own, doubt=one.doubt or Doubt.TWO_VERSIONS) for one in lookups if one.version == in_purl

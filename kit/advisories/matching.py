@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from kit.advisories import channels
 from kit.advisories.folding import by_alias
@@ -19,7 +20,7 @@ _OTHER_LINE = (Doubt.RELEASE, Doubt.STREAM, Doubt.PRODUCT, Doubt.ANCESTOR)
 """With these, the advisory's fix may be no upgrade of this package."""
 
 
-class _Found(NamedTuple):
+class _Found(Struct, frozen=True, gc=False):
     advisory: Advisory
     entry: Entry
     lookup: Lookup
@@ -81,9 +82,10 @@ def _found(lookup: Lookup, entries: Sequence[Entry], provider: Provider) -> list
 
 
 def _doubted(hit: Hit, *further: Doubt | None) -> Hit:
-    doubts = list(filter(None, [hit.doubt, *further]))
+    if not (doubts := list(filter(None, [hit.doubt, *further]))):
+        return hit
     fixed = None if any(doubt in _OTHER_LINE for doubt in doubts) else hit.fixed
-    return Hit(hit.evidence, fixed, min(doubts, key=_DOUBTS.index, default=None))
+    return Hit(hit.evidence, fixed, min(doubts, key=_DOUBTS.index))
 
 
 def _once_for_each_flaw(found: list[_Found], backported: set[str]) -> list[_Found]:

@@ -1,7 +1,8 @@
 """Whether one entry holds a package's version."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from kit.advisories.lookups import Lookup
 from kit.advisories.spans import holds, is_build_of, overlaps
@@ -20,7 +21,7 @@ _COMPLETIONS = {
 """Versions that stand for several, and the ending that gives the last of these."""
 
 
-class Hit(NamedTuple):
+class Hit(Struct, frozen=True, gc=False):
     evidence: str
     fixed: str | None = None
     doubt: Doubt | None = None
@@ -40,13 +41,15 @@ class Placer:
         self._bare = self._low if self._is_system else sort_key(order, as_precise_as(order, version, "0"))
 
     def hit(self, entry: Entry) -> Hit | None:
-        hits = [hit for span in entry.spans if (hit := self._in_span(span, entry))]
-        if certain := next((hit for hit in hits if not hit.doubt), None):
-            return certain
+        doubtful = None
+        for span in entry.spans:
+            if (hit := self._in_span(span, entry)) and not hit.doubt:
+                return hit
+            doubtful = doubtful or hit
         if entry.versions and any(map(self._is, entry.versions)):
             return Hit(self._version)
-        if hits:
-            return hits[0]
+        if doubtful:
+            return doubtful
         if not (entry.spans or entry.versions):
             return Hit("*", None, Doubt.RANGE)
         return Hit(entry.versions[0], None, Doubt.VERSION) if self._low is None and entry.versions else None

@@ -75,7 +75,7 @@ class FeedFindings:
         self.loaded.osv.advisories({name for one in found if not cves(one.finding.names) for name in one.finding.names})
         about = [self.cves_of(one.finding) for one in found]
         self._load_ratings(cve for some in about for cve in some)
-        return [one._replace(finding=self._rated(one.finding, some)) for one, some in zip(found, about, strict=True)]
+        return [replace(one, finding=self._rated(one.finding, some)) for one, some in zip(found, about, strict=True)]
 
     def _load_ratings(self, names: Iterable[str]) -> None:
         if wanted := set(names) - self._ratings.keys():

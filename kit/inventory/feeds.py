@@ -75,10 +75,11 @@ class Advisories:
         self._entries: dict[Key, list[Any]] = {}
         self._is_named: dict[tuple[str, ...], bool] = {}
         self._editions: dict[str, dict[int, Advisory]] = {}
+        self._latest: dict[str, Advisory] = {}
         self._since: dict[Key, dict[str, int]] = {}
 
     def load(self, keys: Iterable[Key]) -> None:
-        """Read what these keys lead to in few transactions. `forget` frees it."""
+        """Read what these keys lead to in few transactions."""
         wanted = [key for key in dict.fromkeys(keys) if key not in self._rows]
         found: dict[Key, list[StoredEntries]] = {}
         for feed in self._feeds:
@@ -87,10 +88,6 @@ class Advisories:
                     found.setdefault(some[row.asked], []).append(row)
         self._load_editions({row.id for rows in found.values() for row in rows})
         self._rows |= dict.fromkeys(wanted, ()) | found
-
-    def forget(self) -> None:
-        for remembered in self._rows, self._entries, self._editions, self._since:
-            remembered.clear()
 
     def entries(self, key: Key) -> Sequence[Any]:
         if not (rows := self._rows_of(key)):
@@ -103,8 +100,7 @@ class Advisories:
     def advisories(self, ids: Collection[str]) -> dict[str, Advisory]:
         """The latest edition of each. An unverified feed's never outranks a verified one's."""
         self._load_editions(ids)
-        known = ((id_, self._editions[id_]) for id_ in ids if self._editions[id_])
-        return {id_: editions[max(editions, key=partial(self._rank, id_))] for id_, editions in known}
+        return {id_: self._latest[id_] for id_ in ids if id_ in self._latest}
 
     def since(self, keys: Iterable[Key], ids: Collection[str]) -> int:
         """The entry of the history at which what these advisories say under these keys was last new. 0 for nothing."""
@@ -173,6 +169,9 @@ class Advisories:
             for feed, id_, body in self._loaded.records(self._feeds, wanted):
                 wanted[id_][feed.entry] = decoded(body, Advisory)
             self._editions |= wanted
+            for id_, editions in wanted.items():
+                if editions:
+                    self._latest[id_] = editions[max(editions, key=partial(self._rank, id_))]
 
 
 def _entries(feed: int, keys: list[Key], db: Tables) -> list[StoredEntries]:

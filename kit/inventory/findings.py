@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from kit.inventory.products import Products
@@ -24,7 +25,7 @@ Positions = Collection[int] | None
 """Of some packages in a document's contents, or None for all."""
 
 
-class Found(NamedTuple):
+class Found(Struct, frozen=True, gc=False):
     """A finding in a document, or one of the document's VEX statements."""
 
     position: int

@@ -141,7 +141,7 @@ class Hits:
     def _findings_in(self, file: AcceptedFile, findings: list[Found]) -> Iterator[Hit]:
         ids, stated = file.contents.packages, self._stated.get(file.arrival.document, {})
         for found in findings:
-            position, package, finding, _ = found
+            position, package, finding = found.position, found.package, found.finding
             fit = self._packages.get(ids[position], (package, None))[1] if self._only_findings else None
             for term, wanted in dict.fromkeys([*stated.get(position, ()), *self._affected.get(ids[position], ())]):
                 if wanted.matches(finding):

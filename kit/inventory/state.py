@@ -30,6 +30,9 @@ class Assessment(NamedTuple):
     decision: Decided | None = None
 
 
+_OPEN = Assessment("open")
+
+
 def is_statement(finding: Finding, summary: RecordSummary) -> bool:
     """In an SBOM or a scan, an entry with a status is both a finding and a statement about it."""
     return bool(finding.status) and (summary.is_vex or finding.statement_only)
@@ -61,7 +64,7 @@ class States:
         found = self._about(file, finding, position, outer) if self._is_spoken_of(finding) else []
         rulings = self._rulings_on(holders, finding, position) if self._products.decisions.triaged else []
         if not (found or rulings):
-            return Assessment("open")
+            return _OPEN
         # An advisory about several CVEs is judged once for each.
         parts: list[str | None] = [*sorted(cves_of(finding))] or [None]
         reasons: defaultdict[int, list[Ignored | None]] = defaultdict(list)

@@ -45,6 +45,7 @@ def _quote_path(path: str) -> str:
     return "/".join(map(_quote, path.split("/")))
 
 
+@text_cache(4096)
 def _segments(path: str, ignored: tuple[str, ...] = ("",)) -> str | None:
     return "/".join(part for part in unquote(path, errors="strict").split("/") if part not in ignored) or None
 
@@ -69,7 +70,7 @@ def build(
     if type_ == "git":  # The namespace is the host, and the name the whole path on it.
         *parts, last = [part for part in f"{namespace or ''}/{name}".split("/") if part] or [""]
         namespace, name = "".join(parts[:1]), "/".join([*parts[1:], last])
-    stated = tuple(sorted(pair for pair in (qualifiers or {}).items() if pair[1]))
+    stated = tuple(sorted(pair for pair in qualifiers.items() if pair[1])) if qualifiers else ()
     return Purl(type_, namespace or None, name, version or None, stated, subpath)
 
 
@@ -88,17 +89,20 @@ def parse(text: str) -> Purl | None:
     if scheme.lower() != "pkg" or not _TYPE.fullmatch(type_.lower()) or not name:
         return None
     try:
-        pairs = [pair.partition("=") for pair in query.split("&") if pair]
-        qualifiers = {key.lower(): unquote(value, errors="strict") for key, _, value in pairs}
-        if len(qualifiers) < len(pairs) or not all(map(_QUALIFIER_KEY.fullmatch, qualifiers)):
+        if (qualifiers := _qualifiers(query) if query else {}) is None:
             return None
         name, version = unquote(name, errors="strict"), unquote(version, errors="strict")
-        purl = build(
-            type_.lower(), _segments(namespace), name, version, qualifiers, _segments(subpath, ("", ".", ".."))
-        )
+        below = _segments(subpath, ("", ".", "..")) if subpath else None
+        purl = build(type_.lower(), _segments(namespace), name, version, qualifiers, below)
     except UnicodeDecodeError:
         return None
     return purl if purl.name and _fits_its_type(purl) else None
+
+
+def _qualifiers(query: str) -> dict[str, str] | None:
+    pairs = [pair.partition("=") for pair in query.split("&") if pair]
+    qualifiers = {key.lower(): unquote(value, errors="strict") for key, _, value in pairs}
+    return qualifiers if len(qualifiers) == len(pairs) and all(map(_QUALIFIER_KEY.fullmatch, qualifiers)) else None
 
 
 def _fits_its_type(purl: Purl) -> bool:
