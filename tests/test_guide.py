@@ -17,22 +17,22 @@ def steps(page):
             yield shlex.split(command)[1:], [line for line in shown if line != "..."], status
 
 
-def follow(site, page):
-    for folder in "samples", "sample-feeds", "trust-roots", "docs/guide":
-        shutil.copytree(ROOT / folder, site.folder / folder)
+def follow(page, folder, run_command):
+    for name in "samples", "sample-feeds", "trust-roots", "docs/guide":
+        shutil.copytree(ROOT / name, folder / name)
     for arguments, shown, status in steps((ROOT / page).read_text(encoding="utf-8")):
-        run = site.run(*arguments)
+        run = run_command(*arguments)
         assert (run.status, [line for line in shown if line not in run.text.splitlines()]) == (status, []), arguments
 
 
 def test_the_readmes_weekly_job(site):
-    follow(site, "README.md")
+    follow("README.md", site.folder, site.run)
 
     assert site.run("scan", "--exit-code").status == 20
 
 
 def test_from_the_first_day_to_the_audit(site):
-    follow(site, "docs/guide.md")
+    follow("docs/guide.md", site.folder, site.run)
 
     released = site.json("ingest", "released-1", "--trust-root", "site-root", "--dry-run").lines[-1]["summary"]
     assert (released["accepted"], released["rejected"]) == (3, 0)

@@ -54,7 +54,7 @@ def test_it_offers_the_typed_api(venv):
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
-        ("pipeline.py", "changed"),
+        ("ingest/pipeline.py", "changed"),
         ("_data/trust-roots/default/root-0001.json", "changed"),
         ("cli/console.py", "missing"),
         (manifest.MANIFEST, "missing"),

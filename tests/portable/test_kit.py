@@ -9,13 +9,16 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from kit import manifest
 from kit.hashing import b3
+from tests.formats.test_component_lists import xlsx
 from tests.portable.kits import DEMO_ROOT, SAMPLES, assert_refused, damage, needs, succeed, verdicts
 from tests.site import ROOT, SHARED, Site, needs_shared, warning_codes
+from tests.test_guide import follow
 
 pytestmark = pytest.mark.builds
 ON_THE_MEDIA = [
@@ -53,6 +56,16 @@ def test_it_reads_every_format_and_signature_scheme_as_the_checkout_does(kit, si
     options = SHARED / "corpus" / "real", SHARED / "signed", "--strict", "--dry-run", "--jobs", 2, "--json"
 
     assert verdicts(kit("ingest", *options)) == verdicts(site.run("ingest", *options, "--trust-root", DEMO_ROOT))
+
+
+def test_the_guide_and_a_workbook_work_from_it(kit, tmp_path):
+    run = partial(kit, folder=tmp_path, INGEST_KIT_STORE="ingest-kit.db")
+    (tmp_path / "list.xlsx").write_bytes(xlsx([["Component", "Version"], ["lwIP", "2.1.3"]]))
+
+    follow("docs/guide.md", tmp_path, run)
+
+    assert run("ingest", "list.xlsx", "--trust-root", "site-root").status == 0
+    assert run("find", "lwip", "--exit-code").status == 20
 
 
 def test_every_module_of_ours_imports_in_it(kit):
