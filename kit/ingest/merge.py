@@ -91,7 +91,7 @@ class Merge:
             self._feeds = other.read(lambda db: db.feeds.all())
         self._decided: list[HistoryEntry] | None = None
         try:
-            self._decided = other.read(lambda db: db.history.decided())
+            self._decided = other.read(lambda db: db.history.all_decided())
         except KitError:  # A merge is also how the documents are saved from a store whose history is damaged.
             if with_decisions:
                 raise

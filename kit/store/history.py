@@ -69,6 +69,15 @@ class History(Table):
         query = "SELECT number FROM history WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY number"
         return list(map(self.entry, self._column(query, as_list(kinds))))
 
+    def all_decided(self) -> list[HistoryEntry]:
+        """As `decided`, but only if no entry is missing: without its undo, a decision would count again."""
+        entries = self.entries()
+        head = Settings(self._db).get("history_head")
+        stated = [*(entry.previous for entry in entries), head.decode(errors="replace") if head else None]
+        if stated != [None, *(entry.hash for entry in entries)]:
+            raise damaged()
+        return [entry for entry in entries if entry.decision]
+
     def removals(self) -> Removals:
         return Removals((one.number, one.decision) for one in self.decided(["remove", "restore"]) if one.decision)
 

@@ -128,11 +128,22 @@ def test_feeds_that_stay_behind_are_told(site, other):
     assert "feedsLeft" not in merge(site, other)
 
 
-def test_decisions_that_cannot_be_read_are_told(site, other):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE history SET content = x'00' WHERE kind = 'retire'",
+        "DELETE FROM history WHERE kind = 'retire'",
+        "DELETE FROM history WHERE kind = 'restore'",
+    ],
+)
+def test_no_decision_is_taken_from_a_damaged_history(site, other, damage):
     deliver(other, cyclonedx())
     kit.open(other.store).product_retire("gateway")
+    kit.open(other.store).product_restore("gateway")
     with closing(sqlite3.connect(other.store)) as db, db:
-        db.execute("UPDATE history SET content = x'00' WHERE kind = 'retire'")
+        db.execute(damage)
 
+    assert site.json("store", "merge", other.store, "--decisions").error["code"] == "E4005"
     assert "history is damaged" in site.run("store", "merge", other.store).text
     assert merge(site, other)["decisionsUnreadable"] is True
+    assert set(standings(site).values()) == {None}
