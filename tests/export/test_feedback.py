@@ -148,10 +148,13 @@ def test_folders_above_the_suppliers_are_passed_over(gate, above, is_packed):
     assert len({holding(found, f"{letter}1")[0] for letter in "ABCD"}) == 4
 
 
-@pytest.mark.parametrize("evidence", ["scope", "earlier delivery"])
+@pytest.mark.parametrize("evidence", ["scope", "signers", "earlier delivery"])
 def test_a_folder_that_holds_a_known_suppliers_folder_is_passed_over(gate, evidence):
     if evidence == "scope":
         gate.trust(scopes=["usb/acme/*"])
+    elif evidence == "signers":
+        files = signed(gate.trust(), {"usb/x/X.json": bom("x")}) | signed(gate.trust(), {"usb/y/Y.json": bom("y")})
+        gate.deliver(files | {"elm/E1.json": BROKEN})
     else:
         gate.deliver({"acme/A0.json": BROKEN})
     gate.deliver({"usb/acme/A1.json": BROKEN, "usb/birch/B1.json": BROKEN, "cedar/C1.json": BROKEN})

@@ -48,11 +48,13 @@ class Folders:
         self._inside: defaultdict[str, set[str]] = defaultdict(set)
         in_run: defaultdict[tuple[int, str], set[str]] = defaultdict(set)
         first_seen: dict[_Step, int] = {}
+        keys: defaultdict[str, set[str]] = defaultdict(set)
         for arrival in sorted(arrivals, key=lambda one: one.first_run):
             for step in _steps(arrival.input):
                 self._inside[step.parent].add(step.folder)
                 in_run[arrival.first_run, step.parent].add(step.folder)
                 first_seen.setdefault(step, arrival.first_run)
+                keys[step.folder].update(signer.key_id for signer in arrival.provenance.signers)
         came_alone = {step.folder for step, run in first_seen.items() if len(in_run[run, step.parent]) == 1}
         names = {*known, *(folder.casefold() for folder in self._inside[""])}
         self._above_scopes = {
@@ -61,7 +63,9 @@ class Folders:
         self._shared = {
             step.parent
             for step in first_seen
-            if step.parent in came_alone or last_part(step.folder).casefold() in names
+            if step.parent in came_alone
+            or last_part(step.folder).casefold() in names
+            or 0 < len(keys[step.folder]) < len(keys[step.parent])
         }
 
     def of(self, name: str) -> str:
