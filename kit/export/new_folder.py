@@ -16,6 +16,7 @@ from kit.sources.leave_out import is_clutter
 UNFINISHED = "UNFINISHED-DO-NOT-USE.json"
 """Named as a document, so that an ingest of such a folder fails."""
 _WARNING = b"The command that wrote this folder did not finish. Delete the folder, and run the command again.\n"
+_SYNCS_AT_ONCE = 16
 
 
 def require_empty(target: Path) -> None:
@@ -45,10 +46,10 @@ def new_folder(target: Path) -> Iterator[Path]:
         with file_errors(shown_path(target), writing=True):
             with create(marker) as file:
                 file.write(_WARNING)
+            _sync_file(marker)
             stage.mkdir(exist_ok=True)
             yield stage
-            for folder, _, _ in os.walk(stage):
-                _sync_folder(folder)
+            _sync_tree(stage)
             if exists:
                 for name in os.listdir(stage):
                     moved.append(target / name)
@@ -67,18 +68,33 @@ def new_folder(target: Path) -> Iterator[Path]:
         raise
 
 
-@contextmanager
-def create(path: Path) -> Iterator[IO[bytes]]:
+def create(path: Path) -> IO[bytes]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "xb") as file:
-        yield file
-        file.flush()
-        disk.sync(file.fileno())
+    return open(path, "xb")
 
 
 def inside(folder: Path, name: str) -> Path:
     """The name is written as UTF-8 in every locale."""
     return folder / os.fsdecode(name.encode())
+
+
+def _sync_tree(top: Path) -> None:
+    """Many at once, since a file system then serves them with one flush of the drive."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    folders = {folder: names for folder, _, names in os.walk(top, onerror=_raise)}
+    with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+        list(pool.map(_sync_file, (Path(folder, name) for folder, names in folders.items() for name in names)))
+        list(pool.map(_sync_folder, folders))
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _sync_file(path: Path) -> None:
+    with open(path, "r+b") as file:  # Windows syncs only what is open for writing.
+        disk.sync(file.fileno())
 
 
 def _sync_folder(path: str | Path) -> None:

@@ -1,5 +1,6 @@
 """A released folder ingests again with the same verdicts, and says what it holds besides."""
 
+import errno
 import gzip
 import json
 import os
@@ -11,6 +12,7 @@ from random import Random
 import pytest
 
 import kit
+from kit import disk
 from kit.export.file_names import folded
 from tests.documents import cyclonedx
 from tests.export.gate import BROKEN, Gate, bom, signed, tree, zipped
@@ -353,6 +355,31 @@ def test_a_full_disk_leaves_nothing(stocked, exists):
     run = finish(stocked.start("export", "--accepted", "--output", "out", "--json", preexec_fn=limited))
 
     assert run.error["code"] == "E4005"
+    assert sorted(stocked.folder.rglob("*")) == before
+
+
+def test_every_file_is_on_the_disk_before_the_folder_appears(stocked, monkeypatch):
+    out, synced = stocked.folder / "out", set()
+    monkeypatch.setattr(disk, "sync", lambda descriptor: out.exists() or synced.add(os.fstat(descriptor).st_ino))
+
+    kit.open(stocked.store).export_accepted(output=out)
+
+    assert tree(out) == tree(stocked.drop)
+    assert synced >= {path.stat().st_ino for path in out.rglob("*") if path.is_file()}
+
+
+def test_a_file_that_does_not_reach_the_disk_leaves_nothing(stocked, monkeypatch):
+    def sync(descriptor):
+        if os.fstat(descriptor).st_size > 100_000:
+            raise OSError(errno.ENOSPC, "full")
+
+    before = sorted(stocked.folder.rglob("*"))
+    monkeypatch.setattr(disk, "sync", sync)
+
+    with pytest.raises(kit.KitError) as raised:
+        kit.open(stocked.store).export_accepted(output=stocked.folder / "out")
+
+    assert raised.value.code == "E4005"
     assert sorted(stocked.folder.rglob("*")) == before
 
 
