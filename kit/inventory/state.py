@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from kit.inventory.answer import Decided, Ignored, State, Statement
 from kit.inventory.products import Products
 from kit.inventory.signers import Signers
-from kit.inventory.statements import Index, Place, Stated
+from kit.inventory.statements import Index, Place, Stated, Things
 from kit.inventory.triaged import Ruling, Rulings
 from kit.inventory.view import AcceptedFile, View
 from kit.model import tracking
@@ -48,6 +48,7 @@ class States:
         self._files: dict[int, list[AcceptedFile]] = {}
         self._spoken_of: dict[tuple[object, ...], bool] = {}
         self._is_advisory: dict[str, bool] = {}
+        self._things: Things = {}
         self._places: tuple[object, list[Place]] = None, []
         """Of the file that was last asked about."""
 
@@ -187,7 +188,7 @@ class States:
     def _about(self, file: AcceptedFile, finding: Finding, position: int, outer: AcceptedFile | None) -> list[Stated]:
         """The latest first."""
         if self._places[0] != (key := (file.arrival.id, outer and outer.arrival.id)):
-            self._places = key, [Place(self._view, one) for one in (file, *_as_part_of(file, outer))]
+            self._places = key, [Place(self._view, one, self._things) for one in (file, *_as_part_of(file, outer))]
         indexes, (_, places) = map(self._index_of, _names(finding)), self._places
         found = (stated for index in indexes for place in places for stated in index.about(place, finding, position))
         distinct = {(stated.file.arrival.id, stated.finding): stated for stated in found}

@@ -37,21 +37,25 @@ class _Linked(NamedTuple):
     part: Thing | None
 
 
+Things = dict[int, tuple[Thing, set[Key]]]
+"""By a package's id."""
+
+
 class Place:
     """A document whose findings are being judged. Its record is read only if a statement needs it."""
 
-    def __init__(self, view: View, file: AcceptedFile) -> None:
+    def __init__(self, view: View, file: AcceptedFile, things: Things | None = None) -> None:
+        """Places that are given the same `things` work out each package once."""
         self._view, self.file = view, file
         self.subject = Thing(file.summary.subject) if file.summary.subject else None
         self.subject_keys = self.subject.keys() if self.subject else set()
-        self._things: dict[int, tuple[Thing, set[Key]]] = {}
+        self._things = {} if things is None else things
 
     def at(self, position: int) -> tuple[Thing, set[Key]]:
         """The package, with its keys."""
-        if position not in self._things:
-            [package] = self._view.packages([self.file.contents.packages[position]]).values()
-            self._things[position] = (thing := Thing(package)), thing.keys()
-        return self._things[position]
+        if (number := self.file.contents.packages[position]) not in self._things:
+            self._things[number] = (thing := Thing(self._view.packages([number])[number])), thing.keys()
+        return self._things[number]
 
     def above(self, position: int) -> list[int]:
         """The packages on one path to it. Whatever lies on every path is among them."""
