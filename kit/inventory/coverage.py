@@ -55,7 +55,7 @@ def coverage(
         for file, placed in some:
             causes, lacks_feed = checker.of(file)
             count, checked = causes.total(), causes.pop(None, 0)
-            if placed.kind == "sbom" and (lacks_feed or (file.summary.component_count and not checked)):
+            if is_gap(placed, checked, lacks_feed=lacks_feed):
                 gaps.append(gap_of("unchecked", file.arrival))
             if file.arrival.document not in seen:
                 seen.add(file.arrival.document)
@@ -68,6 +68,11 @@ def coverage(
         for feed in feeds.feeds
     ]
     return Coverage(dates, total, sorted(unchecked, key=lambda one: -one.packages)), gaps
+
+
+def is_gap(file: ProductFile, checked: int, *, lacks_feed: bool) -> bool:
+    """Whether it is an SBOM in which finding nothing means little. The feeds checked that many of its packages."""
+    return file.kind == "sbom" and (lacks_feed or bool(file.summary.component_count and not checked))
 
 
 class Checker:

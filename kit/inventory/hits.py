@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from kit.inventory import terms
+from kit.inventory.aliases import Aliases
 from kit.inventory.answer import Query, TermKind
 from kit.inventory.findings import Findings, Found
 from kit.inventory.fit import Fit, best_fit, of_range
@@ -31,7 +32,7 @@ class Hit(NamedTuple):
 class Hits:
     def __init__(self, view: View, query: Query, findings: Findings) -> None:
         self._view, self._findings, self._only_findings = view, findings, bool(query.severity)
-        self.terms = terms.of_query(query)
+        self.terms, self._aliases = terms.of_query(query), Aliases(view, findings)
         self.also_licenses: list[str] = []
         """The terms that were taken only for a package's name, though a licence has it too."""
         self.known_kinds: set[TermKind] = set()
@@ -88,7 +89,7 @@ class Hits:
         """Notes what answers to the reading, and gives the packages among it."""
         selector, found = reading.selector, []
         if isinstance(selector, ByVulnerability):
-            for wanted in selector, *map(ByVulnerability, self._true_aliases(selector)):
+            for wanted in selector, *map(ByVulnerability, self._aliases.of(selector.term)):
                 self._asking.append((term, wanted))
                 for document, position in wanted.candidates(self._view):
                     self._stated[document].setdefault(position, []).append((term, wanted))
@@ -150,29 +151,3 @@ class Hits:
                         fit = as_finding.joined(fit)
             if fit:
                 yield Hit(position, package, fit, found)
-
-    def _true_aliases(self, wanted: ByVulnerability) -> list[str]:
-        """What documents and feeds call it. A name that they tie to several CVEs is an advisory, and no alias."""
-        if is_glob(wanted.term):
-            return []
-        name = wanted.term.upper()
-        stated = self._stated_with(name)
-        if not name.startswith("CVE-") and _cves(set().union(*stated)) > 1:
-            return []
-        others = {other for names in stated if _cves(names) < 2 for other in names if other != name}
-        return sorted(
-            other
-            for other in others
-            if not is_glob(other) and (other.startswith("CVE-") or _cves(set().union(*self._stated_with(other))) < 2)
-        )
-
-    def _stated_with(self, name: str) -> list[set[str]]:
-        """The names of each finding and advisory that has this one."""
-        found, is_advised = self._view.read(lambda db: (db.findings.names_beside(name), db.feeds.ids_like(name)))
-        if is_advised and (feeds := self._findings.feeds):
-            found |= {(one.id, *one.aliases) for one in feeds.loaded.osv.named(name) if not one.withdrawn}
-        return [upper for names in found if name in (upper := {other.upper() for other in names})]
-
-
-def _cves(names: set[str]) -> int:
-    return sum(name.startswith("CVE-") for name in names)

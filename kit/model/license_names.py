@@ -183,6 +183,21 @@ def choices(listed: str) -> tuple[str, ...]:
     return tuple(sorted(one for one in _index().by_id.values() if family.fullmatch(one) and one >= first))
 
 
+class Spellings(msgspec.Struct, rename="camel"):
+    """What a reader without this module needs to tell which of some ids a name asks for."""
+
+    filler: list[str]
+    abbreviations: list[tuple[str, str]]
+    ids: dict[str, list[str]]
+    """By the words of a key, or by a URL without its scheme and ending."""
+
+
+def spellings_of(wanted: Ids) -> Spellings:
+    named = {" ".join(words): ids for words, ids in _index().by_key.items()} | _index().by_url if wanted else {}
+    ids = {name: found for name in sorted(named) if (found := sorted(with_later_editions(named[name]) & wanted))}
+    return Spellings(sorted(_FILLER), list(_ABBREVIATIONS.items()), ids)
+
+
 def all_ids() -> list[str]:
     return list(_index().by_id.values())
 

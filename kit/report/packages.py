@@ -6,19 +6,24 @@ from collections.abc import Iterator, Sequence
 from itertools import repeat
 from operator import sub
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from msgspec import Raw, Struct
 
 from kit.inventory.view import AcceptedFile, View
 from kit.model import license_reading
+from kit.model.license_names import Spellings, spellings_of
+from kit.model.name_forms import may_carry_another
 from kit.model.names import last_segment, namings, plain, source_of, without_ref
 from kit.model.purl import Purl
-from kit.model.record import Component
+from kit.model.record import Component, SourcePackage
 from kit.parsing import jsonio
 from kit.report.numbering import Numbering
 
 _PURL_WITHOUT_VERSION = re.compile(r"[^@?#]*")
 _UNREAD = -1
+Versions = str | tuple[str | None, ...] | None
+"""A package's version or, if its purl, names or source give others, that and then those."""
 
 
 class Family(NamedTuple):
@@ -45,8 +50,9 @@ class PackageTable(Struct):
     """A package's number is its place in `family`, `version` and `stated`."""
 
     families: list[Family]
-    versions: list[str | None]
+    versions: list[Versions]
     licenses: list[StatedLicenses]
+    spellings: Spellings
     family: list[int]
     version: list[int]
     stated: list[int]
@@ -62,7 +68,7 @@ class Packages:
         self._numbers: Numbering[int] = Numbering()
         self._families: Numbering[Family] = Numbering()
         self._family_by_shape: dict[tuple[object, ...], int] = {}
-        self._versions: Numbering[str | None] = Numbering()
+        self._versions: Numbering[Versions] = Numbering()
         self._stated: Numbering[tuple[str, ...]] = Numbering()
         self._licenses: list[StatedLicenses] = []
         self._columns: tuple[list[int], list[int], list[int]] = [], [], []
@@ -80,10 +86,12 @@ class Packages:
         return {name for number in stated for name in self._licenses[number].names}
 
     def table(self) -> PackageTable:
-        return PackageTable(list(self._families), list(self._versions), self._licenses, *self._columns)
+        spellings = spellings_of(frozenset(name for one in self._licenses for name in one.names + one.possible_ids))
+        return PackageTable(list(self._families), list(self._versions), self._licenses, spellings, *self._columns)
 
     def _number(self, package: Component) -> int:
-        row = self._family(package), self._versions[package.version], self._stated[package.licenses]
+        source = source_of(package)
+        row = self._family(package, source), self._versions[_versions(package, source)], self._stated[package.licenses]
         if row[2] == len(self._licenses):
             self._licenses.append(_read_licenses(package.licenses))
         # One integer takes less memory than a tuple, and there may be a million.
@@ -92,11 +100,11 @@ class Packages:
                 column.append(value)
         return number
 
-    def _family(self, package: Component) -> int:
+    def _family(self, package: Component, source: SourcePackage | None) -> int:
         """Working out a package's names is slow, and most packages differ from an earlier one only in version."""
         stated = package.purl or ""
         found = _PURL_WITHOUT_VERSION.match(stated)
-        base, source = found[0] if found else "", source_of(package)
+        base = found[0] if found else ""
         others = package.other_names, package.other_purls, package.ancestors, source and source.name
         shape = package.name, package.group, package.type, base, stated.partition("#")[2], *others
         if (number := self._family_by_shape.get(shape)) is None:
@@ -113,6 +121,20 @@ def full_name(name: str | None, group: str | None) -> str:
 def steps(numbers: list[int]) -> Raw:
     """The sorted numbers in JSON, each as its distance from the one before, which takes fewer digits."""
     return Raw(jsonio.encode(list(map(sub, numbers, [0, *numbers])))).copy()
+
+
+def _versions(package: Component, source: SourcePackage | None) -> Versions:
+    version, stated = package.version, package.purl
+    # Working out the namings is slow, and most packages plainly have one version.
+    if (
+        package.sure_version
+        and not (package.other_purls or package.ancestors or (source and source.version))
+        and not may_carry_another(package.name)
+        and (not stated or f"@{version}?" in f"{unquote(stated)}?")
+    ):
+        return version
+    others = {one for naming in namings(package) for one in naming.versions if one != version}
+    return (version, *sorted(others)) if others else version
 
 
 def _names(package: Component) -> Iterator[str]:

@@ -25,7 +25,7 @@ from kit.text import counted, visible
 _REMEMBERED_PACKAGES = 10_000
 """Fewer than for a question: most packages are asked for only while their first document is read."""
 _SCRIPTS = "frame.js", "record.js"
-_INVENTORY_SCRIPTS = "inventory.js", "parts.js", "findings.js", "products.js", "search.js"
+_INVENTORY_SCRIPTS = "inventory.js", "terms.js", "parts.js", "findings.js", "products.js", "search.js"
 
 
 def of(store: Store, refs: Sequence[str], run: int | None, *, everything: bool) -> tuple[bytes, str, Summary]:

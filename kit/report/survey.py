@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from msgspec import Raw, Struct, field
 
+from kit.inventory.aliases import Aliases
 from kit.inventory.answer import LinkDoubt, ScanQuery
 from kit.inventory.asking import Asking
-from kit.inventory.coverage import Checker
+from kit.inventory.coverage import Checker, is_gap
 from kit.inventory.feeds import LoadedFeeds
 from kit.inventory.findings import Found
+from kit.inventory.gaps import Gap, gap_of
 from kit.inventory.links import Route
 from kit.inventory.products import ProductFile, Standing, newest_first
 from kit.inventory.state import is_statement
@@ -78,12 +80,22 @@ class Survey(Asking):
         self.licenses: defaultdict[str, set[str]] = defaultdict(set)
         """By licence, the products that state it."""
         self._surveyed: dict[ProductFile, Document] = {}
+        self.advised: defaultdict[str, set[str]] = defaultdict(set)
+        """By vulnerability, the CSAF advisories that do not clear it, whether or not a product is the one meant."""
         self._checked: defaultdict[ProductFile, Counter[str | None]] = defaultdict(Counter)
         """How many packages no feed could check, by cause, with None for those that one did."""
+        self._uncovered: dict[int, Gap] = {}
+        """By arrival."""
+        self._loose_ends = {link.input_hash for link in self._spots.missing_links}
+        self._with_weak_link: set[ProductFile] = set()
+        """Those that link to a document which may not list all that it stands for."""
         for placed, file, found, route in self._placed(self._with_findings()):
             self._add(placed, file, found.findings, route)
+        self._add_gaps(list(self._uncovered.values()))
         self.packages = self._packages.table()
         del self._packages, self._checker  # What they remember of each package is a third of the memory in use.
+        names = (name for claim in self.findings.claims for name in (claim.id, *claim.aliases, *claim.related))
+        self.aliases = Aliases(view, self._findings).leading_to(names)
         self.sentences: Numbering[str] = Numbering()
         self.documents = list(self._by_product())
         """By product, and its newest release first."""
@@ -94,8 +106,16 @@ class Survey(Asking):
 
     def _with_findings(self) -> Iterator[tuple[AcceptedFile, "_Held"]]:
         """A CSAF advisory is no product: it shows in the findings of those that it is about."""
-        files = (file for file in self._view.files(self._only) if file.summary.format != tracking.FORMAT)
-        return ((file, _Held(found)) for file, found in self._findings.of_files(files))
+        return ((file, _Held(found)) for file, found in self._findings.of_files(self._without_advisories()))
+
+    def _without_advisories(self) -> Iterator[AcceptedFile]:
+        for file in self._view.files(self._only):
+            if file.summary.format != tracking.FORMAT:
+                yield file
+            elif not self._selection.left_out(self._selection.products.of(file.arrival, file.summary)):
+                said = (stored.finding for stored, _ in self._view.findings(file, None))
+                for name in {name for finding in said if finding.status not in CLEARING for name in finding.names}:
+                    self.advised[name.upper()].add(file.arrival.input)
 
     def _add(self, placed: ProductFile, file: AcceptedFile, found: list[Found], route: Route | None) -> None:
         """`file` is the one that is `placed` or, with a `route`, one that it links to."""
@@ -103,12 +123,21 @@ class Survey(Asking):
         if document.left_out:
             return
         self._checker.load([file])
-        self._checked[placed].update(self._checker.of(file)[0])
+        causes, lacks_feed = self._checker.of(file)
+        self._checked[placed].update(causes)
+        own = self._selection.products.of(file.arrival, file.summary) if route else placed
+        # Without feeds every SBOM would be one, and the overview says so once.
+        if self.feeds and is_gap(own, causes[None], lacks_feed=lacks_feed):
+            self._uncovered[file.arrival.id] = gap_of("unchecked", file.arrival)
         numbers = self._packages.numbers(file)
         for name in self._packages.license_names(numbers):
             self.licenses[name].add(document.product)
         if route:
             document.linked.append(Linked(file.arrival.input, steps(numbers), route.doubt))
+            summary = file.summary
+            is_whole = summary.inventory and summary.component_count and not summary.partial
+            if not summary.is_vex and (not is_whole or file.arrival.input_hash in self._loose_ends):
+                self._with_weak_link.add(placed)
         else:
             document.packages = steps(numbers)
         for one in found:
@@ -142,15 +171,18 @@ class Survey(Asking):
         for file in sboms if len(sboms) <= MOST_JUDGED else ():
             self._judge_quality(file)
         described = {(file.release, file.signers) for file in sboms}
-        loose_ends = {(link.input, link.input_hash) for link in self._spots.missing_links}
         for name in sorted(by_product, key=lambda name: (name.lower(), name)):
             for file in newest_first(by_product[name]):
                 document = self._surveyed[file]
                 # A report beside its release's SBOM only adds findings to that.
                 speaks = document.is_sbom or (file.kind != "vex" and (file.release, file.signers) not in described)
                 if speaks and not document.left_out:
-                    has_loose_end = (document.input, document.hash) in loose_ends
-                    document.checked, why = how_checked(file, self._checked[file], has_loose_end=has_loose_end)
+                    document.checked, why = how_checked(
+                        file,
+                        self._checked[file],
+                        has_loose_end=document.hash in self._loose_ends,
+                        has_weak_link=file in self._with_weak_link,
+                    )
                     document.checked_by = [self.sentences[sentence] for sentence in why]
                 yield document
 

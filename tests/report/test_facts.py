@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 
+from tests.inventory.advised import flaw, npm, product
 from tests.report.reading import FINDINGS, GO, as_facts, finding_of, go, holding_of, holdings_shown
-from tests.report.sites import CVES
+from tests.report.sites import CVES, Reported
 
 _FOLLOW_EVERY_COUNT = f"""async (start) => {{
   const go = {GO}, views = new Set(start), claims = [], totals = new Map();
@@ -30,7 +31,7 @@ def test_each_product_has_the_findings_that_scan_gives_it(conflicting, opened):
     assert {match["state"] for match in everything} == {"open", "overruled"}
     assert all(any(field in match for match in everything) for field in ("decision", "vex", "foundIn"))
 
-    for name in (product.name for product in conflicting.site.product_list().products):
+    for name in (one.name for one in conflicting.site.product_list().products):
         go(page, "product", name=name, state="all")
         rows = page.evaluate(FINDINGS)
         assert as_facts(rows) == Counter(map(finding_of, by_product[name]))
@@ -129,3 +130,30 @@ def test_every_count_equals_the_list_that_it_opens(conflicting, opened):
 def test_so_do_the_counts_of_files(delivered, opened):
     assert _assert_counts_hold(opened(delivered.report), ["#overview", "#record", "#search?q=left-pad"]) > 20
     assert _assert_counts_hold(opened(delivered.delivery), ["#record"]) > 5
+
+
+def test_the_gaps_are_those_that_scan_gives(conflicting, opened):
+    gaps = conflicting.site.scan().summary.blind_spots.gaps
+    page = opened(conflicting.report, "#gaps")
+
+    assert "unchecked.json" in [gap.input for gap in gaps]
+    assert page.locator("#gaps li code").all_text_contents() == [gap.dismiss for gap in gaps]
+
+
+def test_a_product_is_no_better_checked_than_the_documents_that_it_links_to(tmp_path, opened):
+    serials = [f"3e671687-395b-41f5-a30f-a58921a69b7{number}" for number in range(4)]
+
+    def linking(name, to):
+        return product(name, npm("part", externalReferences=[{"type": "bom", "url": f"urn:cdx:{serials[to]}/1"}]))
+
+    inner = [product("whole", npm("harmless")), linking("broken", 3), product("empty", components=[])]
+    files = {f"inner-{n}.json": one | {"serialNumber": f"urn:uuid:{serials[n]}"} for n, one in enumerate(inner)}
+    files |= {f"outer-{n}.json": linking(f"outer-{n}", n) for n in range(3)}
+    reported = Reported(tmp_path)
+    reported.deliver({name: (document, "acme") for name, document in files.items()})
+    reported.feed(flaw())
+    page = opened(reported.page())
+
+    for number, expected in enumerate(["No open finding", "Partly checked", "Partly checked"]):
+        go(page, "product", name=f"outer-{number}")
+        assert page.inner_text(".shown .lead") == expected

@@ -75,75 +75,12 @@ function findingsWhere(filters) {
   );
 }
 
-/** The findings with this id or a true alias of it or, if there are none, those whose ids hold the text. */
-function findingsNamed(text) {
-  const wanted = plain(text),
-    claims = data().claims;
-  for (const claim of claims) claim.plainNames ??= [claim.id, ...(claim.aliases ?? [])].map(plain);
-  const names = new Set([wanted]);
-  for (const { plainNames } of claims) {
-    const isOneFlaw = () => plainNames.filter((name) => name.startsWith("cve-")).length < 2;
-    if (plainNames.includes(wanted) && isOneFlaw()) for (const name of plainNames) names.add(name);
-  }
-  const answering = (fits) =>
-    new Set(claims.filter((claim) => claim.plainNames.some(fits) || claim.related?.some((name) => fits(plain(name)))));
-  let found = answering((name) => names.has(name));
-  // A whole id that nothing has must not be answered with a longer one.
-  if (!found.size && /\d|^ghsa/.test(wanted) && /^[a-z]+-/.test(wanted) && !/^cve-\d{4}-\d{4}/.test(wanted)) {
-    found = answering((name) => name.startsWith(wanted));
-  }
-  return found.size ? allFindings().filter(({ claim }) => found.has(claim)) : [];
-}
-
 function packageOf(number) {
   const { families, versions, licenses, family, version, stated } = data().packages;
   const [name, purl, furtherNames] = families[family[number]],
     [texts, licences] = licenses[stated[number]];
-  const at = versions[version[number]];
-  return { name, purl, furtherNames, version: at, texts, licences, label: at ? `${name} ${at}` : name };
-}
-
-const familyNames = once(() => data().packages.families.map(([name, , further]) => `\n${plain(name)}\n${further}\n`));
-
-const asPypi = (name) => name.replace(/[_.]/g, "-");
-const unescaped = (text) => text.replace(/%[2-7][0-9a-f]/g, decodeURIComponent);
-
-/** Whether a family, given by its purl and its names, has a name, or a name that holds this one. */
-function nameTest(name, isExact) {
-  const spellings = distinct([name, name.replace(":", "/")]).map((one) => (isExact ? `\n${one}\n` : one));
-  return (purl, names) =>
-    spellings.some(
-      (one) => names.includes(one) || (purl.startsWith("pkg:pypi/") && asPypi(names).includes(asPypi(one))),
-    );
-}
-
-/** As in `find`, a package without a purl answers by its name, and only npm needs the namespace. */
-function purlTest(wanted, isExact) {
-  const [type, ...path] = unescaped(wanted).slice("pkg:".length).split("/");
-  const hasName = nameTest(path.at(-1) ?? "", isExact),
-    hasPath = nameTest(path.join("/"), isExact);
-  return (purl, names) => {
-    if (!hasName(purl, names)) return false;
-    if (!purl || purl.startsWith("pkg:generic/")) return true;
-    if (path.length > 1) return hasPath(purl, names);
-    return purl.startsWith(`pkg:${type}/`) && !(type === "npm" && purl.split("/").length > 2);
-  };
-}
-
-/** A test of packages by number. The first word is a name or a purl, and any other a part of it or of its version. */
-function packagesNamed(text, isExact) {
-  const { families, versions, family, version } = data().packages,
-    names = familyNames();
-  const [first, ...rest] = wordsOf(text),
-    isPurl = first.startsWith("pkg:");
-  const [, name, at] = (isPurl ? first.replace(/[?#].*/, "") : first).match(/^(.*?)(?:(?<=[^/])@([^/@]+))?$/);
-  const others = at ? [unescaped(at), ...rest] : rest,
-    test = (isPurl ? purlTest : nameTest)(name, isExact);
-  const fits = families.map(([, purl], number) => test(purl, names[number]));
-  const isWholeName = others.length ? names.map((some) => some.includes(`\n${plain(text)}\n`)) : [];
-  const has = (number, word) =>
-    plain(versions[version[number]] ?? "").includes(word) || (!isExact && names[family[number]].includes(word));
-  return (number) => isWholeName[family[number]] || (fits[family[number]] && others.every((word) => has(number, word)));
+  const [at, ...otherVersions] = [versions[version[number]]].flat();
+  return { name, purl, furtherNames, version: at, otherVersions, texts, licences, label: at ? `${name} ${at}` : name };
 }
 
 function packagesStating(fits) {
@@ -153,19 +90,6 @@ function packagesStating(fits) {
 }
 
 const packagesUnder = (licence) => packagesStating(([, names]) => (licence ? names.includes(licence) : !names.length));
-
-/** By whole words, so that GPL finds no LGPL, and however a version is joined on: GPLv3 is GPL-3. */
-function packagesLicensedLike(text) {
-  const words = (name) =>
-    ` ${
-      plain(name)
-        .replace(/v(?=\d)/g, " ")
-        .match(/\p{L}+|\d+/gu)
-        ?.join(" ") ?? name
-    } `;
-  const wanted = words(text);
-  return packagesStating((lists) => lists.some((list) => list.some((one) => words(one).includes(wanted))));
-}
 
 /** Each of the files that holds a package which passes the test, with the part of it that lists each. */
 function holdings(files, test) {

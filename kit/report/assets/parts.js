@@ -152,9 +152,10 @@ function health(files, filters) {
 
 /** Why an empty answer is no all-clear, if it is none. */
 function caveat(isAboutFindings) {
-  const { gaps, leftOut, partialLists } = data(),
+  const { gaps, leftOut, partialLists, only } = data(),
     unchecked = isAboutFindings ? productsThat("unchecked").length : 0;
   const reasons = [
+    only.length > 0 && `this report has only ${only.join(", ")}`,
     unchecked > 0 && [
       countLink(unchecked, "#products?show=unchecked", counted(unchecked, "product")),
       " not fully checked",

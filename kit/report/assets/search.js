@@ -1,13 +1,13 @@
 // Searches, which answer with products, and the packages of one document.
 
-/** A range, a glob, a CPE or a hash. That nothing is found for one says nothing. */
-const ONLY_FOR_FIND = /[<>=*,[]|\s[~^]|^cpe:|[0-9a-f]{32}/;
+/** A range, a glob, a list, a CPE or a hash. That nothing is found for one says nothing. */
+const ONLY_FOR_FIND = /[<>=≤≥*,;|[]|[\s@][~^(]|^(?!pkg:).*\?|^cpe:|[0-9a-f]{32}/;
 const PACKAGES_NAMED = 4;
 const PACKAGES_SEARCHED_AT_ONCE = 20000;
 const TYPING_PAUSE_MS = 200;
 
 function packageFacts({ number, part }, file) {
-  const { name, version, purl, texts, label } = packageOf(number);
+  const { name, version, otherVersions, purl, texts, label } = packageOf(number);
   const open = openIn(file).filter((finding) => finding.label === label);
   return {
     name: [
@@ -17,7 +17,12 @@ function packageFacts({ number, part }, file) {
     ],
     licences: element("span.licences", texts.join("; ") || "no licence stated"),
     where: spaced(
-      [purl, part.input && `listed in ${part.input}`, part.doubt && "the link to that file is in doubt"],
+      [
+        otherVersions.length ? `also given as ${otherVersions.join(" and ")}` : !version && "no version stated",
+        purl,
+        part.input && `listed in ${part.input}`,
+        part.doubt && "the link to that file is in doubt",
+      ],
       ", ",
     ),
   };
@@ -58,25 +63,17 @@ function holdersListing(found, filters, key) {
   });
 }
 
+const subject = (found, one, several) =>
+  `${counted(productCount(found), "product")} ${productCount(found) === 1 ? one : several}`;
+
 /** What the text may mean, each with its answer and its list. The likeliest comes first. */
-function readings(q, onlySimilar) {
-  const [isSame, isSimilar] = [true, false].map((isExact) => packagesNamed(q, isExact));
-  const same = onlySimilar ? [] : holdings(currentFiles(), isSame),
-    similar = holdings(currentFiles(), isSimilar);
-  const subject = (found, one, several) =>
-    `${counted(productCount(found), "product")} ${productCount(found) === 1 ? one : several}`;
-  const bySimilarName = !same.length &&
-    similar.length > 0 && {
-      kind: "packages",
-      answer: `${subject(similar, "contains", "contain")} a package with “${q}” in its name`,
-      list: holdersListing(similar, { q, like: "yes" }, "page"),
-    };
-  if (onlySimilar) return [bySimilarName].filter(Boolean);
+function readings(q) {
+  const same = holdings(currentFiles(), packagesNamed(q, true)),
+    similar = same.length ? [] : holdings(currentFiles(), packagesNamed(q, false));
   const findings = findingsNamed(q),
     open = findings.filter(({ claim }) => claim.state === "open");
   const licensed = holdings(currentFiles(), packagesLicensedLike(q));
   const named = products().filter(([file]) => plain(file.product).includes(plain(q)));
-  const further = productCount(similar) - productCount(same);
   return [
     findings.length > 0 && {
       kind: "findings",
@@ -90,19 +87,7 @@ function readings(q, onlySimilar) {
     same.length > 0 && {
       kind: "packages",
       answer: `${subject(same, "contains", "contain")} ${q}`,
-      list: [
-        holdersListing(same, { q }, "page"),
-        further > 0 &&
-          element(
-            "p",
-            "With longer names that hold it: ",
-            countLink(
-              productCount(similar),
-              address("search", { q, like: "yes" }),
-              counted(productCount(similar), "product"),
-            ),
-          ),
-      ],
+      list: holdersListing(same, { q }, "page"),
     },
     licensed.length > 0 && {
       kind: "licences",
@@ -114,21 +99,48 @@ function readings(q, onlySimilar) {
       answer: `${counted(named.length, "product")} with “${q}” in the name`,
       list: productsListing(named, { key: "products" }),
     },
-    bySimilarName,
+    similar.length > 0 && {
+      kind: "packages",
+      answer: `${subject(similar, "contains", "contain")} a package with “${q}” in its name`,
+      list: holdersListing(similar, { q, like: "yes" }, "page"),
+    },
   ].filter(Boolean);
 }
 
-routes.search = ({ q = "", like }) => {
-  if (!plain(q)) return byId("overview");
-  const found = readings(q.trim(), Boolean(like));
+/** Under an answer they are a link, and in the place of one a list. */
+function nearMisses(q, isListed) {
+  const near = holdings(currentFiles(), packagesNear(q));
+  if (!near.length) return null;
+  const answer = `${subject(near, "contains", "contain")} a package like “${q}”, by another name or at another version`;
+  return isListed
+    ? { kind: "near", answer, list: holdersListing(near, { q, like: "near" }, "page") }
+    : element("p.near", countLink(productCount(near), address("search", { q, like: "near" }), answer));
+}
+
+routes.search = ({ q: typed = "", like }) => {
+  if (!plain(typed)) return byId("overview");
+  const q = typed.trim(),
+    near = like && nearMisses(q, true),
+    found = near ? [near] : readings(q),
+    advisories = advisoriesAbout(q);
   const nothing = ONLY_FOR_FIND.test(plain(q))
-    ? `This page cannot search for “${q.trim()}”`
-    : `No product is known to have “${q.trim()}”`;
+    ? `This page cannot search for “${q}”`
+    : `No product is known to have “${q}”`;
   const section = ({ kind, answer, list }, i) =>
     element("section", { "data-kind": kind }, element(i ? "h2" : "h1", answer), list);
   return drawn(
     "",
-    found.length ? found.map(section) : element("h1", nothing),
+    found.length
+      ? [found.map(section), !near && nearMisses(q, false)]
+      : [element("h1", nothing), [nearMisses(q, true)].filter(Boolean).map((one) => section(one, 1))],
+    advisories.length > 0 &&
+      element(
+        "p.card.edged.warn.advised",
+        element("strong", "A CSAF advisory names it: "),
+        `${advisories.join(", ")}. It may be about a product that goes by another name here. `,
+        element("code", "ingest-kit find"),
+        " lists those that it names.",
+      ),
     caveat(!found.length || found[0].kind === "findings"),
     element("p.note", "For version ranges, wildcards, hashes and CPEs, use ", element("code", "ingest-kit find"), "."),
   );
@@ -147,7 +159,9 @@ routes.packages = ({ document: key, q, like, licence, licensed }) => {
   const file = fileByKey(key);
   if (!file) return routes.product({});
   const test = plain(q ?? "")
-    ? packagesNamed(q, !like)
+    ? like === "near"
+      ? packagesNear(q)
+      : packagesNamed(q, !like)
     : licensed
       ? packagesLicensedLike(licensed)
       : licence != null
@@ -158,7 +172,7 @@ routes.packages = ({ document: key, q, like, licence, licensed }) => {
     .map((one) => ({ ...one, label: packageOf(one.number).label }))
     .sort((one, other) => byName(one.label, other.label));
   const which = q
-    ? ` named “${q}”`
+    ? ` ${like ? "like" : "named"} “${q}”`
     : licensed || licence
       ? ` under ${licensed || licence}`
       : licence === ""
