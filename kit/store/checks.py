@@ -20,7 +20,7 @@ from kit.model.history import HistoryEntry
 from kit.model.record import Record
 from kit.model.summary import RecordSummary, summarize
 from kit.model.verdict import Basis, Output, Verdict
-from kit.store import occurrences, schema
+from kit.store import occurrences, runs, schema
 from kit.store.arrivals import VERDICT_COLUMNS, intact_verdict, key_of, verdict_columns
 from kit.store.database import Store
 from kit.store.documents import traits
@@ -161,10 +161,10 @@ class Check:
         return bool(crc == crc32(line))
 
     def _run_is_intact(self, row: int) -> bool:
-        basis, policy = self._one(
-            "SELECT basis, policy FROM runs JOIN rules ON rules.id = rules WHERE runs.id = ?", row
-        )
-        return decoded(basis, Basis).policy_hash == b3(policy)
+        query = "SELECT basis, policy, root_outline, as_of, rules_crc FROM runs JOIN rules ON rules.id = rules"
+        basis, policy, root_outline, as_of, crc = self._one(f"{query} WHERE runs.id = ?", row)
+        is_as_written = crc == runs.crc_of(basis, policy, root_outline, as_of)
+        return is_as_written and decoded(basis, Basis).policy_hash == b3(policy)
 
     def _arrival_is_intact(self, row: int) -> bool:
         query = f"""SELECT key, hashes, crc, line, {VERDICT_COLUMNS} FROM arrivals JOIN runs ON runs.id = arrivals.run

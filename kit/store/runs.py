@@ -1,6 +1,7 @@
 """Runs, and the rules that each judged by."""
 
 from typing import NamedTuple
+from zlib import crc32
 
 from msgspec.structs import replace
 
@@ -31,14 +32,15 @@ class Runs(Table):
         values = jsonio.encode(replace(basis, as_of=None)), policy, root_outline
         known = self._row("SELECT id FROM rules WHERE (basis, policy, root_outline) = (?, ?, ?)", *values)
         rules = known[0] if known else self._insert("INSERT INTO rules VALUES (NULL, ?, ?, ?)", *values)
-        statement = "INSERT INTO runs (id, rules, as_of, kind, label) VALUES (?, ?, ?, ?, ?)"
-        return self._insert(statement, number, rules, basis.as_of, kind, label)
+        statement = "INSERT INTO runs (id, rules, as_of, rules_crc, kind, label) VALUES (?, ?, ?, ?, ?, ?)"
+        return self._insert(statement, number, rules, basis.as_of, crc_of(*values, basis.as_of), kind, label)
 
     def repeat(self, run: int, kind: RunKind, as_of: str | None = None) -> int:
         """A finished run under the same rules, for what judges nothing."""
-        statement = """INSERT INTO runs (rules, as_of, kind, summary)
-            SELECT rules, coalesce(?, as_of), ?, ? FROM runs WHERE id = ?"""
-        return self._insert(statement, as_of, kind, jsonio.encode(Summary()), run)
+        basis, stated, policy, root_outline = self._rules_of(run)
+        repeated = self.begin(dated_basis(basis, as_of or stated), policy, root_outline, kind, None)
+        self.finish(repeated, Summary())
+        return repeated
 
     def finish(self, run: int, summary: Summary) -> None:
         self._db.execute("UPDATE runs SET summary = ? WHERE id = ?", (jsonio.encode(summary), run))
@@ -54,10 +56,18 @@ class Runs(Table):
         return bool(self._row("SELECT 1 FROM runs WHERE id = ? AND summary IS NOT NULL", run))
 
     def get(self, run: int) -> StoredRun:
+        basis, as_of, policy, root_outline = self._rules_of(run)
+        return StoredRun(dated_basis(basis, as_of), decoded(policy, Policy), root_outline, self.is_finished(run))
+
+    def _rules_of(self, run: int) -> tuple[bytes, str | None, bytes, bytes]:
         query = "SELECT basis, as_of, policy, root_outline FROM runs JOIN rules ON rules.id = rules WHERE runs.id = ?"
         if not (row := self._row(query, run)):
             raise damaged()
-        return StoredRun(dated_basis(*row[:2]), decoded(row[2], Policy), row[3], self.is_finished(run))
+        return row[0], row[1], row[2], row[3]
+
+
+def crc_of(basis: bytes, policy: bytes, root_outline: bytes, as_of: str | None) -> int:
+    return crc32(b"%b%b%b%b" % (basis, policy, root_outline, str(as_of).encode()))
 
 
 def dated_basis(basis: bytes, as_of: str | None) -> Basis:

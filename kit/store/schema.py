@@ -10,10 +10,12 @@ EVIDENCE = {
     # What many runs share, as JSON. `basis` has no date.
     "rules": "(id INTEGER PRIMARY KEY, basis BLOB NOT NULL, policy BLOB NOT NULL, root_outline BLOB NOT NULL)",
     # `summary` is null until the run has finished. The history has its verdicts up to the id `chained`.
+    # `rules_crc` covers its rules and its date, which each of its verdicts shows.
     "runs": """(
         id INTEGER PRIMARY KEY,
         rules INTEGER NOT NULL REFERENCES rules,
         as_of TEXT,
+        rules_crc INTEGER NOT NULL,
         kind TEXT NOT NULL,
         label TEXT,
         chained INTEGER NOT NULL DEFAULT 0,

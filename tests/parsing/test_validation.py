@@ -28,19 +28,21 @@ def nested(depth):
 
 
 def test_every_fault_is_listed_in_order_with_its_pointer():
-    error, _ = judge(cyclonedx(components=[{"name": "fine", "components": [{}]}, 7, {"name": []}], dependencies={}))
+    error, _ = judge(
+        cyclonedx(components=[{"name": "fine", "components": ["x"]}, 7, {"components": 1}], dependencies={})
+    )
 
     assert [(fault["path"], fault["code"]) for fault in error["errors"]] == [
-        ("/components/0/components/0/name", "schema_required_missing"),
+        ("/components/0/components/0", "schema_type_mismatch"),
         ("/components/1", "schema_type_mismatch"),
-        ("/components/2/name", "schema_type_mismatch"),
+        ("/components/2/components", "schema_type_mismatch"),
         ("/dependencies", "schema_type_mismatch"),
     ]
-    assert error["diagnostics"]["errorChain"][-1]["path"] == "/components/0/components/0/name"
+    assert error["diagnostics"]["errorChain"][-1]["path"] == "/components/0/components/0"
 
 
 def test_the_list_of_faults_is_capped_and_says_so():
-    error, _ = judge(cyclonedx(components=[{}] * 5000))
+    error, _ = judge(cyclonedx(components=[7] * 5000))
 
     assert len(error["errors"]) == 100
     assert error["details"]["faultsTruncated"]

@@ -98,6 +98,20 @@ def test_a_damaged_original_is_named_and_the_next_ingest_replaces_it(stored):
     assert check(stored).status == 0
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        'UPDATE rules SET basis = CAST(replace(basis, \'"kitHash":"b3:\', \'"kitHash":"b3:0\') AS BLOB)',
+        "UPDATE rules SET root_outline = CAST(replace(root_outline, '1', '2') AS BLOB)",
+        "UPDATE runs SET as_of = '2020-01-01T00:00:00Z'",
+    ],
+)
+def test_a_change_to_what_a_run_judged_by_is_named(stored, edit):
+    stored.rows(edit)
+
+    assert ("verdict", False) in damage(check(stored))
+
+
 def test_recheck_replaces_a_damaged_verdict_and_the_history_still_names_it(stored):
     expected = answers(stored)
     flip(stored, "verdicts", "line")
