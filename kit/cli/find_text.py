@@ -182,7 +182,7 @@ def _blind_spots(summary: Summary) -> Iterator[str]:
     if coverage:
         yield from _unchecked(coverage)
     if summary.without_advisory:
-        yield f"No loaded feed names a package for {', '.join(summary.without_advisory)}, so none was matched."
+        yield f"No loaded feed names a package for {', '.join(summary.without_advisory)}: only documents can tell."
     for feed in coverage.feeds if coverage else ():
         if feed.unreadable:
             yield f"{counted(feed.unreadable, 'record')} of the feed {feed.name} could not be read."

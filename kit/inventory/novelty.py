@@ -2,14 +2,15 @@
 
 from functools import partial
 
-from kit.inventory.answer import Match
+from kit.inventory.answer import Match, Statement
 from kit.inventory.arrivals import best_by_name
 from kit.inventory.findings import Findings, Found
 from kit.inventory.products import Products
 from kit.inventory.view import View
 from kit.model import tracking
-from kit.model.decisions import Remove, Restore, Triage, Undo
+from kit.model.decisions import Remove, Restore, Retire, Triage, Undo
 from kit.model.names import plain_serial
+from kit.model.record import CLEARING
 from kit.model.summary import RecordSummary
 from kit.store.arrivals import StoredArrival
 from kit.store.tables import Tables
@@ -19,7 +20,7 @@ _Name = tuple[str, str]
 
 
 class Novelty:
-    def __init__(self, view: View, findings: Findings, products: Products, entry: int) -> None:
+    def __init__(self, view: View, findings: Findings, products: Products, entry: int, latest: bool) -> None:
         self._feeds, self._entry = findings.feeds, entry
         then, now = view.read(self._accepted)
         self._known = {name for name, one in then.items() if name in now and now[name].provenance == one.provenance}
@@ -36,6 +37,7 @@ class Novelty:
             changed = (one for files in (then, now) for name, one in files.items() if name not in self._known)
             self._note_advisories(view, {one.document for one in changed})
         self._is_feed_weakened = bool(self._feeds) and view.read(self._has_weakened_feed)
+        self._has_new_files, self._has_new_root = bool(now.keys() - self._known), view.read(self._is_root_new)
         decisions = dict(products.decisions.all)
         for decision in (decision for number, decision in decisions.items() if number > entry):
             made = decisions.get(decision.entry) if isinstance(decision, Undo) else None
@@ -45,6 +47,8 @@ class Novelty:
                 self._is_all_in_doubt = True
             elif isinstance(decision, Restore):
                 self._products.update(products.decisions.current_name(one.product) for one in decision.releases)
+            elif latest and isinstance(decision, Retire):  # An older release may be the newest now.
+                self._products.update(products.decisions.current_name(one.release.product) for one in decision.releases)
 
     def is_new(self, match: Match, found: Found) -> bool:
         files = filter(None, [match, match.found_in, *(match.vex if match.needs_attention else ())])
@@ -55,9 +59,20 @@ class Novelty:
             or (match.release is not None and match.release.product in self._products)
             or not self._names.isdisjoint(map(str.upper, (*found.finding.names, *found.finding.related)))
             or bool(match.needs_attention and match.decision and match.decision.entry > self._entry)
+            or (match.needs_attention and any(map(self._may_have_cleared, match.vex)))
             or bool(self._is_feed_weakened and found.matches)
             or bool(self._feeds and self._feeds.since(found) > self._entry)
         )
+
+    def _may_have_cleared(self, statement: Statement) -> bool:
+        """Its own file is as it was, but another may have superseded it, or a root have taken its signer's rights."""
+        is_replaced = statement.ignored == "superseded" and self._has_new_files
+        return statement.status in CLEARING and (is_replaced or (self._has_new_root and statement.provenance.verified))
+
+    def _is_root_new(self, db: Tables) -> bool:
+        entries = map(db.history.entry, range(self._entry, 0, -1))
+        then = next((entry.basis.trust_root_hash for entry in entries if entry.basis), None)
+        return db.settings.get("grants_root") not in (None, (then or "").encode())
 
     def _has_weakened_feed(self, db: Tables) -> bool:
         """Its edition of a record may have outranked another feed's, or its coverage kept CPEs from being matched."""

@@ -25,7 +25,8 @@ class Scan(Asking):
     def __init__(self, view: View, query: ScanQuery) -> None:
         super().__init__(view, query)
         self._query, products = query, self._selection.products
-        self._novelty = None if query.since is None else Novelty(view, self._findings, products, query.since)
+        since = query.since
+        self._novelty = None if since is None else Novelty(view, self._findings, products, since, query.latest)
         self._upgrades: dict[tuple[object, ...], Upgrade | None] = {}
         self._not_new = 0
         kev = self._findings.feeds.loaded.of_kind("kev") if self._findings.feeds else []

@@ -20,6 +20,8 @@ from kit.sources.sniff import HEAD_BYTES, container_of
 
 Opener = Callable[[], IO[bytes]]
 MAX_RECORD_BYTES = 32 * MIB
+_LEAST_LINE = 64
+"""A shorter line counts as this long against the limits, since an empty one costs as much time."""
 _MEMBERS_LOOKED_AT = 32
 _DEEPEST_ZIP = 2
 """The CVE Program publishes a zip in a zip."""
@@ -134,6 +136,8 @@ class Splitter:
         while line := self._read(text.readline, MAX_RECORD_BYTES + 1):
             if len(line) > MAX_RECORD_BYTES:
                 raise _too_large()
+            if len(line) < _LEAST_LINE:
+                self._count(_LEAST_LINE - len(line))
             yield line
 
     def _lines(self, text: IO[str]) -> Iterator[bytes]:
@@ -147,7 +151,8 @@ class Splitter:
             if header.strip() and not header.lstrip('"').startswith("#"):
                 delimiter = max(",;\t", key=header.count)
                 names = [name.strip().lower() for name in next(csv.reader([header], delimiter=delimiter))]
-                rows = (row for row in csv.reader(lines, delimiter=delimiter) if any(row))
+                # Unless strict, a stray quote would swallow the following rows in silence.
+                rows = (row for row in csv.reader(lines, delimiter=delimiter, strict=True) if any(row))
                 # A short row was cut off, and its last value may be too.
                 yield from (jsonio.encode(dict(zip(names, row)) if len(row) >= len(names) else row) for row in rows)  # noqa: B905
 

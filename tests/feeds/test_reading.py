@@ -195,3 +195,13 @@ def test_the_publishers_files(site):
         line.result.feed.name: (line.result.feed.records, line.result.feed.unreadable) for line in lines if line.result
     }
     assert counts == {"kev": (1404, 0), "epss": (29, 0), "cve": (71, 0), "nvd": (1945, 0), "osv/NuGet": (685, 0)}
+
+
+def test_a_stray_quote_does_not_swallow_the_rows_after_it(site):
+    site.write("kev.csv", 'cveID,dateAdded,notes\nCVE-2099-1,2026-01-01,"open\nCVE-2099-2,2026-01-01,lost\n')
+    assert outcomes(add(site)) == ["E2008"]
+
+
+def test_empty_lines_count_against_the_limit_on_expansion(site):
+    site.write("epss.csv.gz", gzip.compress(b"cve,epss\n" + b"\n" * 1_000_000))
+    assert outcomes(add(site)) == ["E4004"]

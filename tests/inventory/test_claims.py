@@ -2,6 +2,7 @@
 
 import pytest
 
+import kit
 from kit.advisories.values import Doubt
 from tests import csaf
 from tests.inventory.advised import Advised, flaw, npm, product
@@ -74,3 +75,42 @@ def test_a_range_that_ends_with_a_series_may_mean_all_of_it(site, stated, doubts
     device = {"type": "firmware", "name": "Edge", "version": "3.1.2", "supplier": {"name": "Acme"}}
     site.deliver({"app.json": product("app", device), "advisory.json": advisory})
     assert [match.uncertain for match in site.site.scan().matches] == doubts
+
+
+def states(answer):
+    return [match.state for match in answer.matches]
+
+
+def test_what_a_signer_may_no_longer_clear_is_news(site):
+    def grant(paths):
+        signing = {"root_keys": [site.folder / "root.key"], "date": "2026-06-01"}
+        kit.trust_add(site.folder / "root", site.folder / "birch.pub", vex_for=paths, **signing)
+
+    grant(["app.json"])
+    site.deliver({"app.json": (product("app", npm("lib")), "acme"), "vex.json": (clearing(FIRST), "birch")})
+    assert states(site.feed(flaw(aliases=[FIRST])).scan()) == ["overruled"]
+    assert states(site.site.scan(since=2)) == []
+    grant([])
+    site.site.recheck()
+    assert states(site.site.scan(since=2)) == ["open"]
+
+
+def test_what_a_superseded_document_had_cleared_is_news(site):
+    def sbom(day, **members):
+        document = product("app", npm("lib") | {"bom-ref": "lib"}) | members
+        document["metadata"]["timestamp"] = f"2026-03-0{day}T00:00:00Z"
+        return document, "acme"
+
+    statement = {"id": FIRST, "analysis": {"state": "not_affected"}, "affects": [{"ref": "lib"}]}
+    site.deliver({"app.json": sbom(1, vulnerabilities=[statement]), "other.json": sbom(2)})
+    assert states(site.feed(flaw(aliases=[FIRST])).scan("other.json")) == ["overruled"]
+    assert states(
+        site.deliver({"app.json": sbom(3, vulnerabilities=[statement | {"id": SECOND}])}).scan("other.json", since=2)
+    ) == ["open"]
+
+
+def test_a_release_that_became_the_newest_is_news_among_the_latest(site):
+    site.deliver({"1.json": product("app", npm("lib")), "2.json": product("app", npm("lib", "2.0.0"), version="2.0")})
+    assert states(site.feed(flaw()).scan(latest=True)) == []
+    site.site.product_retire("app@2.0")
+    assert (states(site.site.scan(latest=True, since=2)), states(site.site.scan(since=2))) == (["open"], [])
