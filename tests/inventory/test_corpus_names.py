@@ -7,6 +7,7 @@ from collections import defaultdict
 import pytest
 
 from kit.inventory.answer import Query
+from kit.inventory.findings import Findings
 from kit.inventory.hits import Hits
 from kit.inventory.view import View
 from kit.model import purl
@@ -34,7 +35,7 @@ def is_well_formed(field, value):
 
 
 def names_found(view, term):
-    hits = (hit for _, hits in Hits(view, Query((term,))).by_file() for hit in hits)
+    hits = (hit for _, hits in Hits(view, Query((term,)), Findings(view)).by_file() for hit in hits)
     return [hit.package.name for hit in hits if hit.fit.place in ("inside", "unknown")]
 
 

@@ -48,3 +48,15 @@ def test_its_verdicts_stand_under_its_trust_root_and_it_takes_more(old):
 def test_the_bundle_is_shown_and_replays(old):
     assert old.run("bundle", "show", "bundle.zip").status == 0
     assert "1 reproduced, 0 fixed, 0 different" in old.run("bundle", "replay", "bundle.zip").text
+
+
+def test_feeds_and_decisions_survive(site):
+    site.store.write_bytes(lzma.decompress((ROOT / "tests/released/0.2.0/store.db.xz").read_bytes()))
+
+    matches = [line["match"] for line in site.json("scan", "billing").lines[:-1]]
+
+    assert {match["finding"]["id"]: match["state"] for match in matches} == {
+        "CVE-2099-0002": "overruled",
+        "CVE-2099-0004": "open",
+    }
+    assert "portal" not in site.run("list", "--gaps").text
