@@ -20,6 +20,8 @@ from kit.model.summary import RecordSummary
 from kit.model.verdict import Party
 
 _UNSIGNED: Party = ("unsigned",)
+_MOST_SINGLY = 256
+"""After so many names, one read of all that statements have spares most others their own."""
 _FIRST, _LAST = "0001-01-01T00:00:00Z", "9999-12-31T00:00:00Z"
 
 
@@ -182,7 +184,8 @@ class States:
         if not self._any_statements:
             return False
         if (key := (finding.id, finding.aliases, finding.related)) not in self._spoken_of:
-            self._spoken_of[key] = any(map(self._index_of, _names(finding)))
+            names = _names(finding) & self._all_names if len(self._indexes) > _MOST_SINGLY else _names(finding)
+            self._spoken_of[key] = any(map(self._index_of, names))
         return self._spoken_of[key]
 
     def _about(self, file: AcceptedFile, finding: Finding, position: int, outer: AcceptedFile | None) -> list[Stated]:
@@ -206,6 +209,10 @@ class States:
                 for file in self._files[stored.document]:
                     index.add(file, stored)
         return self._indexes[name]
+
+    @cached_property
+    def _all_names(self) -> set[str]:
+        return self._view.read(lambda db: db.findings.statement_names())
 
     @cached_property
     def _rulings(self) -> Rulings:

@@ -42,6 +42,9 @@ class Findings(Table):
         """The entries that give a VEX status for this id or alias, in upper case."""
         return self._select("statements JOIN findings USING (document, number) WHERE name = ?", name)
 
+    def statement_names(self) -> set[str]:
+        return set(self._column("SELECT DISTINCT name FROM statements"))
+
     def any_statements(self) -> bool:
         return bool(self._row("SELECT 1 FROM statements"))
 

@@ -55,6 +55,14 @@ def test_the_most_urgent_comes_first_and_what_is_overruled_last(here):
     assert {match.finding.id: match for match in site.scan().matches} == by_find
 
 
+def test_statements_reach_their_findings_among_hundreds(here):
+    cleared = [cve(number) for number in range(1, 400, 7)]
+    vex = openvex(*(says("fixed", GATEWAY, name=name) for name in cleared))
+    here.deliver({"a.json": (product("gateway", npm("lib")), "acme"), "vex.json": (vex, "acme")})
+    matches = here.feed(*map(numbered, range(1, 400))).scan().matches
+    assert sorted(match.finding.id for match in matches if match.state == "overruled") == cleared
+
+
 def test_the_upgrade_is_the_lowest_that_clears_most(here):
     here.deliver(gateway(npm("lib"), vulnerabilities=[vulnerability(cve(9), "lib@1.0.0")]))
     site = here.feed(numbered(1, fixed="1.2.0"), numbered(2, fixed="1.10.0"))
