@@ -10,11 +10,11 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from bench.harness import KIT, Bench, Row, median, timed
+from bench.harness import KIT, ROOT, Bench, Row, median, timed
 
 SMALL_STORE = 10
 MOST_MATCHES = 750
-ABSENT = "absent-package"
+ABSENT, ABSENT_CVE = "absent-package", "CVE-1999-99999"
 
 
 def _lines(*arguments: object) -> list[Any]:
@@ -97,4 +97,8 @@ def rows(bench: Bench) -> Iterator[Row]:
         grep = partial(timed, ["sh", "-c", 'grep -rlF -e "$0" "$1" | cat', name, fleet.folder])
         theirs, ours = median(grep).seconds, seconds(large, "find", name)
         yield Row(f"find {label}, against grep -rl", f"{theirs:.2f} s", theirs / ours, "at least 20")
+
+    for store, root in (small, ()), (large, ("--trust-root", fleet.trust_root)):
+        timed([*KIT, "feed", "add", ROOT / "sample-feeds", "--allow-untrusted", "--store", store, *root])
+    yield against_small("find by vulnerability with a feed, no match", "find", ABSENT_CVE)
     large.unlink()
