@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from kit.advisories import channels
 from kit.advisories.folding import by_alias
-from kit.advisories.lookups import Lookup, plan, with_namesakes
+from kit.advisories.lookups import Lookup
 from kit.advisories.placing import Hit, Placer
 from kit.advisories.spans import Ladder, first_fix, points
-from kit.advisories.values import Advisory, Doubt, Entry, Match, Outcome, Provider, Span, Unchecked, Upgrade
+from kit.advisories.values import Advisory, Doubt, Entry, Match, Provider, Span, Upgrade
 from kit.model.findings import highest
-from kit.model.record import SEVERITIES, Component
+from kit.model.record import SEVERITIES
 from kit.model.versions import sort_key
 
 _DOUBTS = list(Doubt)
@@ -29,15 +29,8 @@ class _Found(Struct, frozen=True, gc=False):
     """All that apply to the package, such as one for each release line: by each name of their advisory, then its id."""
 
 
-def match(package: Component, provider: Provider) -> Outcome:
-    """The same package and entries always give the same matches, in the order of their ids."""
-    lookups, needs, unchecked = with_namesakes(plan(package), provider)
-    if any(lookup.looks_binary and not list(provider.entries(lookup.key)) for lookup in lookups):
-        unchecked = Unchecked.NO_SOURCE
-    return Outcome(matches_of(lookups, provider), needs, unchecked)
-
-
 def matches_of(lookups: Iterable[Lookup], provider: Provider) -> list[Match]:
+    """The same lookups and entries always give the same matches, in the order of their ids."""
     found: list[_Found] = []
     for lookup in lookups:
         if entries := list(provider.entries(lookup.key)):

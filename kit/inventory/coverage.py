@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import islice
 
 from kit.advisories import firmware
@@ -34,12 +34,6 @@ class _Check:
     needs_source: bool = False
     """No advisory has its own name, which is no news if that is its source package's too."""
     is_package: bool = True
-
-
-@lru_cache(maxsize=1024)
-def _shared(check: _Check) -> _Check:
-    """The first of its equals, since one is kept for every package."""
-    return check
 
 
 def coverage(
@@ -85,7 +79,7 @@ class Checker:
     def load(self, files: Iterable[AcceptedFile]) -> None:
         wanted = set[int]().union(*(file.contents.packages[: file.matchable] for file in files))
         packages = self._view.packages(wanted.difference(self._by_package))
-        self._by_package |= {number: _shared(self._check(package)) for number, package in packages.items()}
+        self._by_package |= {number: self._check(package) for number, package in packages.items()}
 
     def of(self, file: AcceptedFile) -> tuple[Counter[str | None], bool]:
         """Its packages by cause, with None for those that are checked, and whether one lacks a feed."""

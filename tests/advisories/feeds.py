@@ -4,8 +4,13 @@ import json
 from collections import Counter, defaultdict
 
 from kit.advisories import osv
-from kit.advisories.matching import match
+from kit.advisories.lookups import plan, with_namesakes
+from kit.advisories.matching import matches_of
 from kit.model.record import Component
+
+
+def matched(package, provider):
+    return matches_of(with_namesakes(plan(package), provider).lookups, provider)
 
 
 class Memory:
@@ -58,4 +63,4 @@ def component(purl, **more):
 
 def found(purl, *records, **more):
     """Each match's doubt, by its id."""
-    return {each.id: each.uncertain for each in match(component(purl, **more), Memory(records)).matches}
+    return {each.id: each.uncertain for each in matched(component(purl, **more), Memory(records))}

@@ -5,10 +5,9 @@ import zipfile
 
 import msgspec
 
-from kit.advisories.matching import match
 from kit.model import purl
 from kit.model.record import Record
-from tests.advisories.feeds import Memory
+from tests.advisories.feeds import Memory, matched
 from tests.judging import judge
 from tests.site import SHARED, needs_shared
 
@@ -30,7 +29,7 @@ def test_the_sure_findings_are_reported_and_the_certain_ones_are_known():
         _, record = judge((SHARED / "corpus/real" / path).read_bytes(), path)
         for package in msgspec.convert(record, Record).packages() if record else ():
             stated = purl.parse(package.purl or "") or package
-            for each in match(package, feed).matches:
+            for each in matched(package, feed):
                 findings = {(path, stated.name.lower(), stated.version, advisory) for advisory in each.advisories}
                 reported |= findings
                 certain |= set() if each.uncertain else findings

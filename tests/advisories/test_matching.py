@@ -2,10 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit.advisories.matching import best_upgrade, match
+from kit.advisories.lookups import plan
+from kit.advisories.matching import best_upgrade
 from kit.advisories.values import Doubt, Scope, Unchecked
 from kit.model.record import SourcePackage
-from tests.advisories.feeds import Memory, affected, component, fixed_in, found, record
+from tests.advisories.feeds import Memory, affected, component, fixed_in, found, matched, record
 
 SURE, NONE = {"TEST-1": None}, {}
 RHEL8, RHEL9 = "Red Hat:enterprise_linux:8::appstream", "Red Hat:enterprise_linux:9::baseos"
@@ -16,7 +17,7 @@ def doubt(reason):
 
 
 def matches(purl, *records, **more):
-    return match(component(purl, **more), Memory(records)).matches
+    return matched(component(purl, **more), Memory(records))
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def matches(purl, *records, **more):
 def test_each_language_is_matched_by_its_own_names(purl, ecosystem, name):
     advisory = fixed_in("TEST-1", ecosystem, name, "1.10.0")
     assert (found(f"pkg:{purl}@1.9.0", advisory), found(f"pkg:{purl}@1.10.0", advisory)) == (SURE, NONE)
-    assert match(component(f"pkg:{purl}@1"), Memory([])).needs == Scope(ecosystem)
+    assert plan(component(f"pkg:{purl}@1")).needs == Scope(ecosystem)
 
 
 def test_namesakes_do_not_match():
@@ -124,13 +125,13 @@ def test_the_source_package_is_matched_where_records_name_it():
         ("pkg:rpm/pen@1-1.el9", None, Unchecked.NO_DISTRIBUTION),
         ("pkg:rpm/centos/pen@1-1.el9", None, Unchecked.OTHER_DISTRIBUTION),
         ("pkg:deb/debian/pen@1?distro=raspbian-bookworm", None, Unchecked.OTHER_DISTRIBUTION),
-        ("pkg:deb/debian/libpen3@1?distro=12", Scope("Debian", "12"), Unchecked.NO_SOURCE),
+        ("pkg:deb/debian/libpen3@1?distro=12", Scope("Debian", "12"), None),
         ("pkg:apk/alpine/pen@1-r0?distro=3.22.1", Scope("Alpine", "3.22"), None),
         ("pkg:apk/alpine/pen@1-r0", Scope("Alpine", None), None),
     ],
 )
 def test_no_record_is_not_safe(purl, needs, cause):
-    assert match(component(purl), Memory([])) == ([], needs, cause)
+    assert plan(component(purl))[1:] == (needs, cause)
 
 
 @pytest.mark.parametrize(
@@ -270,7 +271,7 @@ def test_a_withdrawn_record_is_kept_and_never_matches():
     feed = Memory([record("TEST-1", affected("npm", "pen"), withdrawn="2031-01-01T00:00:00Z")])
     assert feed.by_id["TEST-1"].withdrawn
     feed.by_name = Memory([record("TEST-1", affected("npm", "pen"))]).by_name  # As an older feed has it.
-    assert match(component("pkg:npm/pen@1"), feed).matches == []
+    assert matched(component("pkg:npm/pen@1"), feed) == []
 
 
 def test_aliases_fold_within_a_package_and_keep_every_id():

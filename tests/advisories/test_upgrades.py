@@ -4,17 +4,17 @@ import random
 
 import pytest
 
-from kit.advisories.matching import best_upgrade, match
+from kit.advisories.matching import best_upgrade
 from kit.advisories.spans import Ladder, holds
 from kit.advisories.values import Span
 from kit.model.versions import sort_key
-from tests.advisories.feeds import Memory, affected, component, record
+from tests.advisories.feeds import Memory, affected, component, matched, record
 
 VERSIONS = [f"{major}.{minor}" for major in range(1, 5) for minor in ("0", "0+local", "5")]
 
 
 def matches(feed, version):
-    return match(component(f"pkg:pypi/a@{version.replace('+', '%2B')}"), feed).matches
+    return matched(component(f"pkg:pypi/a@{version.replace('+', '%2B')}"), feed)
 
 
 def any_entry(draw):
