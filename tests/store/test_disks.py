@@ -34,7 +34,7 @@ def mounted(folder, *command):
 
 @pytest.fixture
 def small_disk(site):
-    with mounted(site.folder / "disk", "mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs") as folder:
+    with mounted(site.folder / "disk", "mount", "-t", "tmpfs", "-o", "size=3m", "tmpfs") as folder:
         site.store = folder / "store.db"
         yield folder
 
@@ -42,7 +42,7 @@ def small_disk(site):
 def test_a_full_disk_is_e4005_and_keeps_what_was_stored(site, small_disk):
     site.write("first.json", cyclonedx())
     assert site.ingest("--store", site.store).status == 0
-    site.write("second.json", cyclonedx(os.urandom(1 << 20).hex()))
+    site.write("second.json", cyclonedx(os.urandom(4 << 20).hex()))
 
     full = site.ingest("--store", site.store)
 
