@@ -1,7 +1,6 @@
 """What else documents and feeds call a vulnerability."""
 
 from collections.abc import Iterable
-from functools import cache
 
 from kit.inventory.findings import Findings
 from kit.inventory.selectors import is_glob
@@ -11,7 +10,7 @@ from kit.inventory.view import View
 class Aliases:
     def __init__(self, view: View, findings: Findings) -> None:
         self._view, self._findings = view, findings
-        self._stated_with = cache(self._read)
+        self._stated: dict[str, list[tuple[str, ...]]] = {}
 
     def of(self, term: str) -> list[str]:
         """In upper case. A name that is tied to several CVEs is an advisory, and no alias."""
@@ -30,6 +29,11 @@ class Aliases:
 
     def _is_one_flaw(self, name: str) -> bool:
         return name.startswith("CVE-") or _cves({one for names in self._stated_with(name) for one in names}) < 2
+
+    def _stated_with(self, name: str) -> list[tuple[str, ...]]:
+        if name not in self._stated:
+            self._stated[name] = self._read(name)
+        return self._stated[name]
 
     def _read(self, name: str) -> list[tuple[str, ...]]:
         """The names of each finding and advisory that has this one."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import islice, repeat
 
 from kit.advisories import firmware
 from kit.advisories.ecosystems import is_covered
@@ -34,6 +34,9 @@ class _Check:
     needs_source: bool = False
     """No advisory has its own name, which is no news if that is its source package's too."""
     is_package: bool = True
+
+
+_UNREAD = _Check()
 
 
 def coverage(
@@ -72,14 +75,17 @@ def is_gap(file: ProductFile, checked: int, *, lacks_feed: bool) -> bool:
 class Checker:
     def __init__(self, view: View, feeds: LoadedFeeds) -> None:
         self._view, self._feeds = view, feeds
-        self._by_package: dict[int, _Check] = {}
+        self._by_package: list[_Check] = []
+        """At each package's id, which takes a tenth of a dictionary's memory."""
         self._by_scope: dict[Scope, _Check] = {}
         self._shared = cache(_Check)
 
     def load(self, files: Iterable[AcceptedFile]) -> None:
         wanted = set[int]().union(*(file.contents.packages[: file.matchable] for file in files))
-        packages = self._view.packages(wanted.difference(self._by_package))
-        self._by_package |= {number: self._check(package) for number, package in packages.items()}
+        known = self._by_package
+        known.extend(repeat(_UNREAD, max(wanted, default=0) + 1 - len(known)))
+        for number, package in self._view.packages([one for one in wanted if known[one] is _UNREAD]).items():
+            known[number] = self._check(package)
 
     def of(self, file: AcceptedFile) -> tuple[Counter[str | None], bool]:
         """Its packages by cause, with None for those that are checked, and whether one lacks a feed."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse, repeat
 
 from msgspec.structs import replace
 
@@ -24,7 +25,8 @@ class FeedFindings:
         self.matches = FeedMatches(view, self.loaded)
         self._has_kev = bool(self.loaded.of_kind("kev"))
         self._is_rating = bool(self.loaded.of_kind("kev", "epss"))
-        self._seen: set[int] = set()
+        self._seen = bytearray()
+        """At each package's id, whether it has been matched. A set would take sixty times the memory."""
         self._by_package: dict[int, _Matched] = {}
         self._ratings: dict[str, tuple[bool, float | None]] = {}
         """By CVE: whether it is in KEV, and its EPSS."""
@@ -35,8 +37,11 @@ class FeedFindings:
         for file, positions in asked:
             ids = file.contents.packages
             wanted.update(ids[: file.matchable] if positions is None else map(ids.__getitem__, positions))
-        wanted -= self._seen
-        self._seen |= wanted
+        seen = self._seen
+        seen.extend(repeat(0, max(wanted, default=0) + 1 - len(seen)))
+        wanted = set(filterfalse(seen.__getitem__, wanted))
+        for number in wanted:
+            seen[number] = 1
         found = list(self.matches.of(wanted))
         self._load_ratings(cve for _, _, matches in found for match in matches for cve in match.cves)
         for number, package, matches in found:

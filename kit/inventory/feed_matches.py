@@ -89,6 +89,8 @@ class FeedMatches:
     def _by_purl(self, planned: Plan) -> list[Match]:
         lookups = tuple(planned.lookups)
         if lookups not in self._by_lookups:
+            if len(self._by_lookups) == _PACKAGES_AT_ONCE:  # A site may have a million.
+                self._by_lookups.clear()
             self._by_lookups[lookups] = matching.matches_of(lookups, self._feeds.osv)
         return self._by_lookups[lookups]
 

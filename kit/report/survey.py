@@ -96,6 +96,7 @@ class Survey(Asking):
         del self._packages, self._checker  # What they remember of each package is a third of the memory in use.
         names = (name for claim in self.findings.claims for name in (claim.id, *claim.aliases, *claim.related))
         self.aliases = Aliases(view, self._findings).leading_to(names)
+        del self._findings  # With feeds, it holds each package that has an advisory.
         self.sentences: Numbering[str] = Numbering()
         self.documents = list(self._by_product())
         """By product, and its newest release first."""
