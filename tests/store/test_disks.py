@@ -86,7 +86,7 @@ def test_media_that_is_pulled_part_way_costs_only_the_files_not_yet_read(site, d
     folder, expected = delivery
     with mounted(site.folder / "stick", "mount", "-t", "tmpfs", "tmpfs") as stick:
         shutil.copytree(folder, stick, dirs_exist_ok=True)
-        process = start_and_stall(site, stick)
+        process = start_and_stall(site, stick, "--jobs", "1")  # Workers could have read all that is left.
 
         system("umount", "--lazy", stick)
 
