@@ -1,7 +1,6 @@
 """OSV's ecosystems: how their names and releases are spelled in a key, and which of them a feed covers."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple
 
@@ -113,14 +112,6 @@ def place(stated: str) -> Place:
 def rhel_release(text: str) -> str:
     """From a product's name or an rpm's version."""
     return found[1] if (found := _EL.search(text)) else ""
-
-
-def main_ecosystem(entries: Mapping[Scope, int]) -> str | None:
-    """Of a feed with so many entries in each scope."""
-    totals: Counter[str] = Counter()
-    for scope, count in entries.items():
-        totals[scope.ecosystem] += count
-    return max(sorted(totals), key=totals.__getitem__, default=None)
 
 
 def covered(entries: Mapping[Scope, int], ecosystem: str | None = None) -> set[Scope]:

@@ -124,7 +124,7 @@ def test_a_feed_covers_neither_strays_nor_an_ended_debian_release():
     scopes = Memory(
         [*records, fixed_in("DLA-9-1", "Debian:10", "quill", "1"), fixed_in("TEST-A", "npm", "a", "1")]
     ).scopes
-    covered = ecosystems.covered(scopes, ecosystems.main_ecosystem(scopes))
+    covered = ecosystems.covered(scopes, "Debian")
     assert covered == {Scope("Debian", "12")}
     assert ecosystems.covered(scopes) == {Scope("Debian", "12"), Scope("npm")}
     needs = Scope("Debian", "12"), Scope("Debian", None), Scope("Debian", "10"), Scope("Alpine", None)
