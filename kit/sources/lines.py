@@ -47,7 +47,7 @@ def split(whole: Arrival, limits: Limits) -> list[Arrival | KnownOutcome]:
 
 
 def is_likely_one(whole: Arrival) -> bool:
-    """Whether to judge it before looking for further documents, which takes a pass of its own and is seldom needed."""
+    """Whether to judge it before looking for further documents, so that bytes which the store knows are not parsed."""
     first = _FIRST_MEMBER(whole.data) if whole.input.endswith(".json") else None
     return first is not None and first[1] not in _OF_BUILDX and not sniff.is_platform(first[1].decode())
 
