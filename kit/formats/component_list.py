@@ -34,12 +34,15 @@ class Table(NamedTuple):
     """Each with the header that it stands under."""
     unread: Counter[int]
     """By sheet, the rows that may list components and stand under no header."""
+    swallowing: list[Row]
+    """Those with a cell that seems to hold further rows."""
 
 
 def validate(out: RecordBuilder) -> Table:
-    headings, headers, table = Headings(out.list_columns), list[Header](), Table([], Counter())
+    headings, headers, table = Headings(out.list_columns), list[Header](), Table([], Counter(), [])
     with_header, with_version, like_entries = set[int](), Counter[int](), Counter[int]()
-    for row in _rows(headings, out):
+    rows, delimiters = _rows(headings, out)
+    for row in rows:
         headers = headers if headers and headers[0].row.sheet == row.sheet else []
         if found := headings.headers(row, is_further=bool(headers)):
             for header in (headers := found):
@@ -57,6 +60,8 @@ def validate(out: RecordBuilder) -> Table:
         elif any(map(list_cells.is_version_like, row.cells.values())):
             with_version[row.sheet] += 1
             like_entries[row.sheet] += list_cells.is_like_an_entry(row.cells.values())
+        if headers and _swallows_rows(row, headers, delimiters):
+            table.swallowing.append(row)
     if not with_header:
         raise KitError(
             Code.FORMAT_UNKNOWN,
@@ -69,15 +74,25 @@ def validate(out: RecordBuilder) -> Table:
     return table
 
 
-def _rows(headings: Headings, out: RecordBuilder) -> Iterable[Row]:
+def _rows(headings: Headings, out: RecordBuilder) -> tuple[Iterable[Row], Iterable[str]]:
+    """With what may separate cells. A workbook may have been saved from CSV."""
     data = bytes(out.document.data)
     if out.document.syntax == "workbook":
-        return tables.workbook_rows(data, out.limits)
+        return tables.workbook_rows(data, out.limits), ",;"
     delimiter = headings.delimiter(data)
     if not delimiter:
-        return ()
+        return (), ()
     out.limits.check_values(line_count(jsonio.to_utf8(data)), len(data))
-    return tables.text_rows(data, delimiter)
+    return tables.text_rows(data, delimiter), [delimiter]
+
+
+def _swallows_rows(row: Row, headers: list[Header], delimiters: Iterable[str]) -> bool:
+    if not (cells := [(column, text) for column, text in row.cells.items() if "\n" in text]):
+        return False
+    meanings = "version", "purl", "cpe", "identifier"
+    identifying = [column for header in headers for meaning in meanings for column in header.columns.get(meaning, ())]
+    width = headers[-1].row.width or max(headers[-1].row.cells) + 1
+    return any(list_cells.holds_rows(text, at, one, width, identifying) for at, text in cells for one in delimiters)
 
 
 def _at(row: Row) -> str:
@@ -115,11 +130,13 @@ def normalize(table: Table, out: RecordBuilder) -> None:
         package.licenses = licenses.all_terms([*package.licenses, *texts])
     for sheet, count in sorted(table.unread.items()):
         out.unmapped(f"/sheets/{sheet}", "rows_unread", str(count))
+    for row in table.swallowing:
+        out.unmapped(_at(row), "rows_in_quotes", "")
     formulas = tables.unsaved_formulas(bytes(out.document.data)) if out.document.syntax == "workbook" else 0
     if formulas:
         out.unmapped("/sheets", "formulas_unsaved", str(formulas))
     was_partial = any(_Entry(*entry).is_true("partial") for entry in table.entries if "partial" in entry[0].columns)
-    out.partial = bool(table.unread or formulas or was_partial)
+    out.partial = bool(table.unread or table.swallowing or formulas or was_partial)
     # Our export of a report, or of VEX, lists only what findings name.
     out.inventory = bool(out.components) or not out.extra_components
     if len(products) == 1 and (product := products.pop())[0]:

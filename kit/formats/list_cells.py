@@ -1,7 +1,7 @@
 """What people and spreadsheets make of names and versions in the cells of a component list."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 _LONGEST_VERSION = 100
 _LONGEST_NAMES = 2000
@@ -38,6 +38,24 @@ def is_like_an_entry(cells: Iterable[str]) -> bool:
         if name and is_version_like(text) and not _LABEL.search(name):
             return True
         name = text if is_name(text) else name
+    return False
+
+
+def holds_rows(cell: str, column: int, delimiter: str, width: int, identifying: Collection[int]) -> bool:
+    """Whether its lines are rows of a table of this width, taken in by two stray quotation marks.
+
+    A row shows two of three signs: a version or an identifier in an `identifying` column, the table's width, and
+    none of the spaces that prose has after a comma.
+    """
+    for number, line in enumerate(cell.splitlines()):
+        first, parts = 0 if number else column, line.split(delimiter, width)
+        if not parts[1:]:
+            continue
+        texts = (parts[at - first].strip() for at in identifying if 0 <= at - first < len(parts))
+        is_identified = any(is_version_like(text) or text.lower().startswith(("pkg:", "cpe:")) for text in texts)
+        fills = len(parts) == width and number > 0 and bool(parts[0])
+        if is_identified + fills + (not any(part.startswith(" ") for part in parts[1:])) >= 2:
+            return True
     return False
 
 

@@ -31,7 +31,7 @@ def assess(summary: RecordSummary, verification: Verification, authority: Author
     if summary.partial:
         is_list = summary.format in ("csv", "spreadsheet")
         message = (
-            "Rows that may list components fit no known header, or hold formulas without values."
+            "Rows that may list components fit no header, stand between stray quotes, or hold unsaved formulas."
             if is_list
             else "The scan says that it failed in part."
         )

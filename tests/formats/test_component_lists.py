@@ -329,3 +329,48 @@ def test_a_support_bundle_holds_no_cell():
     assert [bool(verdict.error) for verdict in verdicts] == [False, *[True] * 5]
     everything = b"".join(files.values()).lower()
     assert not any(cell in everything or cell.hex(" ").encode() in everything for cell in (b"hush", b"77.31"))
+
+
+STRAY_QUOTES = {
+    "rows between": 'Component,Version,Notes\na,1.0,"open\nlib,2.14.1,\nb,2.0,disk 3"\n',
+    "ditto marks": 'Component;Version;Vendor\r\na;1.0;"\r\nlib;2.0;"\r\n',
+    "in the names": 'Component,Version\n"a,1.0\nlib,2\ndisk 3",2.0\n',
+    "before the version": 'Component\tNotes\tVersion\na\t"x\t1.0\nlib\ty"\t2.0\n',
+    "typed with spaces": 'Component, Version, Notes\na, 1.0, "x\nlib, 2.0, 3"\n',
+    "short rows": 'Component,Version,Vendor,Notes\na,1.0,"x\nlib,2.0\nb"\n',
+    "no versions": 'Component,Manufacturer\na,"Acme\nlib,Birch"\n',
+    "purls": 'Notes,purl,More\nx,pkg:npm/a@1,"y\n,pkg:npm/lib@1"\n',
+    "in the header": 'Component,Version,"Notes\nlib,1.0,3"\na,1.0,\n',
+    "saved as a workbook": xls([["Component", "Version", "Notes"], ["a", "1.0", "open\nlib;2.14.1;\nb;2.0;disk 3"]]),
+}
+
+
+@pytest.mark.parametrize("case", STRAY_QUOTES)
+def test_rows_between_two_stray_quotes_are_a_gap(case):
+    record = accepted(STRAY_QUOTES[case], "a.xls" if "workbook" in case else "a.csv")
+
+    assert record["partial"]
+    assert "rows_in_quotes" in [entry["reason"] for entry in record["unmapped"]]
+
+
+def test_rows_between_two_stray_quotes_give_no_all_clear(site):
+    site.write("a.csv", STRAY_QUOTES["rows between"])
+
+    assert "stray quotes" in site.ingest().text
+    assert site.run("find", "lib", "--exit-code").status == 21
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'Component,Version,Notes\na,1.0,5" disk\nlib,2.0,3" disk\n',
+        'Component,Version,Notes\na,1.0,"Copyright 2019, 2020, 2021 Acme\nAlice, Bob, Carol\n\n2.0\n"\nlib,2.0,\n',
+        'Component,Version,Notes,More\na,1.0,"Speaks\nTLS 1.1, 1.2\nApache License, 2.0",\nlib,2.0,,\n',
+        'Component\tVersion\tNotes\na\t1.0\t"Terms\n1.\tScope\n\t\tAll of it"\nlib\t2.0\t\n',
+        'Notes,Component,Version\n"Apache License\nVersion 2.0, January 2004",a,1.0\n,lib,2.0\n',
+    ],
+)
+def test_inch_marks_and_cells_of_several_lines_are_read(rows):
+    record = accepted(rows, "a.csv")
+
+    assert (listed(record), record["partial"]) == ([("a", "1.0"), ("lib", "2.0")], False)

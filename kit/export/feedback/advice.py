@@ -102,8 +102,8 @@ _WARNINGS = {
     Code.DEPRECATED_FORMAT: Advice("This version of the format is outdated.", "Use a current version of the format."),
 }
 _PARTIAL = Advice(
-    "The file is incomplete: a scan failed in part, or some rows stand under no heading that we know.",
-    "Run the scan again, or put all rows under headings such as Component and Version.",
+    "The file is incomplete: a scan failed in part, or some rows could not be read.",
+    "Run the scan again, or put all rows under headings such as Component and Version, without stray quotation marks.",
 )
 ELEMENTS: dict[Element, str] = {
     "supplier": "supplier name",
@@ -128,6 +128,7 @@ _UNUSABLE_VALUES = {
     "name_missing": "the package has no name",
     "id_missing": "the vulnerability has no id",
     "version_uncertain": "the spreadsheet turned the version into a number or a date, so format the cell as text",
+    "rows_in_quotes": "a cell holds further rows, so look for a stray quotation mark",
     "malformed": "not in the form that the format asks for",
 }
 _LICENSE_BREACHES = {
