@@ -107,7 +107,7 @@ def read(data: bytes) -> Read:
         record = _decode_record(jsonio.to_utf8(data))
         if not record.id.strip() or not (record.modified or record.affected):
             raise ValueError("It needs an `id`, and `modified` or `affected`.")
-        entries = [] if record.withdrawn else list(dict.fromkeys(_entries(record)))
+        entries = [] if _is_withdrawn(record) else list(dict.fromkeys(_entries(record)))
     except (ValueError, msgspec.MsgspecError, RecursionError) as error:
         remedy = "Download the feed again, or ask its publisher to mend the record."
         cause = jsonio.clipped(str(error), 200)
@@ -134,7 +134,7 @@ def _advisory(record: _Record, entries: list[tuple[Key, Entry]]) -> Advisory:
         tuple(sorted(aliases)),
         cves,
         rfc3339(modified) if modified else None,
-        bool(record.withdrawn),
+        _is_withdrawn(record),
         rating.severity,
         rating.score,
         jsonio.clipped(title, _LONGEST_SUMMARY),
@@ -148,6 +148,11 @@ def _cves(ids: Iterable[str]) -> tuple[str, ...]:
 def _rating(words: Iterable[Any]) -> Severity | None:
     known = (SEVERITIES.get(word.lower().rstrip("*")) for word in words if isinstance(word, str))
     return next((severity for severity in known if severity and severity != "unknown"), None)
+
+
+def _is_withdrawn(record: _Record) -> bool:
+    """By a date, and not by YAML's `false`."""
+    return (record.withdrawn or "").strip()[:1].isdigit()
 
 
 @text_cache(8192)

@@ -10,6 +10,7 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during
 from kit.model.feeds import FeedKind
 from kit.sources import sniff
+from kit.sources.feed_kinds import is_yaml
 from kit.sources.feed_records import Content, Splitter
 from kit.sources.input_file import InputFile
 from kit.sources.pairing import ABSENT
@@ -79,12 +80,13 @@ def _content(file: InputFile, reader: Reader) -> Content:
 
 
 def _not_among_records(unknown: list[FeedFile], loose: list[Snapshot], reader: Reader) -> list[SkippedFile]:
-    """A JSON file beside loose records is one of them, too damaged to be recognised."""
+    """A JSON or YAML file beside loose records is one of them, too damaged to be recognised."""
     by_folder = {os.path.dirname(file.input): snapshot for snapshot in loose for file, _ in snapshot.files}
     lines = []
     for file, sides in unknown:
         snapshot = by_folder.get(os.path.dirname(file.input))
-        if snapshot and _suffix(file.input) == ".json" and not _is_document(file, reader):
+        may_be_record = _suffix(file.input) == ".json" or (snapshot and snapshot.kind == "osv" and is_yaml(file.input))
+        if snapshot and may_be_record and not _is_document(file, reader):
             snapshot.files.append((file, sides))
         elif os.path.basename(file.input) != EDITIONS:
             lines.append(SkippedFile(file.input, _NO_FEED))

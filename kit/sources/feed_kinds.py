@@ -49,6 +49,8 @@ _TABLE = re.compile(
     re.IGNORECASE,
 )
 _LEAD_BYTES = 512
+_YAML_NAME = re.compile(rf"\.ya?ml({compress.SUFFIX_PATTERN})?$", re.IGNORECASE)
+_OSV_IN_YAML = r"""(?m)^[- ]*["']?(?:modified["']?:\s+["']?\d{4}-|(?:ecosystem|introduced)["']?:\s)"""
 
 
 def feed_kind(head: bytes) -> FeedKind | None:
@@ -63,6 +65,17 @@ def feed_kind(head: bytes) -> FeedKind | None:
     kinds = (kind for kind, signs in candidates if all(re.search(sign, text) for sign in signs))
     kind = next(kinds, None)
     return None if kind and holds_json_document(head) else kind
+
+
+def is_yaml(name: str) -> bool:
+    return bool(_YAML_NAME.search(name))
+
+
+def given_kind(name: str, head: bytes) -> FeedKind | None:
+    """Of a file that was given as a feed. Some databases publish OSV records in YAML."""
+    if is_yaml(name) and re.search(_OSV_IN_YAML, lenient_text(head)):
+        return "osv"
+    return feed_kind(head)
 
 
 def is_feed(start: bytes) -> bool:

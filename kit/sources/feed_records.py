@@ -15,7 +15,7 @@ from kit.parsing import compress, jsonio
 from kit.parsing.limits import MIB, Limits, past_fixed_limit
 from kit.sources.containers import Member, damage_as_error
 from kit.sources.feed_copies import LARGEST_IN_MEMORY, spooled
-from kit.sources.feed_kinds import feed_kind, feed_members
+from kit.sources.feed_kinds import feed_kind, feed_members, given_kind, is_yaml
 from kit.sources.sniff import HEAD_BYTES, container_of
 
 Opener = Callable[[], IO[bytes]]
@@ -25,10 +25,12 @@ _LEAST_LINE = 64
 _MEMBERS_LOOKED_AT = 32
 _DEEPEST_ZIP = 2
 """The CVE Program publishes a zip in a zip."""
-_MEMBER_NAME = re.compile(rf"\.(jsonl?|ndjson|csv|zip)({compress.SUFFIX_PATTERN})?$", re.IGNORECASE)
+_MEMBER_NAME = re.compile(rf"\.(jsonl?|ndjson|csv|ya?ml|zip)({compress.SUFFIX_PATTERN})?$", re.IGNORECASE)
 _LIST = re.compile(r'\s*(?:\[|\{(?:\s*"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,)*\s*"(?:vulnerabilities|vulns)"\s*:\s*\[)')
 _LINES = re.compile(r"\s*\{[^\n]*\}[ \t\r]*\n\s*\{")
 _LINES_NAME = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$")
+_COUNT = re.compile(r'"count"\s*:\s*"?(\d{1,12})')
+_SWALLOWED_ROW = re.compile(r"[\r\n]CVE-\d+-\d+[,;\t](?! )", re.IGNORECASE)
 _GAP = re.compile(r"[\s,]*")
 _SCORE_DATE = re.compile(r"score_date:([^,;\s\"]+)")
 
@@ -53,20 +55,23 @@ class Splitter:
         self._size, self._limits, self._given = size, limits, 0
         self.stated_date = ""
         """From the comment above a table."""
+        self._around = ""
+        """What stands before and after the last list of records."""
 
     def content(self, name: str, stream: IO[bytes], depth: int = 0) -> Content:
         with _damage_named(name):
             head, _ = _opened(stream)
             if container_of(name, head) != "zip":
-                return Content(feed_kind(head), False)
-            kinds = (self._kind_of(*member, depth) for member in self._zipped(stream, depth)[:_MEMBERS_LOOKED_AT])
+                return Content(given_kind(name, head), False)
+            members = sorted(self._zipped(stream, depth), key=lambda each: is_yaml(each[0].path))
+            kinds = (self._kind_of(*member, depth) for member in members[:_MEMBERS_LOOKED_AT])
             return Content(next(filter(None, kinds), None), True)
 
     def _kind_of(self, member: Member, opener: Opener, depth: int) -> FeedKind | None:
         try:
             with _damage_named(member.path):
                 if not member.path.lower().endswith(".zip"):
-                    return feed_kind(compress.content_head(opener().read(MIB), HEAD_BYTES) or b"")
+                    return given_kind(member.path, compress.content_head(opener().read(MIB), HEAD_BYTES) or b"")
                 with _seekable(member, opener) as inner:
                     return self.content(member.path, inner, depth + 1).kind
         except KitError as error:
@@ -86,26 +91,45 @@ class Splitter:
             if is_table or _LIST.match(lead) or _LINES.match(jsonio.lenient_text(head)) or _LINES_NAME.search(name):
                 text = io.TextIOWrapper(content, json.detect_encoding(head), errors="replace")
                 split = self._rows if is_table else self._items if _LIST.match(lead) else self._lines
+                number, self._around = 0, ""
                 try:
                     for number, data in enumerate(split(text), 1):
                         yield RawRecord(f"{name}#{number}", data)
                 finally:
                     text.detach()
+                if kind == "kev" and (stated := _COUNT.search(self._around)) and int(stated[1]) != number:
+                    raise _miscounted(name, int(stated[1]), number)
             else:
                 data = content.read(MAX_RECORD_BYTES + 1)
                 self._count(len(data))
-                too_large = len(data) > MAX_RECORD_BYTES
-                yield RawRecord(name, b"", _too_large().message) if too_large else RawRecord(name, data)
+                if len(data) > MAX_RECORD_BYTES:
+                    yield RawRecord(name, b"", _too_large().message)
+                else:
+                    yield from self._from_yaml(name, data) if is_yaml(name) else [RawRecord(name, data)]
+
+    def _from_yaml(self, name: str, data: bytes) -> list[RawRecord]:
+        from kit.parsing import yamlio
+
+        try:
+            value = yamlio.load(data, self._limits, as_text=True)
+        except KitError as error:
+            return [RawRecord(name, b"", error.message)]
+        listed = {f"{name}#{n}": one for n, one in enumerate(value, 1)} if isinstance(value, list) else {name: value}
+        records = [RawRecord(own_name, jsonio.encode(one)) for own_name, one in listed.items()]
+        self._count(max(0, sum(len(record.data) for record in records) - len(data)))  # Aliases are written out.
+        return records
 
     def _members(self, name: str, stream: IO[bytes], kind: FeedKind, depth: int) -> Iterator[RawRecord]:
         for member, opener in self._zipped(stream, depth):
+            if kind != "osv" and is_yaml(member.path):
+                continue
             inner_name = f"{name}!/{member.path}"
             try:
                 with _damage_named(inner_name), _seekable(member, opener) as inner:
                     yield from self.records(inner_name, inner, kind, depth + 1)
             except KitError as error:
                 # A list of records, as NVD's files are, is far more than one record.
-                is_one_record = kind in ("osv", "cve") and member.path.lower().endswith(".json")
+                is_one_record = kind in ("osv", "cve") and member.path.lower().endswith((".json", ".yaml", ".yml"))
                 if error.code is not Code.SCHEMA_INVALID or not is_one_record or member.size >= MIB:
                     raise
                 yield RawRecord(inner_name, b"", error.message)
@@ -153,12 +177,16 @@ class Splitter:
                 names = [name.strip().lower() for name in next(csv.reader([header], delimiter=delimiter))]
                 # Unless strict, a stray quote would swallow the following rows in silence.
                 rows = (row for row in csv.reader(lines, delimiter=delimiter, strict=True) if any(row))
-                # A short row was cut off, and its last value may be too.
-                yield from (jsonio.encode(dict(zip(names, row)) if len(row) >= len(names) else row) for row in rows)  # noqa: B905
+                for row in rows:
+                    if _SWALLOWED_ROW.search(delimiter.join(row)):
+                        raise ValueError("Two stray quotes enclose rows.")
+                    # A short row was cut off, and its last value may be too.
+                    yield jsonio.encode(dict(zip(names, row)) if len(row) >= len(names) else row)  # noqa: B905
 
     def _items(self, text: IO[str]) -> Iterator[bytes]:
         held = self._read(text.read, MIB)
         at, decode = _end(_LIST, held, 0), json.JSONDecoder(strict=False).raw_decode
+        before = held[:at]
         while not held.startswith("]", at := _end(_GAP, held, at)):
             try:
                 end = decode(held, at)[1]
@@ -175,6 +203,7 @@ class Splitter:
         rest = held[at + 1 :] + self._read(text.read, MIB)  # To the end, where a compressed file has its checksum.
         if "[" in rest:
             raise ValueError("Another list follows.")
+        self._around = before + rest
 
 
 def _end(pattern: re.Pattern[str], text: str, start: int) -> int:
@@ -198,6 +227,12 @@ def _seekable(member: Member, opener: Opener) -> AbstractContextManager[IO[bytes
     """Each step back in a zip's member would inflate it anew."""
     stream = opener()
     return io.BytesIO(stream.read(member.size + 1)) if member.size <= LARGEST_IN_MEMORY else spooled(stream)
+
+
+def _miscounted(name: str, stated: int, found: int) -> KitError:
+    message = "The catalogue's `count` is not the number of its entries: it was cut short or edited."
+    remedy = "Download it again. If it was edited on purpose, correct `count`."
+    return KitError(Code.SCHEMA_INVALID, message, remedy=remedy, file=name, count=stated, entries=found)
 
 
 def _too_large() -> KitError:

@@ -4,6 +4,7 @@ import gzip
 import json
 
 import pytest
+import yaml
 
 import kit
 from kit.advisories.values import Key, Scope
@@ -205,3 +206,60 @@ def test_a_stray_quote_does_not_swallow_the_rows_after_it(site):
 def test_empty_lines_count_against_the_limit_on_expansion(site):
     site.write("epss.csv.gz", gzip.compress(b"cve,epss\n" + b"\n" * 1_000_000))
     assert outcomes(add(site)) == ["E4004"]
+
+
+IN_YAML = """id: TEST-2
+modified: 2026-05-01T00:00:00Z
+withdrawn: false
+affected:
+- package: {ecosystem: Maven, name: "example:other"}
+  ranges:
+  - type: ECOSYSTEM
+    events:
+    - introduced: 0
+    - fixed: 1.10
+"""
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+@pytest.mark.parametrize("first", [{"1.json": osv(1)}, {"1.yaml": yaml.safe_dump(osv(1))}], ids=["mixed", "all"])
+def test_osv_records_in_yaml_are_read_or_counted(site, is_packed, first):
+    files = first | {"2.YML": IN_YAML.encode("utf-16"), "3.yaml": yaml.safe_dump([osv(3), osv(4)]), "cut.yaml": "id: ["}
+    for name, content in ({"all.zip": zipped(files)} if is_packed else files).items():
+        site.write(name, content)
+
+    [line] = add(site)
+
+    assert (line.result.feed.records, line.result.feed.unreadable, line.result.feed.date) == (4, 1, DATE)
+    with loaded(site) as feeds:
+        assert not feeds.osv.advisories(["TEST-2"])["TEST-2"].withdrawn
+        [entry] = feeds.osv.entries(Key("Maven", "example:other"))
+        assert [(span.start, span.end) for span in entry.spans] == [(None, "1.10")]
+
+
+def test_other_yaml_is_no_record(site):
+    site.write("cves.zip", zipped({"1.json": cve5(1), **{f"0/{n}.yml": "name: build" for n in range(40)}}))
+    site.write("settings.yaml", "name: build")
+
+    cves, settings = add(site)
+
+    assert (cves.result.feed.records, cves.result.feed.unreadable, bool(settings.skipped)) == (1, 0, True)
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("is_last", [False, True])
+def test_a_catalogue_must_have_as_many_entries_as_it_says(site, saved, count, is_last):
+    catalogue = {name: value for name, value in kev(1, 2).items() if name != "count"}
+    stated = catalogue | {"count": count} if is_last else {"count": count} | catalogue
+    site.write("download", SAVED[saved](json.dumps(stated)))
+
+    [line] = add(site)
+
+    assert (line.error.code, line.error.details["count"], line.error.details["entries"]) == ("E2008", count, 2)
+    assert opened(site).feed_list() == []
+
+
+def test_two_stray_quotes_do_not_swallow_the_rows_between(site):
+    site.write("kev.csv", 'cveID,dateAdded,notes\nCVE-2099-1,2026-01-01,"open\nCVE-2099-2,2026-01-01,disk 3"\n')
+    assert outcomes(add(site)) == ["E2008"]
