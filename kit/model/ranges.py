@@ -110,7 +110,7 @@ class Range:
                 *start, last = _numbers(version)
                 return [_Bound("<" if operator == "<=" else ">=", ".".join(map(str, [*start, last + 1])))]
         is_tag = operator == "=" and version == self._text.lstrip("= ")  # Such as `latest`, which has no order.
-        if is_tag or (operator in _ORDERS and is_version(version)):
+        if is_tag or (operator in _ORDERS and (is_version(version) or version.isdecimal())):
             return [_Bound(operator, version)]
         if not (operator in ("^", "~", "~>", "~=") and is_version(version) and (found := _NUMBERS.match(version))):
             raise self._malformed()

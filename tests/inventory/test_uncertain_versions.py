@@ -6,8 +6,8 @@ from tests.csaf import CVE as ADVISED
 from tests.csaf import advisory, product
 from tests.csaf import flaw as advised_flaw
 from tests.formats.test_component_lists import xlsx
-from tests.inventory.advised import CVE, Advised, flaw
-from tests.inventory.stores import openvex, says
+from tests.inventory.advised import CVE, Advised, flaw, npm
+from tests.inventory.stores import bom, openvex, says
 
 
 def listing(version=2.1, name="gateway", release="1.0"):
@@ -92,3 +92,21 @@ def test_an_export_keeps_the_doubt(desk, format_):
     record = ingest(desk, {name: exported.content}).show(name).record
 
     assert [(one.version, one.version_uncertain) for one in record.components] == [("2.1", True), ("2.1", False)]
+
+
+@pytest.mark.parametrize(
+    ("version", "is_commit"),
+    [
+        *((one, True) for one in ("1234567", "0123456", "20249999", "123456789012", "3F2A9C1", "3f2a9c1-dirty")),
+        *((one, False) for one in ("20240203", "20240203120000", "202402", "3.1234567")),
+    ],
+)
+def test_a_commit_of_only_digits_is_no_version_but_a_date_is(desk, version, is_commit):
+    site = ingest(desk, {"a.json": bom(npm("lib", version))})
+
+    assert [bool(match.uncertain) for match in site.scan().matches] == [True] * is_commit
+    assert len(site.find("lib", version="< 2.20").matches) == is_commit
+
+
+def test_a_long_number_may_still_end_a_range(desk):
+    assert len(ingest(desk, {"a.json": bom(npm("lib", "1234567"))}).find("lib", version="< 2345678").matches) == 1

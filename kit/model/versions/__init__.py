@@ -42,7 +42,10 @@ DISTRIBUTIONS = ("deb", "rpm", "apk", "alpine", "alpm")
 _EPOCH = re.compile(r"\A[0-9]+:")
 _PREFIX = re.compile(r"\A(?:[vV]|go)(?=\d)")
 _VERSION = re.compile(r"[0-9][0-9A-Za-z._+~^:!-]{0,199}")
-_PLACEHOLDER = re.compile(r"(?=[0-9]*[a-f])[0-9a-f]{7,}|[0-9.]+\.[xX](?:\.[0-9xX.]*|-dev)?|[0-9.]*9{7}-dev")
+_DATE = r"(?:199|20[0-4])[0-9](?:0[1-9]|1[0-2])[0-3][0-9][0-9]{0,9}(?![0-9a-f])"
+_COMMIT = rf"(?!{_DATE})(?:[0-9a-f]{{7,}}|[0-9A-F]{{7,}})(?:-dirty)?"
+"""One short hash in 27 has only digits. Only a date, as in 20240203, is taken for a version."""
+_PLACEHOLDER = re.compile(rf"{_COMMIT}|[0-9.]+\.[xX](?:\.[0-9xX.]*|-dev)?|[0-9.]*9{{7}}-dev")
 """A commit's hash, a series such as 1.x, or Composer's number for a branch."""
 
 _REVISION, _LABEL = r"-[^-]*\Z", r"\+.*"
