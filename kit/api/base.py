@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self
@@ -156,8 +156,9 @@ class SiteBase:
         with classified():
             self.check_kit()
             _require_outside_kit([self.store_path])
-            with Store(self.store_path, create=access == "create", retries=self.retries) as store:
-                if store.read(Tables.is_outdated):
+            creates, kit_hash = access == "create", verify_kit().hash
+            with Store(self.store_path, create=creates, retries=self.retries, kit_hash=kit_hash) as store:
+                if was_outdated := store.read(Tables.is_outdated):
                     self._upgrade(store, access)
                 if access in ("create", "write"):
                     try:
@@ -167,6 +168,8 @@ class SiteBase:
                 if self._cancelled:
                     store.cancel_when(self._cancelled)
                 yield store
+                if access in ("create", "write") or (was_outdated and not store.is_detached):
+                    lay_groundwork(store)
 
     def _bundle_writer(self, path: AnyPath, deny_words: Sequence[str], names: bool, inputs: bool) -> "BundleWriter":
         from kit.support.contents import Includes
@@ -187,6 +190,15 @@ class SiteBase:
                 self._notify("The store cannot be written to, so the answer comes from a temporary copy.")
         store.detach()
         return upgrade(store, self.jobs, self._progress, self.clock())
+
+
+def lay_groundwork(store: Store) -> None:
+    """It only speeds up questions, so a store that is busy, full or read-only goes without."""
+    with suppress(KitError):
+        if store.read(lambda db: db.lacks_groundwork(store.kit_hash)):
+            from kit.inventory.groundwork import lay
+
+            lay(store)
 
 
 def default_jobs() -> int:

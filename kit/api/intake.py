@@ -6,7 +6,7 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kit.api.base import SiteBase
+from kit.api.base import SiteBase, lay_groundwork
 from kit.api.calls import AnyPath, invalid, public
 from kit.api.log import Log, log_file, logging_to
 from kit.errors.catalogue import Code
@@ -190,17 +190,22 @@ class Intake(SiteBase):
     def store_check(self, *, dry_run: bool = False, expect_history_hash: str | None = None) -> "Checked":
         """Count what is intact. Damage raises E4005 with a list of it in `damage`, after repairing what can be."""
         from kit.ingest.check import check
+        from kit.inventory.groundwork import is_sound
 
         if expect_history_hash is not None and not whole_hash(expect_history_hash):
             raise invalid("expect_history_hash", "b3: and 64 hex digits")
         with self.opened("untouched" if dry_run else "read") as store:
-            return check(
+            checked = check(
                 store,
                 self.jobs,
                 self._progress,
+                is_sound,
                 dry_run=dry_run or store.is_detached,
                 expected_entry=whole_hash(expect_history_hash or ""),
             )
+            if not (dry_run or store.is_detached):
+                lay_groundwork(store)
+            return checked
 
     @public
     def trust_reset(self) -> None:

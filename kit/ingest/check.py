@@ -1,5 +1,6 @@
 """`store check`: finds damage, and rebuilds what can be derived."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from kit.errors.catalogue import Code
@@ -55,12 +56,22 @@ class DamagedStore(KitError):  # noqa: N818
         self.damage = damage
 
 
-def check(store: Store, jobs: int, progress: Progress, *, dry_run: bool, expected_entry: str | None = None) -> Checked:
+def check(
+    store: Store,
+    jobs: int,
+    progress: Progress,
+    groundwork_is_sound: Callable[[Store], bool],
+    *,
+    dry_run: bool,
+    expected_entry: str | None = None,
+) -> Checked:
     if not dry_run:
         with suppress(KitError):  # The check then names it.
             store.scrub()
-    if found := Check(store).flaws():
-        left = {_identity(flaw) for flaw in (found if dry_run else _repair(store, found, jobs, progress))}
+    if found := Check(store, groundwork_is_sound).flaws():
+        if not dry_run:
+            _repair(store, found, jobs, progress)
+        left = set(map(_identity, found if dry_run else Check(store, groundwork_is_sound).flaws()))
         raise DamagedStore([Damage(f.part, f.inputs, _identity(f) not in left, f.entry) for f in found], dry_run)
     if expected_entry and not Check(store).has_entry(expected_entry):
         raise KitError(
@@ -77,8 +88,7 @@ def _identity(flaw: Flaw) -> tuple[object, ...]:
     return flaw.part, flaw.entry, *flaw.inputs
 
 
-def _repair(store: Store, found: list[Flaw], jobs: int, progress: Progress) -> list[Flaw]:
-    """Gives what is left."""
+def _repair(store: Store, found: list[Flaw], jobs: int, progress: Progress) -> None:
     from kit.ingest.upgrade import rebuild
 
     for flaw in found:
@@ -87,4 +97,3 @@ def _repair(store: Store, found: list[Flaw], jobs: int, progress: Progress) -> l
     if any(flaw.part not in ("original", "verdict", "history", "feed", "removal") for flaw in found):
         with suppress(KitError):
             rebuild(store, jobs, progress)
-    return Check(store).flaws()

@@ -23,7 +23,7 @@ from kit.inventory.blind_spots import blind_spots
 from kit.inventory.findings import Findings, Found
 from kit.inventory.gaps import Gap, gap_of
 from kit.inventory.links import Links, Route
-from kit.inventory.products import ProductFile
+from kit.inventory.products import ProductFile, kind_of
 from kit.inventory.selection import LeftOut, Selection
 from kit.inventory.state import is_statement
 from kit.inventory.view import AcceptedFile, View
@@ -100,12 +100,22 @@ class Asking:
         return summary
 
     def _add_coverage(self, summary: Summary) -> None:
-        from kit.inventory.coverage import coverage
+        from kit.inventory.coverage import coverage, tallies_of
         from kit.inventory.feeds import LoadedFeeds
 
         feeds = self._findings.feeds.loaded if self._findings.feeds else LoadedFeeds(self._view)
-        summary.coverage, gaps = coverage(self._view, feeds, self._shown(self._view.files(self._only)))
-        self._add_gaps(gaps)
+        documents, hidden = self._concerned()
+        tallies = tallies_of(self._view, feeds, documents)
+        summary.coverage = coverage(feeds, tallies.values())
+        arrivals = self._view.arrivals(document for document, tally in tallies.items() if tally.is_gap)
+        self._add_gaps([gap_of("unchecked", arrival) for arrival in arrivals if arrival.id not in hidden])
+
+    def _concerned(self) -> tuple[set[int], set[int]]:
+        """The documents whose packages the answer is about, and the arrivals of theirs that it leaves out."""
+        sure, in_doubt = self._selection.sure_and_in_doubt() if self._only is None else (set(), self._only)
+        files = list(self._view.files(in_doubt))
+        shown = {file.arrival.id: file.arrival.document for file in self._shown(files)}
+        return sure.union(shown.values()), {file.arrival.id for file in files} - shown.keys()
 
     def _add_lack_of_feeds(self, summary: Summary) -> None:
         """All is unchecked then. Saying so with the first few gaps spares a pass over the store."""
@@ -115,17 +125,14 @@ class Asking:
         inventories = self._view.read(lambda db: db.documents.having("is_inventory"))
         for start in range(0, len(inventories), _FEW):
             files = self._shown(self._view.files(inventories[start : start + _FEW]))
-            sboms = (file for file, placed in files if placed.kind == "sbom" and file.summary.component_count)
+            sboms = (file for file in files if kind_of(file.summary) == "sbom" and file.summary.component_count)
             if self._add_gaps([gap_of("unchecked", file.arrival) for file in sboms]):
                 break
 
-    def _shown(self, files: Iterable[AcceptedFile]) -> list[tuple[AcceptedFile, ProductFile]]:
+    def _shown(self, files: Iterable[AcceptedFile]) -> list[AcceptedFile]:
         """Those that hold packages of a product in the answer."""
-        products, shown = self._selection.products, {}
-        for placed, file, _, route in self._placed((file, True) for file in files if not file.summary.is_vex):
-            if not self._selection.left_out(placed):
-                shown[file.arrival.id] = file, products.of(file.arrival, file.summary) if route else placed
-        return list(shown.values())
+        placed = self._placed((file, True) for file in files if not file.summary.is_vex)
+        return list({file.arrival.id: file for at, file, _, _ in placed if not self._selection.left_out(at)}.values())
 
     def _add_gaps(self, gaps: list[Gap]) -> bool:
         still_open = [gap for gap in gaps if gap.identity not in self._selection.products.decisions.dismissed]

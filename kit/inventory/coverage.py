@@ -12,11 +12,12 @@ from kit.advisories.lookups import Lookup, plain_scope, plan
 from kit.advisories.values import Scope, Unchecked
 from kit.inventory.answer import Coverage, FeedDate, UncheckedPackages
 from kit.inventory.feeds import LoadedFeeds
-from kit.inventory.gaps import Gap, gap_of
-from kit.inventory.products import ProductFile
+from kit.inventory.products import kind_of
 from kit.inventory.view import AcceptedFile, View
 from kit.model.names import source_of
 from kit.model.record import Component
+from kit.model.summary import RecordSummary
+from kit.store.groundwork import Tally
 
 _FILES_AT_ONCE = 128
 _NOT_PACKAGES = ("file", "operating-system")
@@ -39,37 +40,32 @@ class _Check:
 _UNREAD = _Check()
 
 
-def coverage(
-    view: View, feeds: LoadedFeeds, files: Iterable[tuple[AcceptedFile, ProductFile]]
-) -> tuple[Coverage, list[Gap]]:
-    """With a gap for each SBOM in which finding nothing means little, dismissed or not."""
-    checker, gaps, total, stream = Checker(view, feeds), [], 0, iter(files)
+def tallies_of(view: View, feeds: LoadedFeeds, documents: set[int]) -> dict[int, Tally]:
+    """From the groundwork, as far as that goes."""
+    laid = {document: tally for document, tally in feeds.groundwork.tallies().items() if document in documents}
+    return laid | Checker(view, feeds).tallies(documents - laid.keys())
+
+
+def coverage(feeds: LoadedFeeds, tallies: Iterable[Tally]) -> Coverage:
+    total = 0
     packages: Counter[str] = Counter()
     documents: Counter[str] = Counter()
-    seen: set[int] = set()
-    while some := list(islice(stream, _FILES_AT_ONCE)):
-        checker.load(file for file, _ in some)
-        for file, placed in some:
-            causes, lacks_feed = checker.of(file)
-            count, checked = causes.total(), causes.pop(None, 0)
-            if is_gap(placed, checked, lacks_feed=lacks_feed):
-                gaps.append(gap_of("unchecked", file.arrival))
-            if file.arrival.document not in seen:
-                seen.add(file.arrival.document)
-                total += count
-                packages.update({cause: number for cause, number in causes.items() if cause})
-                documents.update(filter(None, causes))
+    for tally, times in Counter(tallies).items():
+        total += times * tally.packages
+        for cause, count in tally.unchecked:
+            packages[cause] += times * count
+            documents[cause] += times
     unchecked = [UncheckedPackages(cause, count, documents[cause]) for cause, count in sorted(packages.items())]
     dates = [
         FeedDate(feed.name, feed.date, feed.provenance.verified, bool(feed.revoked), feed.unreadable)
         for feed in feeds.feeds
     ]
-    return Coverage(dates, total, sorted(unchecked, key=lambda one: -one.packages)), gaps
+    return Coverage(dates, total, sorted(unchecked, key=lambda one: -one.packages))
 
 
-def is_gap(file: ProductFile, checked: int, *, lacks_feed: bool) -> bool:
+def is_gap(summary: RecordSummary, checked: int, *, lacks_feed: bool) -> bool:
     """Whether it is an SBOM in which finding nothing means little. The feeds checked that many of its packages."""
-    return file.kind == "sbom" and (lacks_feed or bool(file.summary.component_count and not checked))
+    return kind_of(summary) == "sbom" and (lacks_feed or bool(summary.component_count and not checked))
 
 
 class Checker:
@@ -80,11 +76,27 @@ class Checker:
         self._by_scope: dict[Scope, _Check] = {}
         self._shared = cache(_Check)
 
+    def tallies(self, documents: set[int]) -> dict[int, Tally]:
+        """Of those that are accepted."""
+        found, stream = {}, self._view.files(documents)
+        while some := list(islice(stream, _FILES_AT_ONCE)):
+            self.load(some)
+            for file in some:
+                causes, lacks_feed = self.of(file)
+                unchecked = tuple(sorted((cause, count) for cause, count in causes.items() if cause))
+                gap = is_gap(file.summary, causes[None], lacks_feed=lacks_feed)
+                found[file.arrival.document] = Tally(causes.total(), unchecked, gap)
+        return found
+
     def load(self, files: Iterable[AcceptedFile]) -> None:
         wanted = set[int]().union(*(file.contents.packages[: file.matchable] for file in files))
+        known, end = self._by_package, len(self._by_package)
+        self.note(self._view.packages([one for one in wanted if one >= end or known[one] is _UNREAD]))
+
+    def note(self, packages: dict[int, Component]) -> None:
         known = self._by_package
-        known.extend(repeat(_UNREAD, max(wanted, default=0) + 1 - len(known)))
-        for number, package in self._view.packages([one for one in wanted if known[one] is _UNREAD]).items():
+        known.extend(repeat(_UNREAD, max(packages, default=0) + 1 - len(known)))
+        for number, package in packages.items():
             known[number] = self._check(package)
 
     def of(self, file: AcceptedFile) -> tuple[Counter[str | None], bool]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -25,17 +26,19 @@ class FeedMatches:
         self._view, self._feeds = view, feeds
         self._by_lookups: dict[tuple[Lookup, ...], list[Match]] = {}
         """Packages that differ only in a hash or a licence share their matches."""
-        self._may_match: dict[str, bool] = {}
-        """By stem."""
+        self._by_stem: dict[str | int, tuple[list[str], bool]] = {}
+        """The names that advisories have for such packages, and whether their CPEs count."""
         self._has_cpe_feed = bool(feeds.of_kind("nvd", "cve"))
         self._last_keys: tuple[Component | None, tuple[list[Key], list[Key]]] = None, ([], [])
 
     def of(self, ids: Collection[int]) -> Iterator[tuple[int, Component, list[Match]]]:
         """Of these packages, those that have any."""
-        ordered = sorted(ids)
+        laid = self._feeds.groundwork.last_package
+        ordered = sorted(number for number in ids if number > laid or number in self._named)
         for start in range(0, len(ordered), _PACKAGES_AT_ONCE):
             packages = self._view.packages(ordered[start : start + _PACKAGES_AT_ONCE])
-            plans = {number: self._plan(package) for number, package in self._promising(packages).items()}
+            named = self.names_of({number: package for number, package in packages.items() if number > laid})
+            plans = {n: self._plan(package) for n, package in packages.items() if n <= laid or n in named}
             by_cpe = {n: keys for n, each in plans.items() if (keys := self._cpe_keys(packages[n], each))}
             self._feeds.osv.load(lookup.key for each in plans.values() for lookup in each.lookups)
             self._feeds.cpe.load(key for keys in by_cpe.values() for key in keys)
@@ -50,10 +53,35 @@ class FeedMatches:
 
     def candidates(self, keys: Collection[Key], among: Collection[int] | None = None) -> list[int]:
         """The packages with these keys, at any version."""
-        names = {key[:2] for key in keys}
-        view, words = self._view, set(map(_word, keys))
-        packages = (view.packages_mentioning_any(words) if among is None else view.packages(among)).items()
-        return [n for n, package in packages if any(key[:2] in names for keys in self._keys(package) for key in keys)]
+        view, names, laid = self._view, set(map(_name, keys)), self._feeds.groundwork
+        found = {number for name in names for number in laid.named.get(name, ())}
+        if among is None:
+            later = view.packages_mentioning_any(set(map(_word, keys)), after=laid.last_package)
+        else:
+            found.intersection_update(among)
+            later = view.packages([number for number in among if number > laid.last_package])
+        return [*found, *(number for number, own in self.names_of(later).items() if not names.isdisjoint(own))]
+
+    def names_of(self, packages: dict[int, Component]) -> dict[int, list[str]]:
+        """The names that advisories have for them, at any version. Most have none, and are left out."""
+        osv, cpe, known = self._feeds.osv, self._feeds.cpe, self._by_stem
+        # Asking once for all versions of a name spares most packages their plan.
+        stems = {number: stem(package) or number for number, package in packages.items()}
+        samples = {text: packages[number] for number, text in stems.items() if text not in known}
+        plans = {text: self._plan(package) for text, package in samples.items()}
+        osv.load_names(lookup.key for planned in plans.values() for lookup in planned.lookups)
+        for text, planned in plans.items():
+            names = {_name(lookup.key) for lookup in planned.lookups if osv.names_package(lookup.key)}
+            known[text] = sorted(names), self._goes_by_cpe(planned)
+        found, by_cpe = {}, {}
+        for number, text in stems.items():
+            found[number], goes_by_cpe = known.pop(text) if text == number else known[text]
+            if goes_by_cpe and packages[number].cpes:
+                by_cpe[number] = firmware.keys(packages[number])
+        cpe.load_names(key for keys in by_cpe.values() for key in keys)
+        for number, keys in by_cpe.items():
+            found[number] = found[number] + [_name(key) for key in keys if cpe.names_package(key)]
+        return {number: names for number, names in found.items() if names}
 
     def since(self, package: Component, advisories: Collection[str]) -> int:
         """The entry of the history at which what they say of it was last new."""
@@ -62,16 +90,9 @@ class FeedMatches:
         by_purl, by_cpe = self._last_keys[1]
         return max(self._feeds.osv.since(by_purl, advisories), self._feeds.cpe.since(by_cpe, advisories))
 
-    def _promising(self, packages: dict[int, Component]) -> dict[int, Component]:
-        """Few names have an advisory. Asking once for all versions of a name spares most packages their plan."""
-        stems, known = {number: stem(package) for number, package in packages.items()}, self._may_match
-        samples = {text: number for number, text in stems.items() if text and text not in known}
-        plans = {text: self._plan(packages[number]) for text, number in samples.items()}
-        self._feeds.osv.load(lookup.key for each in plans.values() for lookup in each.lookups)
-        for text, (lookups, needs, _) in plans.items():
-            may_need_cpe = self._has_cpe_feed and not (needs and is_covered(needs, self._feeds.covered))
-            known[text] = may_need_cpe or any(self._feeds.osv.entries(lookup.key) for lookup in lookups)
-        return {number: packages[number] for number, text in stems.items() if not text or known[text]}
+    @cached_property
+    def _named(self) -> set[int]:
+        return set[int]().union(*self._feeds.groundwork.named.values())
 
     def _plan(self, package: Component) -> Plan:
         return with_namesakes(plan(package), self._feeds.osv)
@@ -81,10 +102,11 @@ class FeedMatches:
         return [lookup.key for lookup in planned.lookups], self._cpe_keys(package, planned)
 
     def _cpe_keys(self, package: Component, planned: Plan) -> list[Key]:
+        return firmware.keys(package) if package.cpes and self._goes_by_cpe(planned) else []
+
+    def _goes_by_cpe(self, planned: Plan) -> bool:
         """Only where no feed covers its purl: tools guess CPEs, and NVD knows no distribution's fixes."""
-        if not (self._has_cpe_feed and package.cpes):
-            return []
-        return [] if planned.needs and is_covered(planned.needs, self._feeds.covered) else firmware.keys(package)
+        return self._has_cpe_feed and not (planned.needs and is_covered(planned.needs, self._feeds.covered))
 
     def _by_purl(self, planned: Plan) -> list[Match]:
         lookups = tuple(planned.lookups)
@@ -100,6 +122,10 @@ class FeedMatches:
         if package.packaged_as or (package.purl or "").startswith(SYSTEM_PURLS):
             further = [replace(match, uncertain=match.uncertain or Doubt.BACKPORT, fixed=None) for match in further]
         return by_purl + further
+
+
+def _name(key: Key) -> str:
+    return f"{key.ecosystem}:{key.name}"
 
 
 def _word(key: Key) -> str:

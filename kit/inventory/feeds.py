@@ -14,6 +14,7 @@ from kit.errors.exception import KitError, Stage
 from kit.inventory.view import View
 from kit.model.feeds import Feed, FeedKind
 from kit.store.feeds import StoredEntries
+from kit.store.groundwork import Groundwork, stamp_of
 from kit.store.table import decoded
 from kit.store.tables import Tables
 
@@ -29,6 +30,15 @@ class LoadedFeeds:
         self.covered = {Scope(*scope.partition(":")[::2]) for feed in self.feeds for scope in feed.covers}
         self.osv = Advisories(self, Entry, "osv")
         self.cpe = Advisories(self, CpeEntry, "nvd", "cve")
+
+    @cached_property
+    def stamp(self) -> str:
+        return stamp_of(self._view.kit_hash, self._view.generation, self.feeds)
+
+    @cached_property
+    def groundwork(self) -> Groundwork:
+        """As far as it is laid for these feeds."""
+        return self._view.read(lambda db: db.settings.groundwork(self.stamp))
 
     def exploited(self, cves: Iterable[str]) -> dict[str, Exploited]:
         """Those that are in KEV."""
@@ -119,10 +129,22 @@ class Advisories:
         """Those with this id, alias or CVE, in any letter case. Withdrawn ones too."""
         return list(self.advisories(self._loaded.read(lambda db: db.feeds.ids_named(self._by_entry, name))).values())
 
+    def load_names(self, keys: Iterable[Key]) -> None:
+        """Ask at once what `names_package` will be asked."""
+        wanted: dict[str, set[str]] = {}
+        for ecosystem, name, _ in keys:
+            if (ecosystem, name) not in self._is_named:
+                wanted.setdefault(ecosystem, set()).add(name)
+        for ecosystem, names in wanted.items():
+            feeds = (feed.entry for feed in self._feeds if ecosystem in feed.ecosystems)
+            reads = (partial(_named, feed, ecosystem, some) for feed in feeds for some in _batches(sorted(names)))
+            named = {name for read in reads for name in self._loaded.read(read)}
+            self._is_named |= {(ecosystem, name): name in named for name in names}
+
     def names_package(self, key: Key) -> bool:
         """Whether any advisory does, in any release."""
         if key[:2] not in self._is_named:
-            self._is_named[key[:2]] = self._loaded.read(lambda db: db.feeds.names_package(self._by_entry, *key[:2]))
+            self.load_names([key])
         return self._is_named[key[:2]]
 
     def maven_groups(self, artifact: str) -> Collection[str]:
@@ -176,6 +198,10 @@ class Advisories:
 
 def _entries(feed: int, keys: list[Key], db: Tables) -> list[StoredEntries]:
     return db.feeds.entries(feed, keys)
+
+
+def _named(feed: int, ecosystem: str, names: list[str], db: Tables) -> list[str]:
+    return db.feeds.among_named(feed, ecosystem, names)
 
 
 def _batches(values: Iterable[T]) -> Iterator[list[T]]:

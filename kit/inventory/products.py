@@ -56,19 +56,22 @@ class ProductFile:
 
     @property
     def kind(self) -> str:
-        """Only documents of one kind say the same thing: an SBOM, or one scanner's report."""
-        summary = self.summary
-        if summary.is_vex and not summary.format.startswith(_SCANNERS):
-            return "vex"
-        if summary.format.startswith(_SCANNERS):
-            return summary.format
-        return "sbom" if summary.inventory else f"report by {summary.tool.name.lower() if summary.tool else None}"
+        return kind_of(self.summary)
 
     @property
     def ecosystem(self) -> str | None:
         subject = self.summary.subject
         stated = purl.parse(subject.purl) if subject and subject.purl else None
         return stated.type if stated else None
+
+
+def kind_of(summary: RecordSummary) -> str:
+    """Only documents of one kind say the same thing: an SBOM, or one scanner's report."""
+    if summary.format.startswith(_SCANNERS):
+        return summary.format
+    if summary.is_vex:
+        return "vex"
+    return "sbom" if summary.inventory else f"report by {summary.tool.name.lower() if summary.tool else None}"
 
 
 def is_real(version: str | None) -> bool:
@@ -130,6 +133,13 @@ class Products:
         """By name, in order."""
         self.of_arrivals(self._view.read(lambda db: db.arrivals.as_it_was(db.arrivals.all(), self._moment.verdict)))
         return {name: files for name, files in sorted(self._files.items()) if files}
+
+    def maybe_not_current(self) -> set[int]:
+        """Among these documents are all that are retired or superseded, advisories apart."""
+        rivals = self._view.read(lambda db: db.documents.sharing_a_release())
+        self.load(retiring := {release.product for release in self.decisions.retired})
+        retired = (file.arrival.document for name in retiring for file in self._files[name] if file.retired)
+        return {*retired, *(document for version, document in rivals if is_real(version))}
 
     def load(self, products: Iterable[str]) -> None:
         if not (wanted := {name for name in products if name not in self._files}):

@@ -15,7 +15,7 @@ class Selection:
         self, view: View, named: Sequence[str] = (), *, latest: bool = False, everything: bool = False
     ) -> None:
         """`named` are REFs. Without any, the whole site is meant."""
-        self.products = Products(view)
+        self._view, self.products = view, Products(view)
         self.named = (
             [file for ref in named for file in refs.accepted_files(view, self.products, ref)] if named else None
         )
@@ -23,6 +23,12 @@ class Selection:
 
     def concerns(self, file: ProductFile) -> bool:
         return self.named is None or file in self._named
+
+    def sure_and_in_doubt(self) -> tuple[set[int], set[int]]:
+        """Of the whole site's documents, those whose packages count for sure, and those that must be placed first."""
+        accepted = set(self._view.read(lambda db: db.documents.accepted()))
+        in_doubt = accepted if self._latest else set() if self._everything else self.products.maybe_not_current()
+        return accepted - in_doubt, in_doubt
 
     def left_out(self, file: ProductFile) -> LeftOut | None:
         """Why the answer only counts a file that it concerns."""

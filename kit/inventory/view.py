@@ -52,22 +52,24 @@ def label(name: str | None, version: str | None) -> str:
 class View:
     def __init__(self, store: Store, remembered_packages: int = _REMEMBERED_PACKAGES) -> None:
         self._store, self._remembered = store, remembered_packages
-        self._generation = store.read(Tables.generation)
+        self.kit_hash, self.generation = store.kit_hash, store.read(Tables.generation)
         self._packages: dict[int, Component] = {}
 
     def read(self, work: Callable[[Tables], T]) -> T:
         generation, result = self._store.read(lambda db: (db.generation(), work(db)))
-        if generation != self._generation:
+        if generation != self.generation:
             raise _changed()
         return result
 
-    def files(self, documents: Iterable[int] | None = None) -> Iterator[AcceptedFile]:
-        """Of these documents or of all, in the order of their names."""
+    def arrivals(self, documents: Iterable[int] | None = None) -> list[StoredArrival]:
+        """One for each name under which these documents, or all, are accepted, in the order of the names."""
         if documents is None:
-            arrivals = best_by_name(self.read(lambda db: db.arrivals.with_status("accepted")))
-        else:
-            arrivals = best_by_name(self.read(partial(_accepted_of, list(documents))))
-        for some in _slices(arrivals, _FILES_PER_READ):
+            return best_by_name(self.read(lambda db: db.arrivals.with_status("accepted")))
+        return best_by_name(self.read(partial(_accepted_of, list(documents))))
+
+    def files(self, documents: Iterable[int] | None = None) -> Iterator[AcceptedFile]:
+        """For each of those arrivals."""
+        for some in _slices(self.arrivals(documents), _FILES_PER_READ):
             yield from self.read(partial(_files, some))
 
     def packages(self, ids: Collection[int]) -> dict[int, Component]:
@@ -82,13 +84,18 @@ class View:
         for some in _slices(self.read(lambda db: db.packages.named(pattern)), _ROWS_PER_READ):
             yield from self.packages(some).items()
 
-    def packages_mentioning(self, word: str) -> Iterator[tuple[int, Component]]:
-        for first in range(1, self.read(lambda db: db.packages.highest_id()) + 1, _ROWS_PER_READ):
-            yield from self.read(lambda db: db.packages.mentioning(word, range(first, first + _ROWS_PER_READ))).items()  # noqa: B023
+    def packages_in(self, ids: range, word: str = "") -> Iterator[dict[int, Component]]:
+        """A few at a time. With a `word`, only those that mention it."""
+        for start in range(0, len(ids), _ROWS_PER_READ):
+            yield self.read(lambda db: db.packages.mentioning(word, ids[start : start + _ROWS_PER_READ]))  # noqa: B023
 
-    def packages_mentioning_any(self, words: set[str]) -> dict[int, Component]:
+    def packages_mentioning(self, word: str, after: int = 0) -> Iterator[tuple[int, Component]]:
+        for some in self.packages_in(range(after + 1, self.read(lambda db: db.packages.highest_id()) + 1), word):
+            yield from some.items()
+
+    def packages_mentioning_any(self, words: set[str], after: int = 0) -> dict[int, Component]:
         passes = [""] if len(words) > _MOST_WORDS or "" in words else words
-        return {number: package for word in passes for number, package in self.packages_mentioning(word)}
+        return {number: package for word in passes for number, package in self.packages_mentioning(word, after)}
 
     def one_in_use(self, packages: Collection[int]) -> int | None:
         """One of them that an accepted document holds."""

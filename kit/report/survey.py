@@ -126,9 +126,8 @@ class Survey(Asking):
         self._checker.load([file])
         causes, lacks_feed = self._checker.of(file)
         self._checked[placed].update(causes)
-        own = self._selection.products.of(file.arrival, file.summary) if route else placed
         # Without feeds every SBOM would be one, and the overview says so once.
-        if self.feeds and is_gap(own, causes[None], lacks_feed=lacks_feed):
+        if self.feeds and is_gap(file.summary, causes[None], lacks_feed=lacks_feed):
             self._uncovered[file.arrival.id] = gap_of("unchecked", file.arrival)
         numbers = self._packages.numbers(file)
         for name in self._packages.license_names(numbers):

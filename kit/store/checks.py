@@ -83,8 +83,9 @@ class _Sql(Table):
 
 
 class Check:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, groundwork_is_sound: Callable[[Store], bool] = lambda store: True) -> None:
+        """The rules of the groundwork lie in a higher layer."""
+        self._store, self._groundwork_is_sound = store, groundwork_is_sound
         self._expected: Counter[str] = Counter()
         """For each of `_LOOKUPS`, the sum of the hashes of the rows that it should have."""
         self._index_is_intact = True
@@ -122,6 +123,8 @@ class Check:
         if names := self._inputs(without_record):
             found.append(Flaw("record", names))
         if not (self._index_is_intact and _holds(self._lookups_are_intact, last_document, last_package)):
+            found.append(Flaw("index", []))
+        if not found and not _holds(self._groundwork_is_sound, self._store):  # It rests on all the rest.
             found.append(Flaw("index", []))
         return found
 

@@ -41,8 +41,9 @@ _CAUSES = {  # A message and a remedy.
 class Store:
     """One connection, for one thread at a time. Work goes through `read` and `write`, which retry a locked store."""
 
-    def __init__(self, path: Path, *, create: bool = False, retries: Retries | None = None) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, create: bool = False, retries: Retries | None = None, kit_hash: str = "") -> None:
+        """Groundwork counts only for the kit that laid it."""
+        self.path, self.kit_hash = path, kit_hash
         self.retries = retries or Retries()
         self.is_detached = False
         self._cancelled: Callable[[], bool] = lambda: False

@@ -88,10 +88,11 @@ class Feeds(Table):
             WHERE feed IN (SELECT entry FROM feeds) AND name >= ? AND name <= ? AND name GLOB ?"""
         return self._column(query, *name_bounds(pattern))
 
-    def names_package(self, feeds: Collection[int], ecosystem: str, name: str) -> bool:
-        query = """SELECT 1 FROM feed_entries
-            WHERE feed IN (SELECT value FROM json_each(?)) AND ecosystem = ? AND name = ? LIMIT 1"""
-        return bool(self._row(query, as_list(feeds), ecosystem, name))
+    def among_named(self, feed: int, ecosystem: str, names: Iterable[str]) -> list[str]:
+        """Those of these packages that a record of the feed names."""
+        query = """SELECT value FROM json_each(?)
+            WHERE EXISTS (SELECT 1 FROM feed_entries WHERE feed = ? AND ecosystem = ? AND name = value)"""
+        return self._column(query, as_list(names), feed, ecosystem)
 
     def package_names(self, feeds: Collection[int], ecosystem: str) -> list[str]:
         query = """SELECT DISTINCT name FROM feed_entries

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from kit.model.grants import Grants
+from kit.store.groundwork import Groundwork, unsealed
 from kit.store.table import Table, decoded
 
 Setting = Literal[
@@ -15,6 +16,7 @@ Setting = Literal[
     "mapping_version",
     "history_head",
     "unscrubbed",
+    "groundwork",
 ]
 
 
@@ -33,8 +35,16 @@ class Settings(Table):
         value = self.get("unchecked_dates")
         return decoded(value, tuple[int, str]) if value else (0, "")
 
+    def groundwork(self, stamp: str) -> Groundwork:
+        """Empty unless it has this stamp."""
+        value = self.get("groundwork")
+        return unsealed(value, stamp) if value else Groundwork()
+
     def set(self, name: Setting, value: bytes) -> None:
         self._db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
+
+    def drop(self, name: Setting) -> None:
+        self._db.execute("DELETE FROM settings WHERE name = ?", (name,))
 
     def clear(self, name: Setting, value: bytes) -> None:
         """Unless another run has set it to something else since."""

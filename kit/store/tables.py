@@ -13,6 +13,7 @@ from kit.store.documents import Documents
 from kit.store.erasure import Erasure
 from kit.store.feeds import Feeds
 from kit.store.findings import Findings
+from kit.store.groundwork import stamp_of
 from kit.store.history import History
 from kit.store.links import Links
 from kit.store.occurrences import Occurrences
@@ -22,6 +23,9 @@ from kit.store.runs import Runs
 from kit.store.settings import Settings
 from kit.store.table import Table
 from kit.store.unfinished import Unfinished
+
+_LEFT_TO_QUESTIONS = 2000
+"""Packages. A question gets through so many sooner than a writer commits."""
 
 
 class Tables(Table):
@@ -96,6 +100,7 @@ class Tables(Table):
         self.erasure.erase_unneeded_blobs()
         self.erasure.erase_unused_packages()
         self.packages = Packages(self._db)
+        self.settings.drop("groundwork")
         self.settings.set("unscrubbed", b"%d" % self.generation())
 
     def needs_migration(self) -> bool:
@@ -112,6 +117,15 @@ class Tables(Table):
         """Changes when the derived rows are built anew, and so get other ids."""
         return int(self._row("PRAGMA schema_version")[0])
 
+    def lacks_groundwork(self, kit_hash: str) -> bool:
+        """Whether there are feeds, and so much is left to each question that it would be felt."""
+        if not (feeds := self.feeds.all()):
+            return False
+        laid = self.settings.groundwork(stamp_of(kit_hash, self.generation(), feeds))
+        documents = set(self.documents.accepted()) - laid.tallies().keys()
+        packages = self.packages.highest_id() - laid.last_package
+        return packages + self.documents.entries_of(documents) > _LEFT_TO_QUESTIONS
+
     def start_anew(self) -> None:
         """Leave the evidence, and empty derived tables. `save_records` must follow for the accepted documents."""
         for table in schema.DERIVED:
@@ -120,6 +134,7 @@ class Tables(Table):
             self._db.execute(statement)
         self.packages = Packages(self._db)
         self.arrivals.restate()
+        self.settings.drop("groundwork")
         self._db.execute("DELETE FROM records WHERE hash NOT IN (SELECT hash FROM arrivals WHERE hash NOT NULL)")
         self.settings.set("mapping_version", b"%d" % MAPPING_VERSION)
 
