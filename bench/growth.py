@@ -1,4 +1,4 @@
-"""each command at ten times the documents, releases, statements or advisories"""
+"""each command at ten times the documents, releases, statements, advisories or ranges"""
 
 import json
 import shutil
@@ -9,6 +9,7 @@ from bench.format_inputs import CREATED, Json, Package, cyclonedx_json, openvex,
 from bench.harness import KIT, Bench, Row, timed
 
 _PACKAGES = 30
+_RANGED, _RANGED_FLAW = "pkg:npm/part-1", "CVE-2026-10001"
 Files = dict[str, Json]
 
 
@@ -37,12 +38,42 @@ def _site(sboms: dict[tuple[str, str], int], advisories: int, statements: int) -
     return files | {f"feed/{n}.json": _advisory(n, parts[n % len(parts)]) for n in range(advisories)}
 
 
+def _ranges(count: int, statements: Callable[[list[str]], Json]) -> Files:
+    """Each release has its own version of one package, and one of as many ranges takes it in."""
+    first, second, *others = packages(5)
+    files = _site({("gateway", "1.0.0"): 5}, 5, 3)
+    for n in range(count):
+        part = second._replace(version=f"1.{n}.1", purl=f"pkg:npm/{second.name}@1.{n}.1")
+        files[f"drop/gateway/1.{n}.0.json"] = _sbom("gateway", f"1.{n}.0", [first, part, *others])
+    return files | {"drop/gateway/ranges.json": statements([f"vers:npm/>=1.{n}.0|<1.{n}.5" for n in range(count)])}
+
+
+def _vex(ranges: list[str]) -> Json:
+    affects = [{"ref": _RANGED, "versions": [{"range": stated} for stated in ranges]}]
+    cleared = {"id": _RANGED_FLAW, "analysis": {"state": "not_affected"}, "affects": affects}
+    return {"bomFormat": "CycloneDX", "specVersion": "1.6", "version": 1, "vulnerabilities": [cleared]}
+
+
+def _csaf(ranges: list[str]) -> Json:
+    named = {"name": "part-1", "product_identification_helper": {"purl": _RANGED}}
+    branches = [{"category": "product_version_range", "name": r, "product": named | {"product_id": r}} for r in ranges]
+    publisher = {"category": "vendor", "name": "Harbor", "namespace": "https://harbor.example"}
+    tracking = {"id": "HARBOR-1", "version": "1", "current_release_date": CREATED}
+    return {
+        "document": {"category": "csaf_vex", "csaf_version": "2.0", "publisher": publisher, "tracking": tracking},
+        "product_tree": {"branches": branches},
+        "vulnerabilities": [{"cve": _RANGED_FLAW, "product_status": {"known_affected": ranges}}],
+    }
+
+
 _GATEWAY = {("gateway", "1.0.0"): _PACKAGES, ("gateway", "1.1.0"): _PACKAGES}
 _AXES: dict[str, Callable[[int], Files]] = {
     "documents": lambda n: _site({(f"product-{i}", "1.0.0"): _PACKAGES for i in range(n)} | _GATEWAY, 5, 3),
     "releases": lambda n: _site({("gateway", f"1.{i}.0"): _PACKAGES for i in range(n)}, 5, 3),
     "statements": lambda n: _site(dict.fromkeys(_GATEWAY, 5 * n), 5 * n, 5 * n),
     "advisories": lambda n: _site(_GATEWAY, 5 * n, 3),
+    "VEX ranges and versions": lambda n: _ranges(n, _vex),
+    "CSAF ranges and versions": lambda n: _ranges(n, _csaf),
 }
 _COMMANDS = [
     "ingest {}/drop",

@@ -1,8 +1,10 @@
 """Whether what a VEX statement names takes in a product or a package."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import product, zip_longest
+from typing import Generic, TypeVar
 
 from kit.inventory.images import IMAGE_PURLS, Image, image_of
 from kit.model import purl, stated_cpes
@@ -11,13 +13,16 @@ from kit.model.product_keys import vendor_of
 from kit.model.purl import Purl
 from kit.model.record import Component, Target
 from kit.model.stated_versions import is_range, takes_in
+from kit.model.version_index import VersionIndex
 from kit.model.versions import plain, with_epoch, without_epoch
 
+T = TypeVar("T")
 Key = tuple[object, ...]
 """What statements are looked up by."""
 _DIGEST = re.compile(r"(?:^|@)((?:sha|blake|md)[0-9a-z-]+:[0-9a-f]{8,})\Z")
 _NUMBER = re.compile(r"[1-9][0-9]*")
 _SELECTING = "classifier", "type", "tag"
+_EVERYTHING: Key = ()
 _UNCERTAIN = ("?",)
 """In a key, for a version that may be any."""
 
@@ -56,7 +61,7 @@ class Thing:
         return {digest.partition(":")[0] for digest in self.digests}
 
     def keys_naming(self, in_doubt: bool) -> set[Key]:
-        """Whatever it covers has one of these among its `keys`."""
+        """Whatever it covers has one of these among its `keys`. Those that end in None give no one version."""
         exact: list[Key | None] = [_coarse(version) for version in self.versions if not is_range(version)]
         uncertain = [_UNCERTAIN] if in_doubt else []
         names: list[Key] = [("name", self.name)]
@@ -64,7 +69,7 @@ class Thing:
             names = [_package(self.purl), ("without purl", self.purl.name.lower())]
         keys: set[Key] = {(digest,) for digest in self.digests}
         if (image := self._as_image()) and not self.digests:
-            keys |= {("image", name, tag) for name in image.names for tag in image.tags or [None]}
+            keys |= {(("image", name), tag) for name in image.names for tag in image.tags or [None]}
         if exact or not self.digests:
             keys |= {(name, version) for name in names for version in ([*exact, *uncertain] if exact else [None])}
         for fields in self.cpes:
@@ -81,9 +86,17 @@ class Thing:
         if self.is_uncertain:
             versions.add(_UNCERTAIN)
         keys: set[Key] = {(name, version) for name in names for version in versions}
-        if self.image:
-            keys |= {("image", name, tag) for name in self.image.names for tag in (None, *self.image.tags)}
-        return keys | {(digest,) for digest in self.digests}
+        return keys | self.image_keys() | {(digest,) for digest in self.digests}
+
+    def image_keys(self) -> set[Key]:
+        image = self.image
+        return {(("image", name), tag) for name in image.names for tag in (None, *image.tags)} if image else set()
+
+    def near(self, index: VersionIndex[T], *, by_tag: bool = False) -> Iterator[T]:
+        """Those whose version or range may take it in."""
+        ecosystem = self.purls[0].type if self.purls and not by_tag else None
+        versions = self.image.tags if self.image and by_tag else self.versions
+        return (item for version in versions or [""] for item in index.near(ecosystem, version))
 
     def covers(self, thing: "Thing", *, by_name: bool, in_doubt: bool) -> bool:
         """Without a version or a digest it names every version.
@@ -139,6 +152,42 @@ class Thing:
             not by_name and (thing.purl or self.group != group)
         )
         return bool(self.name) and self.name == thing.name and not is_namesake
+
+
+class ByThing(Generic[T]):
+    """Values, by what statements name, so that a package or product meets only those that may cover it."""
+
+    def __init__(self, new: Callable[[], T]) -> None:
+        self._values = defaultdict[Key, T](new)
+        self._ranges = defaultdict[Key, VersionIndex[Key]](VersionIndex)
+
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
+    def slots(self, named: Thing | None, in_doubt: bool) -> Iterator[T]:
+        """The values to add to. None is for everything."""
+        if not named:
+            yield self._values[_EVERYTHING]
+            return
+        ranges = tuple(filter(is_range, named.versions))
+        for key in named.keys_naming(in_doubt):
+            if not (ranges and key[-1] is None):
+                yield self._values[key]
+                continue
+            ecosystem = named.purl and named.purl.type
+            if (narrower := (*key, ecosystem, ranges)) not in self._values:
+                for stated, order in product(ranges, {ecosystem, None}):
+                    self._ranges[key].add(narrower, stated, order)
+            yield self._values[narrower]
+
+    def find(self, things: Iterable[tuple[Thing, set[Key]]]) -> Iterator[T]:
+        """Each thing comes with its keys."""
+        found = {_EVERYTHING} & self._values.keys()
+        for thing, keys in things:
+            found |= self._values.keys() & keys
+            for key in self._ranges.keys() & keys:
+                found.update(thing.near(self._ranges[key], by_tag=key in thing.image_keys()))
+        return (self._values[key] for key in found)
 
 
 def _coarse(version: str) -> tuple[str, ...]:

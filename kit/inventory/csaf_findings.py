@@ -10,8 +10,9 @@ from kit.advisories.folding import by_alias
 from kit.advisories.values import Doubt, Match
 from kit.formats.findings import target
 from kit.inventory.csaf_fit import Candidate, Fit
+from kit.inventory.csaf_index import Advised, Flaw
 from kit.inventory.csaf_judging import Affected, Said, judge
-from kit.inventory.csaf_statements import About, Advised, CsafStatements
+from kit.inventory.csaf_statements import About, CsafStatements
 from kit.inventory.findings import Found, Positions
 from kit.inventory.joining import finding_of, join
 from kit.inventory.products import Products
@@ -22,7 +23,7 @@ from kit.model import product_keys
 from kit.model.findings import KnownFinding, highest
 from kit.model.record import SEVERITIES, Component, Target
 
-_Lines = tuple[tuple[Target | None, Doubt | None], ...]
+_Lines = frozenset[tuple[Target | None, Doubt | None]]
 """The products that a package is or may be in."""
 _Matched = list[tuple[KnownFinding, tuple[Match]]]
 
@@ -45,8 +46,8 @@ class CsafFindings:
         return join(stated, matched, lambda one: not is_statement(one.finding, file.summary)) if matched else stated
 
     def _of(self, document: "_Document", position: int, about: About) -> _Matched:
-        places = {product: document.place(position, about.candidate, product) for product in about.by_product}
-        lines = tuple((product, None if place is True else place) for product, place in places.items() if place)
+        places = {product: document.place(position, about.candidate, product) for product in document.products(about)}
+        lines = frozenset((product, None if place is True else place) for product, place in places.items() if place)
         if about.candidate.package == document.subject and (parts := list(document.unlisted(about.parts))):
             return _matched(about.candidate.package, [*_said(about, lines), *parts])
         if (key := (document.file.contents.packages[position], lines)) not in self._matched:
@@ -59,6 +60,14 @@ class _Document:
         self.file, self._view, self._statements = file, view, statements
         self.subject = file.summary.subject and replace(file.summary.subject, ref=None)
         self._found: dict[Target, dict[int, Fit]] = {}
+
+    def products(self, about: About) -> Iterable[Target | None]:
+        """Those that the package may be in. An advisory may name a thousand releases, and this is one."""
+        if not self.file.summary.release:
+            return about.by_product
+        keys = about.products.keys() & self._by_key.keys() if about.products else ()
+        listed = ((about.products[key], number) for key in keys for _, number in self._by_key[key])
+        return about.anywhere.union(*(named.near(self._statements.candidate(number)) for named, number in listed))
 
     def place(self, position: int, package: Candidate, product: Target | None) -> bool | Doubt:
         """Whether the package is in this product, or why that is open."""
@@ -115,9 +124,9 @@ def _said(about: About, lines: _Lines) -> Iterator[tuple[Advised, Said]]:
 
 
 def _matched(package: Component, said: Iterable[tuple[Advised, Said]]) -> _Matched:
-    by_flaw: defaultdict[tuple[str, str, int], list[Said]] = defaultdict(list)
-    for advised, line in said:
-        by_flaw[line.statement.id, advised.advisory, advised.document].append(line)
+    by_flaw: defaultdict[Flaw, list[Said]] = defaultdict(list)
+    for advised, line in sorted(said, key=lambda one: one[0].number):
+        by_flaw[advised.flaw].append(line)
     affected = [(key[1], found) for key, lines in sorted(by_flaw.items()) if (found := judge(lines))]
     return [_folded(package, group) for group in by_alias(affected, lambda one: one[1].said.statement.names)]
 

@@ -45,9 +45,15 @@ class Candidate:
     def __init__(self, package: Component) -> None:
         self.package, self._thing = package, Thing(package)
         self._namings = list(namings(package))
+        self.digests = self._thing.digests
+
+    def versions(self) -> set[tuple[str | None, str]]:
+        """Each that `fit` may hold against an advisory's, with its ecosystem."""
+        in_cpes = (fields[3] for fields in self._thing.cpes if fields[3] not in _UNSTATED)
+        return set(map(_own, [*self._namings, *(self._namings[0]._replace(versions=(one,)) for one in in_cpes)]))
 
     def fit(self, target: Target) -> Fit | None:
-        named, thing = _thing_of(target), self._thing
+        named, thing = thing_of(target), self._thing
         if named.digests & thing.digests:
             return Fit("hash")
         if named.image and named.purl:
@@ -109,7 +115,7 @@ class Candidate:
 
 
 @lru_cache(maxsize=4096)
-def _thing_of(target: Target) -> Thing:
+def thing_of(target: Target) -> Thing:
     """Each stored version of a package meets the same targets."""
     return Thing(target)
 
@@ -118,10 +124,19 @@ def _versions(named: Thing) -> list[str]:
     return named.versions or [fields[3] for fields in named.cpes if fields[3] not in _UNSTATED]
 
 
-def _placed(fit: Fit, stated: list[str], naming: Naming) -> Fit:
+def version_of(named: Thing) -> str | None:
+    return next(iter(_versions(named)), None)
+
+
+def _own(naming: Naming) -> tuple[str | None, str]:
     epoch = dict(naming.purl.qualifiers).get("epoch") if naming.purl else None
-    own = with_epoch(plain(naming.versions[0]), epoch) if naming.versions else ""
-    fit = fit._replace(stated=next(iter(stated), None), own=own, ecosystem=naming.purl.type if naming.purl else None)
+    version = with_epoch(plain(naming.versions[0]), epoch) if naming.versions else ""
+    return naming.purl.type if naming.purl else None, version
+
+
+def _placed(fit: Fit, stated: list[str], naming: Naming) -> Fit:
+    ecosystem, own = _own(naming)
+    fit = fit._replace(stated=next(iter(stated), None), own=own, ecosystem=ecosystem)
     return fit._replace(place=_place(fit))
 
 

@@ -3,34 +3,54 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from functools import cache, cached_property
 
 from kit.inventory.csaf_fit import Candidate, Fit
+from kit.inventory.csaf_index import Advised, Shelf, Targets, bearing_on
 from kit.inventory.products import Products
 from kit.inventory.view import AcceptedFile, View
 from kit.model import product_keys, tracking
-from kit.model.record import Finding, Target
+from kit.model.record import Target
 from kit.store.findings import StoredFinding
 
 _KEYS_PER_READ = 500
 _WORD = re.compile("[a-z0-9]+")
 
 
-class Advised(NamedTuple):
-    advisory: str
-    """Its tracking id."""
-    document: int
-    statement: Finding
+class About:
+    """The statements that name a package and can bear on its version."""
 
+    def __init__(self, candidate: Candidate, statements: Iterable[Advised]) -> None:
+        self.candidate = candidate
+        self.by_product: dict[Target | None, list[tuple[Advised, Fit]]] = defaultdict(list)
+        """By the product that it must be in."""
+        self.parts: list[tuple[Advised, Fit]] = []
+        """Those about a part of it."""
+        fit_of = cache(lambda target: target and candidate.fit(target))
+        for advised in statements:
+            said = advised.statement
+            if fit := fit_of(said.component):
+                self.by_product[said.product].append((advised, fit))
+            elif product_keys.speaks_of_its_product(said) and (fit := fit_of(said.product)) and fit.place:
+                self.parts.append((advised, fit))
 
-class About(NamedTuple):
-    """The statements that name a package, at any version."""
+    @cached_property
+    def anywhere(self) -> set[Target | None]:
+        """The products that count even in a release which does not list them."""
+        return {
+            product
+            for product, said in self.by_product.items()
+            if not product or self.candidate.is_built_for(product) or any(one.statement.installed for one, _ in said)
+        }
 
-    candidate: Candidate
-    by_product: dict[Target | None, list[tuple[Advised, Fit]]]
-    """By the product that it must be in."""
-    parts: list[tuple[Advised, Fit]]
-    """Those about a part of it."""
+    @cached_property
+    def products(self) -> dict[str, Targets[Target]]:
+        """The others, by product key."""
+        found: defaultdict[str, Targets[Target]] = defaultdict(Targets)
+        for product in filter(None, self.by_product.keys() - self.anywhere):
+            for key in product_keys.keys_of_target(product):
+                found[key].add(product, product)
+        return found
 
 
 class CsafStatements:
@@ -40,7 +60,8 @@ class CsafStatements:
         self._keys: dict[int, tuple[str, ...]] = {}
         self._fits: dict[tuple[int, Target], Fit | None] = {}
         self._seen: set[int] = set()
-        self._by_key: dict[str, dict[tuple[int, int], Advised]] = {}
+        self._by_key: dict[str, Shelf] = {}
+        self._candidates: dict[int, Candidate] = {}
         self._current: dict[int, AcceptedFile | None] = {}
         self.about: dict[int, About] = {}
         """By the package's id, after `load`."""
@@ -51,8 +72,9 @@ class CsafStatements:
         keys = {number: some for number, own in self.keys_of(new) if (some := self._known_keys.intersection(own))}
         self._read(sorted({key for some in keys.values() for key in some if key not in self._by_key}))
         for number, package in self._view.packages(keys).items():
-            if advised := {at: one for key in sorted(keys[number]) for at, one in self._by_key[key].items()}:
-                self.about[number] = _about(Candidate(package), advised.values())
+            candidate = Candidate(package)
+            if advised := bearing_on(candidate, [self._by_key[key] for key in keys[number]]):
+                self.about[number] = About(candidate, advised)
 
     def keys_of(self, ids: Collection[int]) -> Iterator[tuple[int, tuple[str, ...]]]:
         for number, package in self._view.packages({one for one in ids if one not in self._keys}).items():
@@ -61,8 +83,13 @@ class CsafStatements:
 
     def fit(self, number: int, named: Target) -> Fit | None:
         if (number, named) not in self._fits:
-            self._fits[number, named] = Candidate(self._view.packages([number])[number]).fit(named)
+            self._fits[number, named] = self.candidate(number).fit(named)
         return self._fits[number, named]
+
+    def candidate(self, number: int) -> Candidate:
+        if number not in self._candidates:
+            self._candidates[number] = Candidate(self._view.packages([number])[number])
+        return self._candidates[number]
 
     def candidates(self, patterns: Collection[str], among: Collection[int] | None) -> list[int]:
         """The packages that may be meant by the statements with such an id, alias or advisory."""
@@ -74,14 +101,15 @@ class CsafStatements:
         return [number for number, own in self.keys_of(ids) if not keys.isdisjoint(own)]
 
     def _read(self, keys: list[str]) -> None:
-        self._by_key |= {key: {} for key in keys}
+        by_key: dict[str, list[Advised]] = {key: [] for key in keys}
         for start in range(0, len(keys), _KEYS_PER_READ):
             some = keys[start : start + _KEYS_PER_READ]
             found = self._view.read(lambda db: db.findings.by_product_keys(some))  # noqa: B023
             self._place({stored.document for _, stored in found if stored.document not in self._current})
             for key, stored in found:
                 if advised := self._advised(stored):
-                    self._by_key[key][stored.document, stored.number] = advised
+                    by_key[key].append(advised)
+        self._by_key |= {key: Shelf(key, statements) for key, statements in by_key.items()}
 
     def _place(self, documents: set[int]) -> None:
         self._current |= dict.fromkeys(documents)
@@ -91,22 +119,4 @@ class CsafStatements:
 
     def _advised(self, stored: StoredFinding) -> Advised | None:
         file = self._current[stored.document]
-        return file and Advised(tracking.id_in(file.summary.serial), stored.document, stored.finding)
-
-
-def _about(candidate: Candidate, statements: Iterable[Advised]) -> About:
-    about = About(candidate, defaultdict(list), [])
-    fits: dict[Target, Fit | None] = {}
-
-    def fit_of(target: Target | None) -> Fit | None:
-        if target and target not in fits:
-            fits[target] = candidate.fit(target)
-        return fits[target] if target else None
-
-    for advised in statements:
-        statement = advised.statement
-        if fit := fit_of(statement.component):
-            about.by_product[statement.product].append((advised, fit))
-        elif product_keys.speaks_of_its_product(statement) and (fit := fit_of(statement.product)) and fit.place:
-            about.parts.append((advised, fit))
-    return about
+        return file and Advised(tracking.id_in(file.summary.serial), stored.document, stored.number, stored.finding)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from kit.inventory.covers import Key, Thing
+from kit.inventory.covers import ByThing, Key, Thing
 from kit.inventory.view import LONGEST_PATH, AcceptedFile, View
 from kit.model import bom_link
 from kit.model.record import CLEARING, Component, Finding, Record, Target
+from kit.model.version_index import VersionIndex
 from kit.model.versions import DISTRIBUTIONS
 from kit.store.findings import StoredFinding
 from kit.store.rows import NO_PARENT
@@ -48,7 +49,7 @@ class Place:
         """Places that are given the same `things` work out each package once."""
         self._view, self.file = view, file
         self.subject = Thing(file.summary.subject) if file.summary.subject else None
-        self.subject_keys = self.subject.keys() if self.subject else set()
+        self.keyed_subject = [(self.subject, self.subject.keys())] if self.subject else []
         self._things = {} if things is None else things
 
     def at(self, position: int) -> tuple[Thing, set[Key]]:
@@ -122,8 +123,9 @@ class Index:
     def __init__(self) -> None:
         self._own: defaultdict[tuple[int, int | None], list[Stated]] = defaultdict(list)
         """By document, and by the package's position or None for the whole."""
-        self._linked: dict[str, dict[str | None, list[_Linked]]] = {}
-        self._named: dict[Key, dict[Key | None, list[_Claim]]] = {}
+        self._linked: dict[str, dict[str | None, VersionIndex[_Linked]]] = {}
+        self._named = ByThing(lambda: ByThing(list[_Claim]))
+        """By the whole, and then by the part."""
         self._any_vex = False
 
     def __bool__(self) -> bool:
@@ -143,7 +145,8 @@ class Index:
             if end and (end.ref or "").lower().startswith(bom_link.PREFIX):
                 if link := bom_link.parse(end.ref or ""):
                     linked = _Linked(stated, link.revision, Thing(Target(version=end.version)), outer, inner)
-                    self._linked.setdefault(link.serial, {}).setdefault(link.ref, []).append(linked)
+                    by_version = self._linked.setdefault(link.serial, {}).setdefault(link.ref, VersionIndex())
+                    by_version.add(linked, next(iter(linked.versions.versions), None))
                 return
         if not whole or is_whole or (about and subject and about.ref and about.ref == subject.ref):
             whole, part = part or whole, None
@@ -151,9 +154,9 @@ class Index:
         if whole and (summary.is_vex or (product and whole.is_definite)):
             self._any_vex |= summary.is_vex
             in_doubt = finding.status not in CLEARING
-            for whole_key in whole.keys_naming(in_doubt):
-                for part_key in part.keys_naming(in_doubt) if part else [None]:
-                    self._named.setdefault(whole_key, {}).setdefault(part_key, []).append(_Claim(stated, whole, part))
+            for by_part in self._named.slots(whole, in_doubt):
+                for claims in by_part.slots(part, in_doubt):
+                    claims.append(_Claim(stated, whole, part))
 
     def about(self, place: Place, finding: Finding, position: int) -> Iterator[Stated]:
         document = place.file.arrival.document
@@ -163,12 +166,10 @@ class Index:
             yield from _by_link(by_ref, place, position)
         if not self._named:
             return
-        _, keys = place.at(position)
         above = place.above(position) if self._any_vex else []
-        outer = place.subject_keys.union(keys, *(place.at(step)[1] for step in above))
-        inner = [None, *keys, *place.subject_keys]
-        by_part = [self._named[key] for key in outer if key in self._named]
-        for claim in {id(one.stated): one for parts in by_part for key in inner for one in parts.get(key, ())}.values():
+        inner = [place.at(position), *place.keyed_subject]
+        by_part = self._named.find([*inner, *map(place.at, above)])
+        for claim in {id(one.stated): one for parts in by_part for some in parts.find(inner) for one in some}.values():
             if claim.stated.file.arrival.document != document and _applies(claim, place, finding, position, above):
                 yield claim.stated
 
@@ -184,13 +185,17 @@ def _is(named: Target | Component, subject: Component | None) -> bool:
     )
 
 
-def _by_link(by_ref: dict[str | None, list[_Linked]], place: Place, position: int) -> Iterator[Stated]:
+def _by_link(by_ref: dict[str | None, VersionIndex[_Linked]], place: Place, position: int) -> Iterator[Stated]:
     summary = place.file.summary
     named = dict.fromkeys([None, summary.subject.ref if summary.subject else None], place.subject)
     if ref := place.ref_at(position):
         named[ref] = place.at(position)[0]
     for ref, thing in named.items():
-        for stated, revision, versions, product, part in by_ref.get(ref, ()):
+        if ref not in by_ref:
+            continue
+        for stated, revision, versions, product, part in (
+            thing.near(by_ref[ref]) if thing else by_ref[ref].near(None, "")
+        ):
             in_doubt = stated.finding.status not in CLEARING
             # A template gives many products one serial number.
             pairs = (product, place.subject), (part, place.at(position)[0])

@@ -38,6 +38,16 @@ class _Bound(NamedTuple):
         return None if order is None else order in _ORDERS[self.operator]
 
 
+class Outline(NamedTuple):
+    """Lies around a part of a range: a series, or else two bounds that are both taken in."""
+
+    low: str | None
+    high: str | None
+    series: str | None = None
+    ecosystem: str | None = None
+    """For packages without a purl."""
+
+
 class Range:
     def __init__(self, text: str) -> None:
         self._text = text = text.strip()
@@ -72,9 +82,14 @@ class Range:
     def intervals(self) -> Iterator[tuple[str | None, str | None, bool]]:
         """Around all that it admits: each one's first and last version, or None, and whether it takes the last in."""
         for bounds in self._alternatives:
-            low = next((bound.version for bound in bounds if bound.operator in (">", ">=", "=", "in")), None)
-            high = next((bound for bound in bounds if bound.operator in ("<", "<=", "=")), None)
-            yield low, high.version if high else None, bool(high and high.operator != "<")
+            high = _first(bounds, "<", "<=", "=")
+            yield _first(bounds, ">", ">=", "=", "in"), high, bool(high and high == _first(bounds, "<=", "="))
+
+    def outlines(self) -> Iterator[Outline]:
+        """A version that lies in none of them is outside."""
+        for bounds in self._alternatives + (self._without_epochs() if self._has_epoch else []):
+            low, high = _first(bounds, ">", ">=", "="), _first(bounds, "<", "<=", "=")
+            yield Outline(low, high, _first(bounds, "in"), self._ecosystem)
 
     def _without_epochs(self) -> list[list[_Bound]]:
         return [[_Bound(operator, without_epoch(version)) for operator, version in each] for each in self._alternatives]
@@ -151,6 +166,10 @@ def _admits(alternatives: list[list[_Bound]], ecosystem: str | None, version: st
     outcomes = [{bound.admits(ecosystem, version) for bound in bounds} for bounds in alternatives]
     possible = [outcome for outcome in outcomes if False not in outcome]
     return any(None not in outcome for outcome in possible) or (None if possible else False)
+
+
+def _first(bounds: list[_Bound], *operators: str) -> str | None:
+    return next((bound.version for bound in bounds if bound.operator in operators), None)
 
 
 def _numbers(dotted: str) -> list[int]:

@@ -2,8 +2,8 @@
 
 from kit.caching import text_cache
 from kit.errors.exception import KitError
-from kit.model.ranges import Range
-from kit.model.versions import is_version, plain
+from kit.model.ranges import Outline, Range
+from kit.model.versions import is_version, plain, without_epoch
 
 
 def is_range(stated: str) -> bool:
@@ -26,6 +26,14 @@ def takes_in(stated: str, ecosystem: str | None, version: str) -> bool | None:
 def intervals(stated: str) -> list[tuple[str | None, str | None, bool]]:
     """As `Range.intervals`, and none if it is unreadable."""
     return list(wanted.intervals()) if (wanted := _range(stated)) else []
+
+
+def outlines(stated: str) -> set[Outline]:
+    """As `Range.outlines`, and none if it is unreadable."""
+    if not (wanted := _range(stated)):
+        return set()
+    itself = () if is_range(stated) else (plain(stated), without_epoch(plain(stated)))
+    return {*wanted.outlines(), *(Outline(version, version) for version in itself)}
 
 
 @text_cache(8192)

@@ -1,7 +1,9 @@
 """Puts versions in order as their ecosystem does, or says that it cannot. An ecosystem is a purl's type."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 
 from kit.model.versions import distributions, languages
 from kit.model.versions.keys import Key, Order
@@ -93,11 +95,19 @@ def as_precise_as(ecosystem: str | None, version: str, bound: str) -> str:
         return version
     rest = without_epoch(version)
     epoch = version.removesuffix(rest) if has_epoch(bound) else ""
-    for addition in _ADDITIONS.get(ecosystem, () if ecosystem in _ORDERS else _USUAL_ADDITIONS):
-        if re.search(addition, bound):
-            break
+    for addition in _lacking(ecosystem, bound):
         rest = re.sub(addition, "", rest)
     return epoch + rest
+
+
+def precision_of(ecosystem: str | None, bound: str) -> tuple[bool, int]:
+    """Bounds with the same precision make the same of a version in `as_precise_as`."""
+    return has_epoch(bound), len(list(_lacking(ecosystem, bound)))
+
+
+def _lacking(ecosystem: str | None, bound: str) -> Iterator[str]:
+    additions = _ADDITIONS.get(ecosystem, () if ecosystem in _ORDERS else _USUAL_ADDITIONS)
+    return takewhile(lambda addition: not re.search(addition, bound), additions)
 
 
 def key_of_any_text(ecosystem: str | None, text: str) -> Key | None:
