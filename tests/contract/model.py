@@ -1,6 +1,6 @@
 """A plain, slow model of a site's inventory. It shares no code with the kit, and works everything out on each question.
 
-Where the rules leave a choice, it makes the one that docs/products.md, vex.md and triage.md state.
+Where the rules leave a choice, it makes the one that docs/products.md and vex.md state.
 """
 
 from dataclasses import dataclass, field
