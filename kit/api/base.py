@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from msgspec.structs import replace
 
+from kit.api.callbacks import guarded
 from kit.api.calls import AnyPath, T, classified, invalid, public
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during, file_errors, shown_path
@@ -77,7 +78,7 @@ class SiteBase:
         from copy import copy
 
         site = copy(self)
-        site._cancelled = cancelled
+        site._cancelled = guarded("cancelled", cancelled)
         return site
 
     def until_cancelled(self, values: Iterable[T]) -> Iterator[T]:

@@ -10,6 +10,7 @@ from pathlib import PurePath
 from types import GeneratorType, UnionType
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, cast, get_args, get_origin
 
+from kit.api.callbacks import guarded
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, classify
 
@@ -26,16 +27,18 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
         with classified():
             signature = inspect.signature(function)
             try:
-                given = signature.bind(*arguments, **options).arguments
+                bound = signature.bind(*arguments, **options)
             except TypeError as error:
                 remedy = f"`help` on `{function.__qualname__}` lists what it takes."
                 message = "An argument is missing or unknown."
                 raise KitError(Code.USAGE_INVALID, message, remedy=remedy, problem=str(error)) from None
-            for name, value in given.items():
+            for name, value in bound.arguments.items():
                 parameter = signature.parameters[name]
                 for one in value if parameter.kind is parameter.VAR_POSITIONAL else [value]:
                     check_argument(name, one, parameter.annotation)
-            result = function(*arguments, **options)
+                if "Callable" in str(parameter.annotation):
+                    bound.arguments[name] = guarded(name, value)
+            result = function(*bound.args, **bound.kwargs)
         return cast(T, _classifying(result)) if isinstance(result, GeneratorType) else result
 
     return call

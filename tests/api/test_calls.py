@@ -5,6 +5,7 @@ import json
 import pydoc
 import re
 import sys
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, date, datetime
 
 import msgspec
@@ -168,3 +169,42 @@ def test_each_type_that_a_call_gives_is_public():
     given = {name for call in public for name in re.findall(r"\b[A-Z]\w+", str(call.__annotations__["return"]))}
     assert len(public) > 20
     assert given - {"None", "Generator", "Sequence"} <= set(dir(types))
+
+
+@contextmanager
+def failing_at_the_end(label, total):
+    yield lambda steps: None
+    raise OSError
+
+
+@pytest.mark.parametrize(
+    ("argument", "cause", "call"),
+    [
+        ("progress", TypeError, lambda site: kit.open(progress=lambda done: None).ingest("drop")),
+        ("progress", TypeError, lambda site: kit.open(progress=lambda *_: None).feedback(output="notes")),
+        ("progress", TypeError, lambda site: kit.open(progress=lambda *_: nullcontext()).ingest("drop")),
+        ("progress", OSError, lambda site: kit.open(progress=failing_at_the_end).ingest("drop")),
+        ("clock", ValueError, lambda site: kit.open(clock=datetime.now).ingest("drop")),
+        ("log", ZeroDivisionError, lambda site: site.ingest("drop", log=lambda line: 1 / 0)),
+        ("confirm", TypeError, lambda site: site.store_remove("a.json", reason="Wrong", confirm=True)),
+        ("cancelled", TypeError, lambda site: site.cancellable(lambda what: False).find("ms")),
+    ],
+)
+def test_a_fault_in_the_callers_function_is_not_ours(opened, argument, cause, call):
+    error = refusal(call, opened)
+    assert (error.code, error.details, type(error.__cause__)) == ("E4001", {"argument": argument}, cause)
+    assert [one.input for one in opened.list()] == ["a.json"]
+
+
+def test_progress_hears_each_step_and_swallows_no_error(opened):
+    steps = []
+
+    @contextmanager
+    def progress(label, total):
+        with suppress(Exception):
+            yield steps.append
+
+    site = kit.open(progress=progress)
+    assert len(site.ingest("drop")) == sum(steps) == 2
+    with pytest.raises(kit.KitError), site._progress("Work", 1):
+        raise kit.KitError("E4005")
