@@ -137,13 +137,14 @@ def test_without_any_keys_a_signed_malformed_file_stands_alone(site):
 @pytest.mark.parametrize("above", ["WRAP/", "WRAP/2026/WRAP/"])
 @pytest.mark.parametrize("is_packed", [False, True])
 def test_folders_above_the_suppliers_are_passed_over(gate, above, is_packed):
-    names = "acme/A1.json", "acme/pump/A2.json", "acme/valve/A3.json", "birch/B1.json", "C1.json", "D1.json"
+    names = "acme/A1.json", "acme/A2.json", "acme/valve/A3.json", "birch/B1.json", "C1.json", "D1.json"
     files = {above + name: BROKEN for name in names}
     gate.deliver({"drop.zip": zipped(files)} if is_packed else files)
 
     found = notes(gate)
 
-    assert holding(found, "A1") == holding(found, "A2") == holding(found, "A3") == ["acme.md"]
+    assert holding(found, "A1") == holding(found, "A2") == ["acme.md"]
+    assert holding(found, "A3") == ["valve.md"]
     assert holding(found, "WRAP") == []
     assert len({holding(found, f"{letter}1")[0] for letter in "ABCD"}) == 4
 
@@ -164,9 +165,16 @@ def test_a_folder_that_holds_a_known_suppliers_folder_is_passed_over(gate, evide
 
 def test_a_known_supplier_that_delivers_alone_keeps_one_note(gate):
     gate.deliver({"acme/A1.json": BROKEN, "birch/B1.json": BROKEN})
-    gate.deliver({"acme/pump/A2.json": BROKEN, "acme/valve/A3.json": BROKEN})
+    gate.deliver({"acme/A2.json": BROKEN, "acme/A3.json": BROKEN})
 
     assert sorted(notes(gate)) == ["acme.md", "birch.md"]
+
+
+def test_all_below_a_signers_folder_shares_its_note(gate):
+    acme = gate.trust(scopes=["acme/*"])
+    gate.deliver(signed(acme, {"acme/pump/A1.json": bom("a")}) | {"acme/valve/A2.json": BROKEN})
+
+    assert sorted(notes(gate)) == ["acme.md"]
 
 
 def test_a_misplaced_file_gives_its_signer_nothing_of_the_folder(gate):
@@ -251,3 +259,46 @@ def test_the_command_tells_the_operator_whose_each_note_is(site):
     }
     assert "Wrote 1 note to text." in site.run("feedback", "--run", "1", "--output", "text").text
     assert tree(site.folder / "text") == tree(site.folder / "notes")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["usb1/acme/A1.json", "usb1/birch/B1.json", "usb2/C1.json"],
+        ["usb1/in/acme/A1.json", "usb1/in/birch/B1.json", "usb1/C1.json", "usb2/D1.json"],
+        ["usb1/acme.zip", "usb1/birch.zip", "usb2/C1.json"],
+    ],
+)
+def test_unsigned_files_in_different_places_share_no_note(site, names):
+    for name in names:
+        site.write(name, zipped({"a.json": BROKEN}) if name.endswith(".zip") else BROKEN)
+    site.ingest()
+
+    assert list(map(len, inputs_by_note(site))) == [1] * len(names)
+    found = {file: data.decode() for file, data in tree(site.folder / "notes0").items()}
+    assert len(holding(found, "acme")) == len(holding(found, "birch")) == 1
+    assert holding(found, "acme") != holding(found, "birch")
+
+
+def naming(name, supplier, member="supplier", **changes):
+    document = cyclonedx(name, **changes)
+    document["metadata"][member] = [{"name": supplier}] if member == "authors" else {"name": supplier}
+    return document
+
+
+@pytest.mark.parametrize("member", ["supplier", "manufacturer", "authors"])
+@pytest.mark.parametrize("changes", [{}, {"components": [17]}], ids=["accepted", "rejected"])
+def test_files_in_one_folder_are_told_apart_by_whom_they_name(site, member, changes):
+    site.write("in/a1.json", naming("a1", "Acme", member))
+    site.write("in/a2.json", naming("a2", "ACME ", member, **changes))
+    site.write("in/cut.json", "{")
+    site.write("in/cut2.json", "[")
+    site.ingest()
+    assert inputs_by_note(site) == [["in/a1.json", "in/a2.json", "in/cut.json", "in/cut2.json"]]
+
+    site.write("in/b.json", naming("b", "Birch", member, **changes))
+    site.ingest()
+
+    expected = [["in/a1.json", "in/a2.json"], ["in/b.json"], ["in/cut.json"], ["in/cut2.json"]]
+    assert inputs_by_note(site, "--run", "2") == expected
+    assert "in (birch)" in site.run("feedback", "--output", "text").text

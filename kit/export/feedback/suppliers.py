@@ -1,4 +1,4 @@
-"""Whose each file is: its signer's, or else that of its top folder. A doubt makes two notes, never a shared one."""
+"""Whose each file is: its signer's, or else that of its folder. A doubt makes two notes, never a shared one."""
 
 import re
 from collections import defaultdict
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during
+from kit.export.feedback import origins
 from kit.export.feedback.folders import WILDCARD, Folders, last_part, top_folder
 from kit.ingest.mapping import open_document
 from kit.inventory.view import View
@@ -62,6 +63,7 @@ class Suppliers:
             for party in parties.get(one.id, ()):
                 tenants[folder := self._folders.of(one.input)].add(party)
                 folders[party].add(folder)
+        parties |= self._told_apart([one for one in self._everything if _is_a_folders(parties.get(one.id))])
 
         def is_home(party: Party, arrival: StoredArrival) -> bool:
             """Another's folder must not be named to it."""
@@ -76,11 +78,12 @@ class Suppliers:
                 files[party].append(arrival)
         found = []
         for party, own in sorted(files.items()):
-            home = min((last_part(self._folders.of(one.input)) for one in own if is_home(party, one)), default=None)
+            homes = {one.id: _place(party) or self._folders.of(one.input) for one in own if is_home(party, one)}
             signer = self._signers.get(party)
-            label = " ".join(filter(None, (signer.name, signer.identity))) if signer else party[1]
+            label = " ".join(filter(None, (signer.name, signer.identity))) if signer else _label(party)
+            home = min(map(last_part, homes.values()), default=None)
             name = home or (f"signer-{signer.key_id.rpartition(':')[2][:12]}" if signer else last_part(party[1]))
-            shown = [(one, self._own_path(one.input) if is_home(party, one) else last_part(one.input)) for one in own]
+            shown = [(one, _own_path(one.input, homes.get(one.id, one.input))) for one in own]
             found.append(Supplier(label, name, shown))
         return found
 
@@ -91,9 +94,28 @@ class Suppliers:
         error = self._view.read(lambda db: db.arrivals.verdict(arrival)).error
         return bool(error and error.diagnostics.stage is not Stage.SIGNATURE and any(map(side_of, error.side_files)))
 
-    def _own_path(self, name: str) -> str:
-        """Without what is around the supplier's folder, which others may have packed and named."""
-        return name[self._folders.of(name).rfind("/") + 1 :]
+    def _told_apart(self, unsigned: list[StoredArrival]) -> dict[int, list[Party]]:
+        """Nothing shows that a folder is one supplier's. Its files share a note only if nothing sets them apart."""
+        by_folder: defaultdict[str, defaultdict[str, list[StoredArrival]]] = defaultdict(lambda: defaultdict(list))
+        for one in unsigned:
+            by_folder[self._folders.of(one.input)][scopes.without_line_number(one.input).rpartition("/")[0]].append(one)
+        found: dict[int, list[Party]] = {}
+        for folder, inside in by_folder.items():
+            for inner, files in inside.items():
+                place = inner.removesuffix("!") if len(inside) > 1 and len(inner) > len(folder) else folder
+                stated = {one.id: self._origin(one) for one in files} if files[1:] else {}
+                is_mixed = origins.differ(set(stated.values()))
+                for one in files:
+                    apart = (stated[one.id] if any(stated[one.id]) else (one.input,)) if is_mixed else ()
+                    found[one.id] = [("folder", place, *apart)]
+        return found
+
+    def _origin(self, stored: StoredArrival) -> origins.Origin:
+        if stored.status == "accepted":
+            summary = self._view.read(lambda db: db.documents.summary(stored.document))
+            return origins.of_accepted(summary) if summary else origins.Origin()
+        arrival = self._view.read(partial(_original, stored)) if stored.code else None
+        return origins.of_rejected(arrival) if arrival else origins.Origin()
 
     def _parties(self, arrival: StoredArrival) -> list[Party]:
         """Of several signers, the one whose folder it lies in is taken for its author."""
@@ -146,6 +168,25 @@ class Suppliers:
         for claim in (one for one in outcomes if isinstance(one, Claim)):
             authority = claim.entry.id if claim.entry.id != claim.key_id else None
             yield Signer(claim.scheme, claim.key_id, claim.entry.name, claim.identity, None, authority)
+
+
+def _is_a_folders(parties: list[Party] | None) -> bool:
+    return bool(parties and _place(parties[0]))
+
+
+def _place(party: Party) -> str | None:
+    return party[1] if party[0] == "folder" else None
+
+
+def _label(party: Party) -> str:
+    """With what sets it apart from others in its folder."""
+    apart = ", ".join(dict.fromkeys(filter(None, party[2:]))) if _place(party) else ""
+    return f"{party[1]} ({apart})" if apart else party[1]
+
+
+def _own_path(name: str, home: str) -> str:
+    """Without what is around the supplier's folder, which others may have packed and named."""
+    return name[home.rfind("/") + 1 :]
 
 
 def _original(arrival: StoredArrival, db: Tables) -> Arrival | None:
