@@ -24,7 +24,9 @@ def admit_root(db: Tables, root: TrustRoot) -> None:
         raise _conflict(root, seen)
     if root.content.purpose == "site" and root.lineage != seen:
         remember(db, root)
-    elif root.content.entries and db.settings.get("grants_root") != root.hash.encode():
+    elif root.content.entries and not (
+        db.settings.get("grants_root") == root.hash.encode() and db.settings.get("root_seal")
+    ):
         _remember_grants(db, root)
 
 
@@ -63,6 +65,7 @@ def _remember_grants(db: Tables, root: TrustRoot) -> None:
     db.settings.set("grants_root", root.hash.encode())
     keys = tuple(entry for entry in root.content.entries if entry.kind != "crl")
     db.settings.set("keys", jsonio.encode(TrustRoot(replace(root.content, entries=keys), root.lineage)))
+    db.settings.set("root_seal", db.settings.root_seal())
 
 
 def newest_keys(db: Tables, given: TrustRoot) -> TrustRoot:

@@ -17,6 +17,7 @@ _REMEDIES = {
     "feed": "Add the named feeds again from their media, with `ingest-kit feed add --replace`.",
     "arrival": "Ingest the named files again from their media.",
     "removal": "A removal has not cleared unused space. Free twice the store's size, and check without --dry-run.",
+    "trust": "The store's copy of the trust root changed. Name the newest root with `ingest-kit trust reset DIR`.",
     "database": "Save what can be read into a new store, with `ingest-kit store merge THIS --store NEW`.",
 }
 
@@ -94,6 +95,6 @@ def _repair(store: Store, found: list[Flaw], jobs: int, progress: Progress) -> N
     for flaw in found:
         with suppress(KitError):
             Check(store).set_aside(flaw)
-    if any(flaw.part not in ("original", "verdict", "history", "feed", "removal") for flaw in found):
+    if any(flaw.part not in ("original", "verdict", "history", "feed", "removal", "trust") for flaw in found):
         with suppress(KitError):
             rebuild(store, jobs, progress)

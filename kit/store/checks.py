@@ -34,7 +34,7 @@ from kit.store.rows import Rows, rows_of
 from kit.store.table import Table, as_list, decoded, unpacked
 from kit.store.tables import Tables
 
-Part = Literal["database", "original", "verdict", "arrival", "history", "feed", "record", "index", "removal"]
+Part = Literal["database", "original", "verdict", "arrival", "history", "feed", "record", "index", "removal", "trust"]
 _ROWS_PER_READ = 20_000
 _VERDICTS_PER_READ = 1000
 _LOOKUPS = {
@@ -116,6 +116,8 @@ class Check:
         found += self._rows("arrival", "arrivals", self._arrival_is_intact)
         found += self._history()
         found += self._feeds()
+        if not _holds(self._store.read, lambda db: db.settings.get("root_seal") in (None, db.settings.root_seal())):
+            found.append(Flaw("trust", []))
         newest = "SELECT (SELECT coalesce(max(id), 0) FROM documents), (SELECT coalesce(max(id), 0) FROM packages)"
         last_document, last_package = self._one(newest)  # What an ingest adds from here on is left to the next check.
         found += self._rows("record", "documents", lambda row: row > last_document or self._document_is_intact(row))

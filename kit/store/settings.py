@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from kit.hashing import b3
 from kit.model.grants import Grants
 from kit.store.groundwork import Groundwork, unsealed
 from kit.store.table import Table, decoded
@@ -11,6 +12,7 @@ Setting = Literal[
     "grants",
     "grants_root",
     "keys",
+    "root_seal",
     "unchecked_dates",
     "revocations_applied",
     "mapping_version",
@@ -18,6 +20,7 @@ Setting = Literal[
     "unscrubbed",
     "groundwork",
 ]
+_OF_THE_ROOT: tuple[Setting, ...] = "trust_root", "grants", "grants_root", "keys"
 
 
 class Settings(Table):
@@ -39,6 +42,10 @@ class Settings(Table):
         """Empty unless it has this stamp."""
         value = self.get("groundwork")
         return unsealed(value, stamp) if value else Groundwork()
+
+    def root_seal(self) -> bytes:
+        """A hash of all that is remembered of the trust root. `store check` holds it to the setting of this name."""
+        return b3(b"\n".join(self.get(name) or b"" for name in _OF_THE_ROOT)).encode()
 
     def set(self, name: Setting, value: bytes) -> None:
         self._db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))

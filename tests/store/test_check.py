@@ -136,3 +136,13 @@ def test_a_flipped_bit_anywhere_in_the_file_is_found_or_changes_no_answer(stored
         run = check(stored, "--dry-run")
 
         assert answers(stored) == expected if run.status == 0 else run.error["code"] in ("E4005", "E4006"), offset
+
+
+@pytest.mark.parametrize("name", ["keys", "grants", "grants_root", "trust_root", "root_seal"])
+def test_a_change_to_what_is_kept_of_the_trust_root_is_named(site, name):
+    site.write("a.json", cyclonedx(), signed_by=site.trust())
+    site.ingest()
+    site.rows("UPDATE settings SET value = CAST(replace(value, '1', '2') || ' ' AS BLOB) WHERE name = ?", name)
+
+    assert damage(check(site)) == [("trust", False)]
+    assert site.run("trust", "reset", "root").status == check(site).status == 0
