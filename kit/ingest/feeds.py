@@ -6,8 +6,10 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any, NamedTuple
 
+from msgspec import Raw
 from msgspec.structs import replace
 
+from kit.advisories.values import Advisory
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during
 from kit.ingest.acceptance import refuse_warnings
@@ -19,6 +21,7 @@ from kit.model.feeds import AddedFeed, Feed, FeedChange, FeedVerdict
 from kit.model.history import HistoryEntry
 from kit.model.progress import Advance, Progress
 from kit.model.verdict import Notice, Provenance, Skipped, failure, notice
+from kit.parsing import jsonio
 from kit.sources.feed_files import Snapshot
 from kit.sources.reader import Reader
 from kit.sources.source import SkippedFile, Unread
@@ -169,12 +172,32 @@ def _save(candidate: _Candidate, request: Request, db: Tables) -> AddedFeed:
         _require_successor(candidate, old, db)
     entry = db.history.next_number()
     db.feeds.copy(staged.staging, entry, old.entry if old and is_intact else None)
+    contested = _contested(old, feed, entry, db) if old and is_intact else ()
     if old:
         db.feeds.drop(old)
     feed = replace(feed, entry=entry, rows_hash=db.feeds.rows_hash(entry))
     db.feeds.save(feed)
-    db.history.record_feed(FeedChange("replaced" if old else "added", feed), request.rules.basis.as_of, request.label)
+    change = FeedChange("replaced" if old else "added", feed, contested)
+    db.history.record_feed(change, request.rules.basis.as_of, request.label)
     return result(status="replaced" if old else "added", feed=feed)
+
+
+def _contested(old: Feed, new: Feed, entry: int, db: Tables) -> tuple[str, ...]:
+    """Another edition of these may count from now on. `scan --since` cannot tell once the old snapshot is gone."""
+    rivals = next((kinds for kinds in (["osv"], ["nvd", "cve"]) if old.kind in kinds), [])
+    later = entry if old.provenance.verified == new.provenance.verified else None  # A signer changes every rank.
+    found: set[str] = set()
+    for other in (one for one in db.feeds.intact() if one.kind in rivals and one.name != old.name):
+        shared = db.feeds.changed_and_shared(old.entry, later, other.entry)
+        disputed = {id_: _is_withdrawn(own) != _is_withdrawn(theirs) for id_, own, theirs in shared}
+        found.update(filter(disputed.get, disputed))
+        if disputed and other.kind == old.kind:
+            found.update(db.feeds.with_other_ranges(old.entry, other.entry, disputed))
+    return tuple(sorted(found))
+
+
+def _is_withdrawn(body: bytes) -> bool:
+    return bool((advisory := jsonio.peek(Raw(body), Advisory)) and advisory.withdrawn)
 
 
 def _still_holds(warning: Notice, old: Feed) -> bool:

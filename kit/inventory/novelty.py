@@ -4,11 +4,12 @@ from functools import partial
 
 from kit.inventory.answer import Match, Statement
 from kit.inventory.arrivals import best_by_name
+from kit.inventory.decisions import NOW
 from kit.inventory.findings import Findings, Found
 from kit.inventory.products import Products
 from kit.inventory.view import View
 from kit.model import tracking
-from kit.model.decisions import Remove, Restore, Retire, Triage, Undo
+from kit.model.decisions import Remove, Rename, Restore, Retire, Triage, Undo
 from kit.model.names import plain_serial
 from kit.model.record import CLEARING
 from kit.model.summary import RecordSummary
@@ -24,22 +25,32 @@ class Novelty:
         self._feeds, self._entry = findings.feeds, entry
         then, now = view.read(self._accepted)
         self._known = {name for name, one in then.items() if name in now and now[name].provenance == one.provenance}
+        decisions = dict(products.decisions.all)
+        later = [decision for number, decision in decisions.items() if number > entry]
+        renames = [decision for decision in later if isinstance(decision, Rename)]
+        # A file that left its product left that one's triage, retirement and newer releases too.
+        self._known -= {(one.input, one.input_hash) for rename in renames for one in rename.documents}
         self._products: set[str] = set()
         """Those of which more than before may be shown."""
         self._names: set[str] = set()
         """The vulnerabilities that may have been cleared at the time."""
         self._is_all_in_doubt = False
+        before = Products(view, NOW._replace(entry=entry))
         for name in then.keys() - self._known:
-            self._note_loss(view, products, then[name])
+            self._note_loss(view, before, then[name])
+        self._products = {products.decisions.current_name(one, since=entry) for one in self._products}
+        self._renamed = {products.decisions.current_name(rename.to.product) for rename in renames}
+        """The triage of the product that one joined may keep its findings open."""
         self._advisories: set[str] = set()
         """The tracking ids of the CSAF advisories of which a revision came or went."""
         if findings.csaf:
             changed = (one for files in (then, now) for name, one in files.items() if name not in self._known)
             self._note_advisories(view, {one.document for one in changed})
+        changes = view.read(lambda db: db.history.feed_changes(after=entry))
+        self._contested = {id_ for change in changes for id_ in change.contested}
         self._is_feed_weakened = bool(self._feeds) and view.read(self._has_weakened_feed)
         self._has_new_files, self._has_new_root = bool(now.keys() - self._known), view.read(self._is_root_new)
-        decisions = dict(products.decisions.all)
-        for decision in (decision for number, decision in decisions.items() if number > entry):
+        for decision in later:
             made = decisions.get(decision.entry) if isinstance(decision, Undo) else None
             if isinstance(made, Triage):
                 self._names.add(made.vulnerability.upper())
@@ -52,11 +63,14 @@ class Novelty:
 
     def is_new(self, match: Match, found: Found) -> bool:
         files = filter(None, [match, match.found_in, *(match.vex if match.needs_attention else ())])
+        product = match.release.product if match.release else None
         return (
             self._is_all_in_doubt
             or any((file.input, file.input_hash) not in self._known for file in files)
             or not self._advisories.isdisjoint(found.finding.advisories)
-            or (match.release is not None and match.release.product in self._products)
+            or not self._contested.isdisjoint(found.finding.advisories)
+            or product in self._products
+            or bool(match.needs_attention and match.decision and product in self._renamed)
             or not self._names.isdisjoint(map(str.upper, (*found.finding.names, *found.finding.related)))
             or bool(match.needs_attention and match.decision and match.decision.entry > self._entry)
             or (match.needs_attention and any(map(self._may_have_cleared, match.vex)))

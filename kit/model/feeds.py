@@ -40,6 +40,8 @@ class FeedChange(Output):
 
     action: Literal["added", "replaced", "removed", "revoked"]
     feed: Feed
+    contested: tuple[str, ...] = ()
+    """The records that it changed or dropped, and on which the snapshot before disagreed with another feed."""
 
 
 class BadRecord(Output):

@@ -115,6 +115,20 @@ class Feeds(Table):
             lost += current != held
         return lost
 
+    def changed_and_shared(self, feed: int, later: int | None, other: int) -> Iterator[tuple[str, bytes, bytes]]:
+        """The records that `later` changes or lacks and that `other` has too: each id, with both bodies."""
+        query = """SELECT own.id, own.body, other.body FROM feed_records AS own CROSS JOIN feed_records AS other
+            ON own.feed = ?1 AND other.feed = ?3 AND other.id = own.id
+            WHERE own.body IS NOT (SELECT body FROM feed_records WHERE feed = ?2 AND id = other.id)"""
+        return self._db.execute(query, (feed, later, other))
+
+    def with_other_ranges(self, feed: int, other: int, ids: Iterable[str]) -> list[str]:
+        """Those of the records in which the two feeds say different things about one package."""
+        query = """SELECT own.id FROM feed_entries AS own CROSS JOIN feed_entries AS other
+            USING (ecosystem, name, release, id) WHERE own.feed = ? AND other.feed = ?
+            AND +own.id IN (SELECT value FROM json_each(?)) AND other.ranges != own.ranges"""
+        return self._column(query, feed, other, as_list(ids))
+
     def copy(self, staging: Staging, entry: int, earlier: int | None) -> None:
         """Entries whose ranges are as in the `earlier` snapshot keep its `since`."""
         for table in "feed_originals", "feed_records", "feed_names":

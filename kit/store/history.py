@@ -103,10 +103,13 @@ class History(Table):
 
     def feeds(self, up_to: int | None = None) -> dict[str, Feed]:
         """By name, as the entries left them."""
-        query = "SELECT number FROM history WHERE kind = 'feed' AND number <= coalesce(?, number) ORDER BY number"
-        entries = map(self.entry, self._column(query, up_to))
-        latest = {entry.feed_change.feed.name: entry.feed_change for entry in entries if entry.feed_change}
+        latest = {change.feed.name: change for change in self.feed_changes(up_to=up_to)}
         return {name: change.feed for name, change in latest.items() if change.action != "removed"}
+
+    def feed_changes(self, after: int = 0, up_to: int | None = None) -> list[FeedChange]:
+        query = """SELECT number FROM history
+            WHERE kind = 'feed' AND number > ? AND number <= coalesce(?, number) ORDER BY number"""
+        return [entry.feed_change for entry in map(self.entry, self._column(query, after, up_to)) if entry.feed_change]
 
     def chain_unfinished(self) -> None:
         """A run that was stopped could not write its entry, so the next writer does."""

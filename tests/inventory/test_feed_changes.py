@@ -58,3 +58,48 @@ def test_an_answer_counts_the_records_that_could_not_be_read(site):
     site.deliver({"app.json": product("app", npm("lib"))})
     [feed] = site.feed(flaw(), flaw("TEST-2") | {"affected": 5}).scan().summary.coverage.feeds
     assert feed.unreadable == 1
+
+
+FEBRUARY, MARCH = "2026-02-01T00:00:00Z", "2026-03-01T00:00:00Z"
+OTHER = flaw("TEST-2", "other", aliases=())
+
+
+@pytest.mark.parametrize("hiding", [{"withdrawn": FEBRUARY}, {"fixed": "0.5.0"}], ids=["withdrawn", "narrower"])
+@pytest.mark.parametrize(
+    ("name", "records"),
+    [("two", [OTHER]), ("two", [flaw(), OTHER]), ("one", [flaw(modified=MARCH)])],
+    ids=["dropped", "taken back", "outranked"],
+)
+def test_what_another_feeds_edition_no_longer_hides_is_news(site, hiding, name, records):
+    site.deliver({"app.json": product("app", npm("lib"))})
+    site.feed(flaw(), name="one")
+    assert ids(site.feed(flaw(modified=FEBRUARY, **hiding), OTHER, name="two").scan()) == []
+    assert ids(site.feed(*records, name=name).scan(since=3)) == [CVE]
+    assert ids(site.site.scan(since=4)) == []
+
+
+def test_other_words_in_a_record_that_two_feeds_hold_are_no_news(site):
+    site.deliver({"app.json": product("app", npm("lib"))})
+    for edition in flaw(), flaw(modified=FEBRUARY, summary="Other words"):
+        for name in "one", "two":
+            site.feed(edition, name=name)
+    assert (ids(site.site.scan()), ids(site.site.scan(since=3))) == ([CVE], [])
+
+
+def test_a_finding_that_a_rename_took_from_its_triage_is_news(site):
+    site.feed(flaw())
+    site.deliver({"1.json": product("app", npm("lib"))})
+    site.site.triage_set(CVE, product="app", status="not_affected", reason="Unused")
+    site.deliver({"2.json": product("app", npm("lib"), version="2.0"), "3.json": product("third", npm("lib"))})
+    site.site.product_rename("2.json", "other")
+    site.site.product_rename("third", "fourth")
+    assert [match.input for match in site.site.scan(since=4).matches if match.needs_attention] == ["2.json"]
+
+
+def test_a_release_that_a_rename_made_the_newest_is_news(site):
+    site.feed(flaw())
+    site.deliver({"1.json": product("app", npm("lib")), "2.json": product("app", npm("lib", "2.0.0"), version="2.0")})
+    assert ids(site.site.scan(latest=True)) == []
+    site.site.product_rename("2.json", "other")
+    site.site.product_rename("app", "tool")
+    assert ids(site.site.scan(since=2, latest=True)) == [CVE]
