@@ -1,6 +1,7 @@
 """Products, the site's decisions about them, and the history that records both."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from kit.api.calls import invalid, public
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from kit.inventory.deliveries import RunChanges
     from kit.inventory.product_list import ProductList
     from kit.inventory.view import View
+    from kit.store.tables import Tables
 
 
 class Deciding(Questions):
@@ -71,12 +73,16 @@ class Deciding(Questions):
     def _decide(self, make: "Callable[[View], Decision]") -> HistoryEntry:
         from kit.inventory.view import View
 
+        def record(decision: Decision, seen: int, db: "Tables") -> HistoryEntry | None:
+            is_outdated = db.history.last_decision() != seen
+            return None if is_outdated else db.history.decide(decision, self._decision_date())
+
         with self.opened("write") as store:
-            decision = make(View(store))
-            return store.write(
-                lambda db: db.history.decide(decision, self._decision_date()),
-                landed=lambda db, entry: db.history.holds(entry),
-            )
+            while True:  # Writers do not wait for the search. If one decided meanwhile, it is made again.
+                seen = store.read(lambda db: db.history.last_decision())
+                work = partial(record, make(View(store)), seen)
+                if entry := store.write(work, landed=lambda db, entry: not entry or db.history.holds(entry)):
+                    return entry
 
     def _decision_date(self) -> str | None:
         stated = self._stated_date()

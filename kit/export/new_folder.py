@@ -30,9 +30,12 @@ def require_empty(target: Path) -> None:
     with file_errors(name):
         present = [entry for entry in os.listdir(target) if not is_clutter(entry)]
     if present:
-        cause = "holds what a stopped command left" if UNFINISHED in present else "is not empty"
-        message, remedy = f"The folder {cause}. Nothing was written.", "Empty it, or name a new folder."
-        raise KitError(Code.STATE_CONFLICT, message, remedy=remedy, file=name)
+        raise _taken(target, "holds what a stopped command left" if UNFINISHED in present else "is not empty")
+
+
+def _taken(target: Path, cause: str = "was taken by another command") -> KitError:
+    message, remedy = f"The folder {cause}. Nothing was written.", "Empty it, or name a new folder."
+    return KitError(Code.STATE_CONFLICT, message, remedy=remedy, file=shown_path(target))
 
 
 @contextmanager
@@ -41,30 +44,51 @@ def new_folder(target: Path) -> Iterator[Path]:
     require_empty(target)
     exists = os.path.isdir(target)  # It may be a mount point, which cannot be replaced.
     stage = (target if exists else target.parent) / f".ingest-kit-{token_hex(4)}.part"
-    marker, moved = (target if exists else stage) / UNFINISHED, []
+    marker, own = (target if exists else stage) / UNFINISHED, [stage]
     try:
         with file_errors(shown_path(target), writing=True):
-            with create(marker) as file:
+            with _claimed(marker, target) as file:
+                own.append(marker)
                 file.write(_WARNING)
+            if not all(name == UNFINISHED or is_clutter(name) for name in os.listdir(marker.parent)):
+                raise _taken(target)
             _sync_file(marker)
             stage.mkdir(exist_ok=True)
             yield stage
             _sync_tree(stage)
             if exists:
                 for name in os.listdir(stage):
-                    moved.append(target / name)
+                    own.insert(0, target / name)
                     os.rename(stage / name, target / name)
                 stage.rmdir()
                 _sync_folder(target)
             marker.unlink()
             if not exists:
                 _sync_folder(stage)
-                os.rename(stage, target)
+                _rename_folder(stage, target)
             _sync_folder(stage.parent)
     except BaseException:
         with suppress(OSError):  # The marker goes last, and stays if anything else does.
-            for path in filter(os.path.lexists, (*moved, stage, marker)):
+            for path in filter(os.path.lexists, own):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
+        raise
+
+
+def _claimed(marker: Path, target: Path) -> IO[bytes]:
+    """Of several commands, only one can create it."""
+    try:
+        return create(marker)
+    except FileExistsError:
+        if not os.path.lexists(marker):  # A file stands in the place of a folder above it.
+            raise
+        raise _taken(target) from None
+
+
+def _rename_folder(stage: Path, target: Path) -> None:
+    try:
+        os.rename(stage, target)
+    except OSError:
+        require_empty(target)
         raise
 
 

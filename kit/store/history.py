@@ -50,6 +50,11 @@ class History(Table):
         """0 if there is none."""
         return int(self._row("SELECT coalesce(max(number), 0) FROM history")[0])
 
+    def last_decision(self) -> int:
+        """The number of its entry, or 0."""
+        query = "SELECT coalesce(max(number), 0) FROM history WHERE kind IN (SELECT value FROM json_each(?))"
+        return int(self._row(query, as_list(get_args(DecisionKind)))[0])
+
     def recorded_run(self, entry: Link) -> RecordedRun | None:
         return decoded(self._content(entry), RecordedRun) if entry.basis else None
 
