@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import msgspec
 
@@ -18,7 +19,7 @@ from kit.inventory.triage import date_of, decided_matches
 from kit.inventory.triaged import package_key
 from kit.inventory.view import View
 from kit.model import purl
-from kit.model.decisions import Triage
+from kit.model.decisions import PackageKey, Triage
 from kit.model.record import CLEARING, Component
 from kit.parsing import jsonio
 
@@ -31,18 +32,20 @@ def render(view: View, as_of: str | None, author: str, ref: str | None, notify: 
     if not (decided := decided_matches(view, products.decisions, within, everything=True)):
         message = "No triage decision decides a finding, and OpenVEX has no empty document."
         raise KitError(Code.NOT_FOUND, message, remedy="`ingest-kit triage list` shows the decisions.")
-    statements, held_back = [], []
+    releases, statements, held_back = _Releases(view, products, within), [], []
     for entry, matches in sorted(decided.items()):
         triage, aliases = products.decisions.triaged[entry], set[str]()
         about = defaultdict[str, set[str | None]](set)
-        for match, file in _placed(products, matches):
+        for match in matches:
+            if not (file := releases.file_of(match)):
+                continue
             assert match.finding
             aliases.update(states.aliases_decided(triage.vulnerability, match.finding) or ())
             about[_purl(file.summary.subject, file.release.product, file.release.version)].add(_part(match))
         entries = [_product(product, parts) for product, parts in sorted(about.items())]
         inside = {part: product for product, parts in sorted(about.items()) for part in parts if part}
         for part in sorted(inside) if triage.status in CLEARING else ():
-            if _is_cleared_everywhere(view, triage.vulnerability, part, within):
+            if releases.is_cleared_everywhere(triage.vulnerability, part):
                 # Trivy forgets an SBOM's own product, and goes by `@id`. `identifiers` still names it.
                 entries.append(_product(part, {part}) | {"identifiers": {"purl": inside[part]}})
             else:
@@ -59,19 +62,44 @@ def render(view: View, as_of: str | None, author: str, ref: str | None, notify: 
     return msgspec.json.format(jsonio.encode(document), indent=2) + b"\n"
 
 
-def _placed(products: Products, matches: list[Match]) -> Iterator[tuple[Match, ProductFile]]:
-    names = {match.release.product for match in matches if match.release}
-    files = {(file.arrival.input, file.arrival.input_hash): file for name in names for file in products.files(name)}
-    return ((match, file) for match in matches if (file := files.get((match.input, match.input_hash))))
+class _Releases:
+    """Many decisions share a product, a package or a vulnerability, so each is searched for once."""
 
+    def __init__(self, view: View, products: Products, within: tuple[str, ...]) -> None:
+        self._view, self._products, self._within = view, products, within
+        self._earlier: Search | None = None
+        self._files, self._holding, self._states = (
+            cache(self._files_of),
+            cache(self._holders_of),
+            cache(self._states_of),
+        )
+        self.is_cleared_everywhere = cache(self._is_cleared_everywhere)
 
-def _is_cleared_everywhere(view: View, vulnerability: str, part: str, within: tuple[str, ...]) -> bool:
-    """Whether it is overruled in each release that holds the package, scanned or not."""
-    holding = list(Search(view, Query((part,), kind="purl", products=within)).matches())
-    packages = {package_key(match.component) for match in holding}
-    findings = Search(view, Query((vulnerability,), kind="vulnerability", products=within)).matches()
-    states = {(match.release, match.state) for match in findings if package_key(match.component) in packages}
-    return all((one.release, "overruled") in states and (one.release, "open") not in states for one in holding)
+    def file_of(self, match: Match) -> ProductFile | None:
+        return self._files(match.release.product).get((match.input, match.input_hash)) if match.release else None
+
+    def _is_cleared_everywhere(self, vulnerability: str, part: str) -> bool:
+        """Whether it is overruled in each release that holds the package, scanned or not."""
+        holding, by_package = self._holding(part), self._states(vulnerability)
+        packages = {package_key(match.component) for match in holding}
+        states = {(match.release, match.state) for package in packages for match in by_package.get(package, ())}
+        return all((one.release, "overruled") in states and (one.release, "open") not in states for one in holding)
+
+    def _files_of(self, product: str) -> dict[tuple[str, str], ProductFile]:
+        return {(file.arrival.input, file.arrival.input_hash): file for file in self._products.files(product)}
+
+    def _holders_of(self, part: str) -> list[Match]:
+        return list(self._search(Query((part,), kind="purl", products=self._within)))
+
+    def _states_of(self, vulnerability: str) -> dict[PackageKey, list[Match]]:
+        found = defaultdict(list)
+        for match in self._search(Query((vulnerability,), kind="vulnerability", products=self._within)):
+            found[package_key(match.component)].append(match)
+        return found
+
+    def _search(self, query: Query) -> Iterator[Match]:
+        self._earlier = Search(self._view, query, self._earlier)
+        return self._earlier.matches()
 
 
 def _product(identifier: str, parts: set[str | None]) -> Json:

@@ -34,10 +34,15 @@ _FEW = 20
 
 
 class Asking:
-    def __init__(self, view: View, query: Query | ScanQuery) -> None:
+    def __init__(self, view: View, query: Query | ScanQuery, like: "Asking | None" = None) -> None:
+        """`like` is an earlier question that differs only in its terms. What it has read is not read again."""
         self._view, self._least = view, query.severity
-        self._selection = Selection(view, query.products, latest=query.latest, everything=query.all)
-        self._findings = Findings(view, query.trust_unsigned_vex, self._selection.products)
+        self._selection: Selection = (
+            like._selection if like else Selection(view, query.products, latest=query.latest, everything=query.all)
+        )
+        self._findings: Findings = (
+            like._findings if like else Findings(view, query.trust_unsigned_vex, self._selection.products)
+        )
         self._left_out: Counter[str] = Counter()
         # First, so that whatever an ingest adds meanwhile is on top of what the summary claims.
         spots, self._searched = view.read(lambda db: (blind_spots(db), db.documents.accepted_count()))

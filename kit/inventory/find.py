@@ -13,8 +13,8 @@ from kit.inventory.view import AcceptedFile, View, label
 class Search(Asking):
     """Gives matches one by one, in the order of their files' names, and then the summary."""
 
-    def __init__(self, view: View, query: Query) -> None:
-        super().__init__(view, query)
+    def __init__(self, view: View, query: Query, like: Asking | None = None) -> None:
+        super().__init__(view, query, like)
         self._query, self._hits = query, Hits(view, query, self._findings)
         self._outside_by_epoch: set[str] = set()
         self._similar: list[str] = []
