@@ -21,7 +21,7 @@ from kit.inventory.answer import (
 )
 from kit.inventory.blind_spots import blind_spots
 from kit.inventory.findings import Findings, Found
-from kit.inventory.gaps import Gap, gap_of
+from kit.inventory.gaps import Gap, unchecked
 from kit.inventory.links import Links, Route
 from kit.inventory.products import ProductFile, kind_of
 from kit.inventory.selection import LeftOut, Selection
@@ -112,26 +112,28 @@ class Asking:
         documents, hidden = self._concerned()
         tallies = tallies_of(self._view, feeds, documents)
         summary.coverage = coverage(feeds, tallies.values())
-        arrivals = self._view.arrivals(document for document, tally in tallies.items() if tally.is_gap)
-        self._add_gaps([gap_of("unchecked", arrival) for arrival in arrivals if arrival.id not in hidden])
+        uncovered = [document for document, tally in tallies.items() if tally.is_gap]
+        names = self._view.read(lambda db: db.arrivals.accepted_names(uncovered))
+        self._add_gaps([unchecked(*name) for name in names if name not in hidden])
 
-    def _concerned(self) -> tuple[set[int], set[int]]:
-        """The documents whose packages the answer is about, and the arrivals of theirs that it leaves out."""
+    def _concerned(self) -> tuple[set[int], set[tuple[str, str]]]:
+        """The documents whose packages the answer is about, and each name and hash that it leaves out."""
         sure, in_doubt = self._selection.sure_and_in_doubt() if self._only is None else (set(), self._only)
         files = list(self._view.files(in_doubt))
         shown = {file.arrival.id: file.arrival.document for file in self._shown(files)}
-        return sure.union(shown.values()), {file.arrival.id for file in files} - shown.keys()
+        hidden = {(file.arrival.input, file.arrival.input_hash) for file in files if file.arrival.id not in shown}
+        return sure.union(shown.values()), hidden
 
     def _add_lack_of_feeds(self, summary: Summary) -> None:
         """All is unchecked then. Saying so with the first few gaps spares a pass over the store."""
         documents, packages = self._view.read(lambda db: db.documents.inventory_totals())
-        unchecked = [UncheckedPackages("no feed is loaded", packages, documents)] if packages else []
-        summary.coverage = Coverage([], packages, unchecked)
+        causes = [UncheckedPackages("no feed is loaded", packages, documents)] if packages else []
+        summary.coverage = Coverage([], packages, causes)
         inventories = self._view.read(lambda db: db.documents.having("is_inventory"))
         for start in range(0, len(inventories), _FEW):
             files = self._shown(self._view.files(inventories[start : start + _FEW]))
             sboms = (file for file in files if kind_of(file.summary) == "sbom" and file.summary.component_count)
-            if self._add_gaps([gap_of("unchecked", file.arrival) for file in sboms]):
+            if self._add_gaps([unchecked(file.arrival.input, file.arrival.input_hash) for file in sboms]):
                 break
 
     def _shown(self, files: Iterable[AcceptedFile]) -> list[AcceptedFile]:
@@ -140,7 +142,8 @@ class Asking:
         return list({file.arrival.id: file for at, file, _, _ in placed if not self._selection.left_out(at)}.values())
 
     def _add_gaps(self, gaps: list[Gap]) -> bool:
-        still_open = [gap for gap in gaps if gap.identity not in self._selection.products.decisions.dismissed]
+        dismissed = self._selection.products.decisions.dismissed
+        still_open = [gap for gap in gaps if gap.identity not in dismissed] if dismissed else gaps
         self._spots.gaps = [gap for gap in self._spots.gaps if gap.kind != "unchecked"] + still_open
         return bool(still_open)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kit.errors.catalogue import Code
-from kit.hashing import PREFIX, Hash, TraceId
+from kit.hashing import PREFIX, Hash, TraceId, trace_id
 from kit.inventory.decisions import NOW, Decisions, Moment
 from kit.model.decisions import DismissedGap, GapKind, Release, run_trace_id
 from kit.model.verdict import Output
@@ -37,6 +37,12 @@ class Gap(Output):
 def gap_of(kind: GapKind, arrival: StoredArrival) -> Gap:
     command, run = _command(arrival.trace_id), None if arrival.input_hash else arrival.run
     return Gap(kind, arrival.input, arrival.trace_id, command, arrival.input_hash or None, arrival.code, run=run)
+
+
+def unchecked(name: str, input_hash: str) -> Gap:
+    """Of an accepted SBOM in which finding nothing means little."""
+    trace = trace_id(input_hash)
+    return Gap("unchecked", name, trace, _command(trace), input_hash)
 
 
 def open_gaps(db: Tables, decisions: Decisions, moment: Moment = NOW) -> list[Gap]:

@@ -49,6 +49,8 @@ class Hits:
         self._asking: _Asking = []
         self._affected: dict[int, _Asking] = {}
         """By the id of a package that one of those records matches, or that a CSAF advisory may mean."""
+        self._finding_fits: dict[tuple[str, int], Fit | None] = {}
+        """By term and package."""
 
     def by_file(self, only: Collection[int] | None = None) -> Iterator[tuple[AcceptedFile, list[Hit]]]:
         """Of all documents or `only` these, by the files' names. What answers to several terms comes once."""
@@ -110,6 +112,12 @@ class Hits:
         stated = parse_purl(package.purl) if tests and package.purl else None
         return best_fit(term, reading.selector.kind, matched, tests, stated.type if stated else None)
 
+    def _fit_of_finding(self, term: str, wanted: ByVulnerability, number: int, package: Component) -> Fit | None:
+        if (term, number) not in self._finding_fits:
+            itself: Matched = iter([(wanted.kind, next(namings(package)))])
+            self._finding_fits[term, number] = self._fit(term, Reading(wanted), package, itself)
+        return self._finding_fits[term, number]
+
     def _packages_in(self, file: AcceptedFile) -> list[Hit]:
         if self._only_findings or not (matching := self._packages):
             return []
@@ -145,9 +153,9 @@ class Hits:
             position, package, finding = found.position, found.package, found.finding
             fit = self._packages.get(ids[position], (package, None))[1] if self._only_findings else None
             for term, wanted in dict.fromkeys([*stated.get(position, ()), *self._affected.get(ids[position], ())]):
-                if wanted.matches(finding):
-                    itself: Matched = iter([(wanted.kind, next(namings(package)))])
-                    if as_finding := self._fit(term, Reading(wanted), package, itself):
-                        fit = as_finding.joined(fit)
+                if wanted.matches(finding) and (
+                    as_finding := self._fit_of_finding(term, wanted, ids[position], package)
+                ):
+                    fit = as_finding.joined(fit)
             if fit:
                 yield Hit(position, package, fit, found)

@@ -10,12 +10,12 @@ from kit.inventory.answer import TermKind
 from kit.inventory.view import View
 from kit.model import licenses, purl
 from kit.model.cpe import cpe_fields
-from kit.model.names import Naming, index_form, last_segment, namings, plain, pypi_spelling, without_ref
+from kit.model.names import Naming, digests_of, index_form, last_segment, namings, plain, pypi_spelling, without_ref
 from kit.model.record import Component, Finding
+from kit.store import marks
 
 parse_purl = lru_cache(maxsize=4096)(purl.parse)
 _WILDCARD = re.compile(r"\[.*\]|[*?]")
-_DIGEST = re.compile("sha256:[0-9a-f]{64}")
 _LICENSE_PARTS = re.compile(r"\s+(?:and|or|with)\s+|[()]", re.IGNORECASE)
 _LICENSE_RANGE = re.compile(r"(-only|-or-later|\+)\Z", re.IGNORECASE)
 _LICENSE_LIKE = re.compile(
@@ -152,6 +152,9 @@ class ByCpe(PackageSelector):
         super().__init__(mentions=" ".join(fields[1 : self._VERSION]))
         self._tests = [(position, _test(field)) for position, field in enumerate(fields) if field != "*"]
 
+    def candidates(self, view: View) -> Iterable[tuple[int, Component]]:
+        return view.packages_marked("cpe", [marks.of_cpe_word(self._word)])
+
     def match(self, package: Component) -> Matched:
         for fields in map(cpe_fields, package.cpes):
             if self._fits(fields, package.sure_version):
@@ -174,13 +177,14 @@ class ByHash(PackageSelector):
 
     def __init__(self, term: str) -> None:
         algorithm, _, self._digest = term.lower().rpartition(":")
-        super().__init__(mentions=self._digest)
+        super().__init__()
         self._algorithm = re.sub("[-_]", "", algorithm)
 
+    def candidates(self, view: View) -> Iterable[tuple[int, Component]]:
+        return view.packages_marked("hash", [marks.of_digest(self._digest)])
+
     def match(self, package: Component) -> Matched:
-        texts = package.name, package.version, package.purl, *package.other_names, *package.other_purls
-        digests = *package.hashes, *_DIGEST.findall(" ".join(filter(None, texts)))
-        stated = (digest.replace("-", "").partition(":") for digest in digests)
+        stated = (digest.replace("-", "").partition(":") for digest in digests_of(package))
         fits = any(digest == self._digest and self._algorithm in ("", algorithm) for algorithm, _, digest in stated)
         return self._itself(package, fits)
 
@@ -206,9 +210,8 @@ class ByLicense(PackageSelector):
         return bool(self._stated(view))
 
     def candidates(self, view: View) -> Iterable[tuple[int, Component]]:
-        if not (stated := self._stated(view)):
-            return ()
-        return view.packages_mentioning(self._word if all(self._word in one.lower() for one in stated) else "licenses")
+        stated = list(map(marks.of_license, self._stated(view)))
+        return view.packages_marked("license", stated) if stated else ()
 
     def match(self, package: Component) -> Matched:
         return self._itself(package, any(map(self._certainty, package.licenses)))

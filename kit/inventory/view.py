@@ -12,6 +12,7 @@ from kit.errors.exception import KitError, Stage
 from kit.inventory.arrivals import best_by_name
 from kit.model.record import Component
 from kit.model.summary import RecordSummary
+from kit.store import marks
 from kit.store.arrivals import StoredArrival
 from kit.store.database import Store
 from kit.store.findings import StoredFinding
@@ -61,15 +62,13 @@ class View:
             raise _changed()
         return result
 
-    def arrivals(self, documents: Iterable[int] | None = None) -> list[StoredArrival]:
-        """One for each name under which these documents, or all, are accepted, in the order of the names."""
-        if documents is None:
-            return best_by_name(self.read(lambda db: db.arrivals.with_status("accepted")))
-        return best_by_name(self.read(partial(_accepted_of, list(documents))))
-
     def files(self, documents: Iterable[int] | None = None) -> Iterator[AcceptedFile]:
-        """For each of those arrivals."""
-        for some in _slices(self.arrivals(documents), _FILES_PER_READ):
+        """Of these documents or of all, in the order of their names."""
+        if documents is None:
+            arrivals = best_by_name(self.read(lambda db: db.arrivals.with_status("accepted")))
+        else:
+            arrivals = best_by_name(self.read(partial(_accepted_of, list(documents))))
+        for some in _slices(arrivals, _FILES_PER_READ):
             yield from self.read(partial(_files, some))
 
     def packages(self, ids: Collection[int]) -> dict[int, Component]:
@@ -83,6 +82,12 @@ class View:
     def packages_named(self, pattern: str) -> Iterator[tuple[int, Component]]:
         for some in _slices(self.read(lambda db: db.packages.named(pattern)), _ROWS_PER_READ):
             yield from self.packages(some).items()
+
+    def packages_marked(self, kind: marks.Kind, wanted: Collection[bytes]) -> Iterator[tuple[int, Component]]:
+        start, last = 1, self.read(lambda db: db.packages.highest_id())
+        while start <= last:
+            found, start = self.read(lambda db: db.marks.search(kind, wanted, start, _ROWS_PER_READ))  # noqa: B023
+            yield from self.packages(found).items()
 
     def packages_in(self, ids: range, word: str = "") -> Iterator[dict[int, Component]]:
         """A few at a time. With a `word`, only those that mention it."""
@@ -117,17 +122,27 @@ class View:
         packages = self.packages(ids)
         return [(stored, packages[number]) for stored, number in zip(found, ids, strict=True)]
 
+    def load_paths(self, ends: Iterable[tuple[AcceptedFile, int]]) -> None:
+        """Read at once what `path` will need for these files and positions."""
+        self.packages({step for file, position in ends for step in _steps(file.contents, position)})
+
     def path(self, file: AcceptedFile, position: int) -> list[str]:
         """A shortest one, from the subject if there is one, with both ends. Empty if nothing depends on the package."""
-        _, ids, parents = file.contents
-        steps = [ids[position]]
-        while parents and (position := parents[position]) != NO_PARENT and len(steps) <= LONGEST_PATH:
-            steps.append(ids[position])
+        steps = _steps(file.contents, position)
         if len(steps) == 1:
             return []
         packages = self.packages(steps)
         labels = [label(packages[step].name, packages[step].version) for step in reversed(steps)]
         return [ELIDED, *labels[1:]] if len(steps) > LONGEST_PATH else labels
+
+
+def _steps(contents: Contents, position: int) -> list[int]:
+    """The ids from the package upwards."""
+    _, ids, parents = contents
+    steps = [ids[position]]
+    while parents and (position := parents[position]) != NO_PARENT and len(steps) <= LONGEST_PATH:
+        steps.append(ids[position])
+    return steps
 
 
 def _slices(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -13,6 +13,7 @@ from kit.model.record import Component, SourcePackage, Target
 
 _LICENSE_REF = re.compile("licenseref-", re.IGNORECASE)
 _IMAGE_DIGEST = re.compile("(?<![^ @])sha256:[0-9a-f]{64}")
+_DIGEST = re.compile("sha256:[0-9a-f]{64}")
 _PATH = re.compile(r"\.*|(\.*|~|[A-Za-z]:)[/\\].*", re.DOTALL)
 
 
@@ -174,6 +175,14 @@ def without_ref(text: str) -> str:
 def image_digests(package: Component | Target) -> list[str]:
     """An image states its digest as its version."""
     return _IMAGE_DIGEST.findall(f"{package.version} {package.purl}")
+
+
+def digests_of(package: Component) -> tuple[str, ...]:
+    """Its hashes, and any digest in its names, version or purls, as an image has."""
+    texts = f"{package.name} {package.version} {package.purl}"
+    if package.other_names or package.other_purls:
+        texts = " ".join((texts, *package.other_names, *package.other_purls))
+    return (*package.hashes, *_DIGEST.findall(texts)) if "sha256:" in texts else package.hashes
 
 
 def plain_serial(serial: str) -> str:

@@ -12,7 +12,7 @@ from kit.inventory.asking import Asking
 from kit.inventory.coverage import Checker, is_gap
 from kit.inventory.feeds import LoadedFeeds
 from kit.inventory.findings import Found
-from kit.inventory.gaps import Gap, gap_of
+from kit.inventory.gaps import Gap, unchecked
 from kit.inventory.links import Route
 from kit.inventory.products import ProductFile, Standing, newest_first
 from kit.inventory.state import is_statement
@@ -128,7 +128,7 @@ class Survey(Asking):
         self._checked[placed].update(causes)
         # Without feeds every SBOM would be one, and the overview says so once.
         if self.feeds and is_gap(file.summary, causes[None], lacks_feed=lacks_feed):
-            self._uncovered[file.arrival.id] = gap_of("unchecked", file.arrival)
+            self._uncovered[file.arrival.id] = unchecked(file.arrival.input, file.arrival.input_hash)
         numbers = self._packages.numbers(file)
         for name in self._packages.license_names(numbers):
             self.licenses[name].add(document.product)

@@ -20,7 +20,7 @@ from kit.model.history import HistoryEntry
 from kit.model.record import Record
 from kit.model.summary import RecordSummary, summarize
 from kit.model.verdict import Basis, Output, Verdict
-from kit.store import occurrences, runs, schema
+from kit.store import marks, occurrences, runs, schema
 from kit.store.arrivals import VERDICT_COLUMNS, intact_verdict, key_of, verdict_columns
 from kit.store.database import Store
 from kit.store.documents import traits
@@ -288,11 +288,26 @@ class Check:
                 return False
             names = name_rows([row[0] for row in rows], packages)
             self._expected["package_names"] += sum(map(hash, names))
+        if not self._marks_are_intact(last_package):
+            return False
         last_ids = {"document": last_document, occurrences.DOCUMENT: last_document, "package": last_package}
         return all(
             self._sum_of(table, columns, f"{owner} <= {last_ids[owner]}") == self._expected[table]
             for table, (columns, owner) in _LOOKUPS.items()
         )
+
+    def _marks_are_intact(self, last_package: int) -> bool:
+        start = 1
+        while start <= last_package:
+            query = "SELECT * FROM marks WHERE kind IN (SELECT value FROM json_each(?)) AND start = ? ORDER BY kind"
+            stored = self._all(query, as_list(marks.KINDS), start)
+            if not stored or not (ids := range(start, min(stored[0][2], start + len(stored[0][4])))):
+                return False
+            packages = self._store.read(lambda db: db.packages.mentioning("", ids))
+            if stored != marks.rows_of(ids, marks.in_order(ids, packages)):
+                return False
+            start = ids.stop
+        return True
 
     def _sum_of(self, table: str, columns: str, where: str) -> int:
         total, query = 0, f"SELECT {columns} FROM {table} WHERE {where} {{}} ORDER BY {columns} LIMIT {_ROWS_PER_READ}"

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from kit.model.verdict import Verdict
 from kit.store import schema
 from kit.store.arrivals import StoredArrival
+from kit.store.marks import Marks, in_order
 from kit.store.packages import Packages, licenses_of
 from kit.store.pending import ArrivalHashes
 from kit.store.table import Table, as_list, decoded
@@ -55,7 +56,7 @@ class Erasure(Table):
         self._db.execute(f"DELETE FROM blobs WHERE hash {_AMONG}", (as_list(unneeded),))
 
     def erase_unused_packages(self) -> None:
-        """With their names and licences. Those of a document's earlier mapping go too."""
+        """With their names, licences and marks. Those of a document's earlier mapping go too."""
         packages, unused = Packages(self._db), set(self._column("SELECT id FROM packages"))
         for document in self._column("SELECT document FROM contents"):
             if contents := packages.contents(document):
@@ -66,7 +67,9 @@ class Erasure(Table):
         self._db.execute("DROP TABLE licenses")
         for statement in schema.statements(schema.DERIVED):
             self._db.execute(statement)
-        left = self._column("SELECT id FROM packages")
-        for start in range(0, len(left), _PACKAGES_PER_READ):
-            stated = licenses_of(packages.get(left[start : start + _PACKAGES_PER_READ]).values())
-            self._db.executemany("INSERT OR IGNORE INTO licenses VALUES (?)", zip(stated))
+        self._db.execute("DELETE FROM marks")
+        every_id = range(1, packages.highest_id() + 1)
+        for ids in (every_id[at : at + _PACKAGES_PER_READ] for at in range(0, len(every_id), _PACKAGES_PER_READ)):
+            left = packages.mentioning("", ids)
+            self._db.executemany("INSERT OR IGNORE INTO licenses VALUES (?)", zip(licenses_of(left.values())))
+            Marks(self._db).save(ids, in_order(ids, left))

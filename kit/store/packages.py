@@ -11,6 +11,7 @@ from zlib import crc32
 
 from kit.model.names import indexed_names
 from kit.model.record import Component
+from kit.store.marks import Marks
 from kit.store.rows import Rows
 from kit.store.table import Table, as_list, damaged, decoded
 
@@ -120,6 +121,7 @@ class Packages(Table):
             self._insert_all("packages", list(zip(numbers, map(crcs.__getitem__, new), new, strict=True)))
             self._insert_all("package_names", sorted(name_rows(numbers, packages), key=itemgetter(0)))
             self._db.executemany("INSERT OR IGNORE INTO licenses VALUES (?)", zip(licenses_of(packages)))
+            Marks(self._db).save(numbers, packages)
             ids.update(zip(new, numbers, strict=True))
         return map(ids.__getitem__, bodies)
 

@@ -121,6 +121,14 @@ DERIVED = {
     "package_names": "(name TEXT NOT NULL, package INTEGER NOT NULL, PRIMARY KEY (name, package)) WITHOUT ROWID",
     # Each licence that any package states. Most terms are none, and this spares them a look at every package.
     "licenses": "(text TEXT PRIMARY KEY) WITHOUT ROWID",
+    # The CPEs, hashes or licences of the packages from `start` to before `stop`: see `marks.py`.
+    "marks": """(
+        kind TEXT NOT NULL,
+        start INTEGER NOT NULL,
+        stop INTEGER NOT NULL,
+        crc INTEGER NOT NULL,
+        lines BLOB NOT NULL,
+        PRIMARY KEY (kind, start))""",
     # A package and a document that holds it, as one number: see `occurrences.py`.
     "occurrences": "(key INTEGER PRIMARY KEY)",
     # A document's packages in order, and the position of each one's parent: see `rows.py`.

@@ -16,6 +16,7 @@ from kit.store.findings import Findings
 from kit.store.groundwork import stamp_of
 from kit.store.history import History
 from kit.store.links import Links
+from kit.store.marks import Marks
 from kit.store.occurrences import Occurrences
 from kit.store.packages import Packages
 from kit.store.pending import PendingRecord, PendingVerdict
@@ -40,6 +41,7 @@ class Tables(Table):
         self.findings = Findings(connection)
         self.history = History(connection)
         self.links = Links(connection)
+        self.marks = Marks(connection)
         self.occurrences = Occurrences(connection)
         self.packages = Packages(connection)
         self.runs = Runs(connection)

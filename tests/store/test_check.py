@@ -66,6 +66,8 @@ def test_an_intact_store_is_not_written_to(stored):
         ("packages", "body", "index"),
         ("package_names", "name", "index"),
         ("licenses", "text", "index"),
+        ("marks", "lines", "index"),
+        ("marks", "stop", "index"),
         ("occurrences", "key", "index"),
         ("contents", "packages", "index"),
         ("contents", "parents", "index"),
