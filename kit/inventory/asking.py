@@ -28,6 +28,7 @@ from kit.inventory.selection import LeftOut, Selection
 from kit.inventory.state import is_statement
 from kit.inventory.view import AcceptedFile, View
 from kit.model.record import SEVERITIES, Component, Severity
+from kit.store.groundwork import Hidden
 
 T = TypeVar("T")
 _FEW = 20
@@ -109,20 +110,23 @@ class Asking:
         from kit.inventory.feeds import LoadedFeeds
 
         feeds = self._findings.feeds.loaded if self._findings.feeds else LoadedFeeds(self._view)
-        documents, hidden = self._concerned()
+        standings, accepted = self._view.read(lambda db: (db.standings(), db.documents.accepted()))
+        laid = feeds.groundwork
+        hidden = laid.hidden if self._selection.is_default and laid.standings == standings else self.hidden()
+        documents = set(accepted if self._only is None else self._only).difference(hidden.documents)
         tallies = tallies_of(self._view, feeds, documents)
         summary.coverage = coverage(feeds, tallies.values())
         uncovered = [document for document, tally in tallies.items() if tally.is_gap]
-        names = self._view.read(lambda db: db.arrivals.accepted_names(uncovered))
-        self._add_gaps([unchecked(*name) for name in names if name not in hidden])
+        names, left_out = self._view.read(lambda db: db.arrivals.accepted_names(uncovered)), set(hidden.files)
+        self._add_gaps([unchecked(*name) for name in names if name not in left_out])
 
-    def _concerned(self) -> tuple[set[int], set[tuple[str, str]]]:
-        """The documents whose packages the answer is about, and each name and hash that it leaves out."""
-        sure, in_doubt = self._selection.sure_and_in_doubt() if self._only is None else (set(), self._only)
+    def hidden(self) -> Hidden:
+        """Of the documents that the question is about, what holds no packages of a product in the answer."""
+        in_doubt = self._selection.in_doubt() if self._only is None else self._only
         files = list(self._view.files(in_doubt))
         shown = {file.arrival.id: file.arrival.document for file in self._shown(files)}
-        hidden = {(file.arrival.input, file.arrival.input_hash) for file in files if file.arrival.id not in shown}
-        return sure.union(shown.values()), hidden
+        others = (file.arrival for file in files if file.arrival.id not in shown)
+        return Hidden(sorted(in_doubt.difference(shown.values())), [(one.input, one.input_hash) for one in others])
 
     def _add_lack_of_feeds(self, summary: Summary) -> None:
         """All is unchecked then. Saying so with the first few gaps spares a pass over the store."""

@@ -24,11 +24,15 @@ class Selection:
     def concerns(self, file: ProductFile) -> bool:
         return self.named is None or file in self._named
 
-    def sure_and_in_doubt(self) -> tuple[set[int], set[int]]:
-        """Of the whole site's documents, those whose packages count for sure, and those that must be placed first."""
-        accepted = set(self._view.read(lambda db: db.documents.accepted()))
-        in_doubt = accepted if self._latest else set() if self._everything else self.products.maybe_not_current()
-        return accepted - in_doubt, in_doubt
+    @property
+    def is_default(self) -> bool:
+        return self.named is None and not (self._latest or self._everything)
+
+    def in_doubt(self) -> set[int]:
+        """Unless products are named: the documents whose packages may be left out. The rest need not be placed."""
+        if self._latest:
+            return set(self._view.read(lambda db: db.documents.accepted()))
+        return set() if self._everything else self.products.maybe_not_current()
 
     def left_out(self, file: ProductFile) -> LeftOut | None:
         """Why the answer only counts a file that it concerns."""

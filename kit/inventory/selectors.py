@@ -149,7 +149,7 @@ class ByCpe(PackageSelector):
 
     def __init__(self, term: str) -> None:
         fields = cpe_fields(term)
-        super().__init__(mentions=" ".join(fields[1 : self._VERSION]))
+        super().__init__(mentions=" ".join(reversed(fields[1 : self._VERSION])))  # A product is rarer than its vendor.
         self._tests = [(position, _test(field)) for position, field in enumerate(fields) if field != "*"]
 
     def candidates(self, view: View) -> Iterable[tuple[int, Component]]:

@@ -26,12 +26,24 @@ class Tally(Struct, frozen=True, array_like=True, gc=False):
     is_gap: bool
 
 
+class Hidden(Struct, frozen=True):
+    """What an answer leaves out."""
+
+    documents: list[int] = []
+    """Those that it shows under no name."""
+    files: list[tuple[str, str]] = []
+    """By name and hash."""
+
+
 class Groundwork(Struct, frozen=True):
     last_package: int = 0
     named: dict[str, list[int]] = {}
     """By each name that an advisory has for some, the packages up to `last_package` that are looked up under it."""
     tallied: list[tuple[Tally, list[int]]] = []
     """Each tally, with the documents that have it."""
+    standings: str = ""
+    hidden: Hidden = Hidden()
+    """From an answer about the whole site without options, for as long as `Tables.standings` gives the same."""
 
     def tallies(self) -> dict[int, Tally]:
         return {document: tally for tally, documents in self.tallied for document in documents}

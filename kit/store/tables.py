@@ -3,8 +3,10 @@
 import sqlite3
 from collections.abc import Mapping, Sequence
 
+from kit.hashing import b3
 from kit.model.record import MAPPING_VERSION
 from kit.model.verdict import Summary
+from kit.parsing import jsonio
 from kit.store import schema
 from kit.store.arrivals import Arrivals, StoredArrival
 from kit.store.blobs import Blobs
@@ -27,6 +29,8 @@ from kit.store.unfinished import Unfinished
 
 _LEFT_TO_QUESTIONS = 2000
 """Packages. A question gets through so many sooner than a writer commits."""
+_PACKAGES_PER_PLACING = 5
+"""Placing a document under its product takes as long."""
 
 
 class Tables(Table):
@@ -119,14 +123,22 @@ class Tables(Table):
         """Changes when the derived rows are built anew, and so get other ids."""
         return int(self._row("PRAGMA schema_version")[0])
 
+    def standings(self) -> str:
+        """Changes with all that decides which files are retired or superseded, and which link to which."""
+        newest = self._row("SELECT (SELECT max(id) FROM verdicts), (SELECT max(id) FROM documents)")
+        return b3(jsonio.encode((newest, self.history.latest_about_products(), self.settings.get("grants"))))
+
     def lacks_groundwork(self, kit_hash: str) -> bool:
         """Whether there are feeds, and so much is left to each question that it would be felt."""
         if not (feeds := self.feeds.all()):
             return False
-        laid = self.settings.groundwork(stamp_of(kit_hash, self.generation(), feeds))
-        documents = set(self.documents.accepted()) - laid.tallies().keys()
-        packages = self.packages.highest_id() - laid.last_package
-        return packages + self.documents.entries_of(documents) > _LEFT_TO_QUESTIONS
+        laid, documents = (
+            self.settings.groundwork(stamp_of(kit_hash, self.generation(), feeds)),
+            self.documents.accepted(),
+        )
+        to_place = 0 if laid.standings == self.standings() else _PACKAGES_PER_PLACING * len(documents)
+        to_tally = self.documents.entries_of(set(documents) - laid.tallies().keys())
+        return self.packages.highest_id() - laid.last_package + to_tally + to_place > _LEFT_TO_QUESTIONS
 
     def start_anew(self) -> None:
         """Leave the evidence, and empty derived tables. `save_records` must follow for the accepted documents."""

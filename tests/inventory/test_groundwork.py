@@ -11,7 +11,7 @@ from msgspec.structs import replace
 import kit
 from kit.inventory.feeds import LoadedFeeds
 from kit.inventory.selection import Selection
-from kit.store.groundwork import Groundwork, sealed
+from kit.store.groundwork import Groundwork, Hidden, sealed
 from tests.contract.playing import seeds
 from tests.feeds.making import cpe_match, nvd, nvd_file
 from tests.inventory.advised import CVE, Advised, flaw, npm, product
@@ -45,7 +45,7 @@ def stored_value(site):
 def plainly(ask):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(LoadedFeeds, "groundwork", Groundwork())
-        patch.setattr(Selection, "sure_and_in_doubt", lambda self: (set(), None))
+        patch.setattr(Selection, "in_doubt", lambda self: {file.arrival.document for file in self._view.files()})
         return ask()
 
 
@@ -165,6 +165,17 @@ def test_each_writer_extends_it_and_ratings_leave_it_alone(here):
     assert stored_value(here.kev(CVE)) == value
 
 
+def test_what_it_hides_counts_only_until_the_next_change(here, monkeypatch):
+    site = here.feed(flaw())
+    site.product_retire("gateway")
+    assert (len(laid(site).hidden.files), site.find(CVE).summary.exit_status) == (1, 0)
+    monkeypatch.setattr("kit.store.tables._LEFT_TO_QUESTIONS", 1 << 30)
+
+    site.product_restore("gateway")
+
+    assert [gap.input for gap in site.find("CVE-2031-9").summary.blind_spots.gaps] == ["a.json"]
+
+
 def test_that_of_another_kit_is_not_used_until_a_check_lays_it_anew(here, monkeypatch):
     site, own = here.feed(flaw()), kit.api.base.verify_kit()
     monkeypatch.setattr("kit.api.base.verify_kit", lambda: replace(own, hash="b3:" + "0" * 64))
@@ -201,7 +212,7 @@ def test_a_removal_leaves_no_trace_in_it(here):
     assert len(laid(site).tallies()) == 1
 
 
-@pytest.mark.parametrize("change", ["bit", "names", "tallies"])
+@pytest.mark.parametrize("change", ["bit", "names", "tallies", "hidden"])
 def test_a_check_finds_and_repairs_what_is_wrong_in_it(here, change):
     site = here.feed(flaw())
     right, value = site.find(CVE), stored_value(site).replace(b"npm:lib", b"npm:lic")
@@ -209,6 +220,7 @@ def test_a_check_finds_and_repairs_what_is_wrong_in_it(here, change):
         feeds = LoadedFeeds(view)
         [(tally, documents)] = feeds.groundwork.tallied
         forged = {"names": {"named": {}}, "tallies": {"tallied": [(replace(tally, is_gap=False), documents)]}}
+        forged["hidden"] = {"hidden": Hidden(documents)}
         value = sealed(replace(feeds.groundwork, **forged[change]), feeds.stamp) if change in forged else value
     with closing(sqlite3.connect(site.store_path)) as db, db:
         db.execute("UPDATE settings SET value = ? WHERE name = 'groundwork'", (value,))
