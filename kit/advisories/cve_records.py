@@ -16,6 +16,7 @@ from kit.formats.findings import SEVERITIES, newest_highest, rated
 from kit.model.versions import sort_key
 from kit.parsing import jsonio
 from kit.parsing.dates import parse_instant, rfc3339
+from kit.parsing.limits import past_fixed_limit
 
 _LONGEST_SUMMARY = 160
 _MOST_ENTRIES = 200_000
@@ -163,7 +164,8 @@ def _read(advisory: Advisory, configurations: list[_Node], affected: list[_Affec
     if advisory.withdrawn:
         return Read(advisory, [])
     if sum(len(each.cpes) * sum(1 + len(one.changes) for one in each.versions) for each in affected) > _MOST_ENTRIES:
-        raise ValueError("Its CPEs and versions multiply into more than 200,000 pairs.")
+        message = "A record's CPEs and versions multiply into more than 200,000 pairs."
+        raise past_fixed_limit(message, "Download the file again: it may be damaged.", "feedRecordPairs", _MOST_ENTRIES)
     entries = [entry for node in configurations for entry in _of_node(advisory.id, node, False)]
     entries += [entry for each in affected for entry in _of_affected(advisory.id, each)]
     # Linux states each flaw twice: by commits, and by releases.

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from kit.api.callbacks import guarded
 from kit.api.calls import AnyPath, T, classified, invalid, public
 from kit.errors.catalogue import Code
-from kit.errors.exception import KitError, Stage, during, file_errors, shown_path
+from kit.errors.exception import KitError, Stage, during, shown_path
 from kit.hashing import whole_hash
 from kit.model.policy import Policy
 from kit.model.progress import Progress, silent
@@ -111,10 +111,9 @@ class SiteBase:
         """The policy in force, with the flags."""
         stated = Policy()
         if path := self._policy or verify_kit().policy:
-            from kit.model.policy_file import parse_policy
+            from kit.model.policy_file import parse_policy, read_policy
 
-            with file_errors(shown_path(path)):
-                stated = parse_policy(path.read_bytes())
+            stated = parse_policy(read_policy(path))
         in_force = stated.with_flags(**self._flags)
         self.basis, self.retries = replace(self.basis, policy_hash=in_force.hash()), in_force.retries
         return in_force

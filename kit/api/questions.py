@@ -8,6 +8,7 @@ from kit.api.base import SiteBase
 from kit.api.calls import check_fields, public
 from kit.errors.exception import printable_name
 from kit.model.record import Severity
+from kit.parsing.limits import past_fixed_limit
 
 if TYPE_CHECKING:
     from kit.inventory.answer import Answer, Query, TermKind
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from kit.inventory.listing import Accepted, Refused
     from kit.inventory.products import ProductFile
     from kit.inventory.view import View
+
+_MOST_TERMS = 20_000
 
 
 class Questions(SiteBase):
@@ -54,6 +57,9 @@ class Questions(SiteBase):
         """`find`, giving matches one by one."""
         from kit.inventory.find import Search
 
+        if len(query.terms) > _MOST_TERMS:
+            remedy = "Ask in parts, or use `ingest-kit scan` for all vulnerabilities."
+            raise past_fixed_limit("There are more terms than the limit.", remedy, "terms", _MOST_TERMS)
         check_fields(query)
         with self.view() as view:
             yield Search(view, query)

@@ -59,17 +59,21 @@ class StagedSnapshot:
         return PREFIX + self._hasher.hexdigest()
 
     def read(self, jobs: int, advance: Advance) -> None:
+        past_limit = None
         with closing(self._batches(advance)) as batches, closing(self._worked(batches, jobs)) as worked:
             for rows in worked:
                 if isinstance(rows, KitError):
                     raise rows
                 self.staging.add(rows.packed_originals, rows.records)
                 self.unreadable += len(rows.bad)
+                past_limit = past_limit or rows.past_limit
                 self.bad_records += rows.bad[: _BAD_RECORDS_NAMED - len(self.bad_records)]
                 self.date = max(self.date, rows.date)
                 self.scopes += rows.scopes
                 self._ecosystems += rows.ecosystems
         self.records, self.withdrawn = self.staging.finish()
+        if not self.records and past_limit:
+            raise past_limit
         if not self.records:
             first = {"file": self.bad_records[0].input, "reason": self.bad_records[0].reason} if self.unreadable else {}
             message, remedy = "The feed holds no record that can be read.", "Download or copy it again."
@@ -137,10 +141,10 @@ class StagedSnapshot:
             batch.append(record)
             size += len(record.data)
             if size >= _BATCH_BYTES or len(batch) >= _BATCH_RECORDS:
-                yield Batch(self.snapshot.kind, self._authority.latest_start, batch), size
+                yield Batch(self.snapshot.kind, self._authority.latest_start, batch, self._reader.limits), size
                 batch, size = [], 0
         if batch:
-            yield Batch(self.snapshot.kind, self._authority.latest_start, batch), size
+            yield Batch(self.snapshot.kind, self._authority.latest_start, batch, self._reader.limits), size
 
     def _raw_records(self, advance: Advance) -> Iterator[RawRecord]:
         for file, sides in self.snapshot.files:

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 
 from kit.advisories import cve_records, exploitation, osv
 from kit.advisories.values import Advisory, Key, Scope
+from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, classify
 from kit.model.feeds import BadRecord, FeedKind
 from kit.parsing import compress, jsonio
+from kit.parsing.limits import Limits
 from kit.sources.feed_records import RawRecord
 from kit.store.feed_staging import EntryRow, RecordRow
 
@@ -27,6 +29,7 @@ class Batch(NamedTuple):
     latest_date: str
     """What is later lies in the future."""
     records: list[RawRecord]
+    limits: Limits
 
 
 class Rows(NamedTuple):
@@ -34,6 +37,8 @@ class Rows(NamedTuple):
     """Each record as it came, after a line with its length."""
     records: list[RecordRow]
     bad: list[BadRecord]
+    past_limit: KitError | None
+    """Of the first of those that is left out for a limit."""
     date: str
     scopes: Counter[Scope]
     """How many entries each has."""
@@ -51,21 +56,30 @@ def rows_of(batch: Batch) -> Rows | KitError:
 def _rows_of(batch: Batch) -> Rows:
     read, records, bad = _READERS[batch.kind], [], []
     ecosystems: Counter[frozenset[str]] = Counter()
-    for name, data, fault in batch.records:
+    past_limit = None
+    for name, data, stated_fault in batch.records:
+        fault: Exception | None = stated_fault
         if not fault:
             try:
-                text = jsonio.to_utf8(data)
+                jsonio.check_depth(text := jsonio.to_utf8(data), batch.limits)
                 records.append(read(text))
-            except (KitError, ValueError, msgspec.MsgspecError, RecursionError) as error:
-                fault = _reason(error)
+            except RecursionError:
+                fault = batch.limits.exceeded("max_depth", batch.limits.max_depth)
+            except (KitError, ValueError, msgspec.MsgspecError) as error:
+                fault = error
         if fault:
-            bad.append(BadRecord(name, fault))
+            bad.append(BadRecord(name, _reason(fault)))
+            if not past_limit and isinstance(fault, KitError) and fault.code is Code.LIMIT_EXCEEDED:
+                past_limit = fault
+                past_limit.details["file"] = name
         elif batch.kind == "osv":
             ecosystems[frozenset(map(bytes.decode, set(_ECOSYSTEM.findall(text))))] += 1
     packed = compress.pack(b"".join(b"%d\n%b" % (len(data), data) for _, data, _ in batch.records))
     date = max((row.modified for row in records if row.modified <= batch.latest_date), default="")
     scopes = Counter((entry.ecosystem, entry.release) for row in records for entry in row.entries if entry.body)
-    return Rows(packed, records, bad, date, Counter({Scope(*each): n for each, n in scopes.items()}), ecosystems)
+    return Rows(
+        packed, records, bad, past_limit, date, Counter({Scope(*each): n for each, n in scopes.items()}), ecosystems
+    )
 
 
 def _reason(error: Exception) -> str:

@@ -11,6 +11,7 @@ from kit.errors.exception import KitError
 from kit.hashing import Hash, TraceId, trace_id
 from kit.model.record import VexStatus
 from kit.model.verdict import Party
+from kit.parsing.limits import past_fixed_limit
 
 _LONGEST_TEXT = 4000
 GapKind = Literal["rejected", "unread", "empty", "partial", "unfinished", "unchecked"]
@@ -202,7 +203,11 @@ KINDS: dict[type[Decision], DecisionKind] = {
 
 def stated_text(text: str, option: str) -> str:
     """A reason, a label or a name."""
-    if not text.strip() or len(text) > _LONGEST_TEXT:
-        message = "The text is empty, or longer than 4,000 characters."
-        raise KitError(Code.USAGE_INVALID, message, remedy="Say it in a sentence or two.", option=option)
+    remedy = "Say it in a sentence or two."
+    if not text.strip():
+        raise KitError(Code.USAGE_INVALID, "The text is empty.", remedy=remedy, option=option)
+    if len(text) > _LONGEST_TEXT:
+        error = past_fixed_limit("The text is longer than 4,000 characters.", remedy, "textCharacters", _LONGEST_TEXT)
+        error.details["option"] = option
+        raise error
     return text.strip().encode(errors="backslashreplace").decode()

@@ -2,22 +2,38 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 import jsonschema
 import msgspec
 
 from kit.errors.catalogue import Code
-from kit.errors.exception import Fault, FaultCode, KitError
+from kit.errors.exception import Fault, FaultCode, KitError, file_errors, shown_path
 from kit.model.policy import Policy
 from kit.parsing import yamlio
 from kit.parsing.jsonio import pointer_token
+from kit.parsing.limits import MIB, past_fixed_limit
+
+_MOST_BYTES = MIB
+
+
+def read_policy(path: Path) -> bytes:
+    """No more than `parse_policy` needs to refuse it."""
+    with file_errors(shown_path(path)), open(path, "rb") as file:
+        return file.read(_MOST_BYTES + 1)
 
 
 def parse_policy(data: bytes) -> Policy:
+    remedy = "Check that `--policy` names the right file."
+    if len(data) > _MOST_BYTES:
+        raise past_fixed_limit("The policy file is larger than the limit.", remedy, "policyBytes", _MOST_BYTES)
     try:
         settings = _without_empty(yamlio.load(data) or {})
     except KitError as error:
+        if error.code is Code.LIMIT_EXCEEDED:
+            message = f"The policy file is past a limit. {error.message}"
+            raise KitError(error.code, message, remedy=remedy, **error.details) from error
         raise _invalid(list(error.faults)) from error
     validator = jsonschema.Draft202012Validator(msgspec.json.schema(Policy))
     if faults := [fault for error in validator.iter_errors(settings) for fault in _faults(error)]:

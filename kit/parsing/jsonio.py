@@ -238,6 +238,11 @@ def _marks_outside_strings(text: bytes) -> Iterator[bytes]:
         inside = (inside + len(parts) - 1) % 2
 
 
+def check_depth(text: bytes, limits: Limits) -> None:
+    if text.count(b"[") + text.count(b"{") > limits.max_depth:
+        _check_depth(text, text.translate(None, _NOT_STRUCTURE), limits)
+
+
 def _check_depth(text: bytes, marks: bytes, limits: Limits) -> None:
     # Leaving strings in is right unless they hold unbalanced brackets.
     if _depth(marks, limits.max_depth) > limits.max_depth:

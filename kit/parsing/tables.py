@@ -17,6 +17,8 @@ from kit.parsing.limits import MIB, Limits, past_fixed_limit
 DELIMITERS = ",", ";", "\t", "|"
 MOST_CELLS = 1 << 24
 """Between the first and the last cell of each sheet, empty ones included. A full `.xls` sheet has this many."""
+MOST_COLUMNS = 1 << 14
+"""As many as a spreadsheet has."""
 _MOST_TEXT = 128 * MIB
 _UNSAVED_FORMULA = re.compile(rb'<c(?: [rs]="\w+"| t="n")*+><f\b[^<]*+(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 _SAVE_AS_CSV = "Save the sheet that holds the list as CSV, and ingest that."
@@ -36,21 +38,40 @@ class Row(Struct, array_like=True, gc=False):
 
 def text_rows(data: bytes, delimiter: str, *, strict: bool = True) -> Iterator[Row]:
     """A row's number is that of the line on which it starts."""
-    lines = io.StringIO(jsonio.lenient_text(data), newline=None)
+    text = io.StringIO(jsonio.lenient_text(data), newline=None)
+    lines = (_unless_far_too_wide(line, delimiter) for line in text) if strict else text
     reader, number = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), 1
     try:
         for cells in reader:
-            if filled := {column: text for column, text in enumerate(cells) if text and not text.isspace()}:
+            if strict and len(cells) > MOST_COLUMNS:
+                raise _too_wide()
+            if filled := {column: cell for column, cell in enumerate(cells) if cell and not cell.isspace()}:
                 yield Row(1, number, filled, width=len(cells))
             number = reader.line_num + 1
     except csv.Error as error:
         if not strict:
             return
-        if "field limit" in str(error):
-            message, remedy = "A cell is longer than the limit.", "Look for a quotation mark that is never closed."
-            raise past_fixed_limit(message, remedy, "cellCharacters", csv.field_size_limit()) from error
+        raise_if_past_limit(error)
         cause = "A quoted cell in this row is never closed, or text follows its closing mark."
         raise syntax_error("CSV", cause, number, 1) from error
+
+
+def raise_if_past_limit(error: csv.Error) -> None:
+    if "field limit" in str(error):
+        message, remedy = "A cell is longer than the limit.", "Look for a quotation mark that is never closed."
+        raise past_fixed_limit(message, remedy, "cellCharacters", csv.field_size_limit()) from error
+
+
+def _unless_far_too_wide(line: str, delimiter: str) -> str:
+    """Before it is split, which takes many times its size."""
+    if len(line) > MIB and line.count(delimiter) > MIB:
+        raise _too_wide()
+    return line
+
+
+def _too_wide() -> KitError:
+    message, remedy = "A row has more cells than the limit.", "Look for line breaks that were lost."
+    return past_fixed_limit(message, remedy, "rowCells", MOST_COLUMNS)
 
 
 def workbook_rows(data: bytes, limits: Limits) -> list[Row]:

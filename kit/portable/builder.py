@@ -10,7 +10,7 @@ from blake3 import blake3
 from kit import __version__, manifest
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors, printable_name, shown_path
-from kit.model.policy_file import parse_policy
+from kit.model.policy_file import parse_policy, read_policy
 from kit.portable import bundled, media
 from kit.portable.anchor import sign_manifest
 from kit.portable.launcher import fill, render_launcher, sha256
@@ -40,8 +40,7 @@ def build_kit(out: Path, platform: Platform, trust_root: Path, policy: Path | No
         versions = {f"{media.TRUST_ROOT}/{path.name}": path.read_bytes() for path in root_files(trust_root)}
     settings = _DEFAULT_POLICY
     if policy:
-        with file_errors(shown_path(policy)):
-            parse_policy(settings := policy.read_bytes())
+        parse_policy(settings := read_policy(policy))
 
     facts = media.facts(__version__, platform.name, root.hash, bool(root_keys))
     with file_errors("the folder for temporary files", writing=True), tempfile.TemporaryDirectory() as scratch:

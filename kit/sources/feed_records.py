@@ -11,7 +11,7 @@ from typing import IO, Any, NamedTuple
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 from kit.model.feeds import FeedKind
-from kit.parsing import compress, jsonio
+from kit.parsing import compress, jsonio, tables
 from kit.parsing.limits import MIB, Limits, past_fixed_limit
 from kit.sources.containers import Member, damage_as_error
 from kit.sources.feed_copies import LARGEST_IN_MEMORY, spooled
@@ -39,7 +39,7 @@ class RawRecord(NamedTuple):
     input: str
     data: bytes
     """JSON. A table's row becomes an object, named by its header in lower case."""
-    fault: str | None = None
+    fault: KitError | None = None
     """Why there is no data."""
 
 
@@ -103,7 +103,7 @@ class Splitter:
                 data = content.read(MAX_RECORD_BYTES + 1)
                 self._count(len(data))
                 if len(data) > MAX_RECORD_BYTES:
-                    yield RawRecord(name, b"", _too_large().message)
+                    yield RawRecord(name, b"", _too_large())
                 else:
                     yield from self._from_yaml(name, data) if is_yaml(name) else [RawRecord(name, data)]
 
@@ -113,7 +113,7 @@ class Splitter:
         try:
             value = yamlio.load(data, self._limits, as_text=True)
         except KitError as error:
-            return [RawRecord(name, b"", error.message)]
+            return [RawRecord(name, b"", error)]
         listed = {f"{name}#{n}": one for n, one in enumerate(value, 1)} if isinstance(value, list) else {name: value}
         records = [RawRecord(own_name, jsonio.encode(one)) for own_name, one in listed.items()]
         self._count(max(0, sum(len(record.data) for record in records) - len(data)))  # Aliases are written out.
@@ -130,9 +130,10 @@ class Splitter:
             except KitError as error:
                 # A list of records, as NVD's files are, is far more than one record.
                 is_one_record = kind in ("osv", "cve") and member.path.lower().endswith((".json", ".yaml", ".yml"))
-                if error.code is not Code.SCHEMA_INVALID or not is_one_record or member.size >= MIB:
+                is_its_own = error.code is Code.SCHEMA_INVALID or error.details.get("limit") == "maxDepth"
+                if not (is_its_own and is_one_record) or member.size >= MIB:
                     raise
-                yield RawRecord(inner_name, b"", error.message)
+                yield RawRecord(inner_name, b"", error)
 
     def _zipped(self, stream: IO[bytes], depth: int) -> list[tuple[Member, Opener]]:
         """The members that may be part of a feed, in the order of their names."""
@@ -190,7 +191,9 @@ class Splitter:
         while not held.startswith("]", at := _end(_GAP, held, at)):
             try:
                 end = decode(held, at)[1]
-            except (ValueError, RecursionError):
+            except RecursionError:
+                raise self._limits.exceeded("max_depth", self._limits.max_depth) from None
+            except ValueError:
                 held, at = held[at:], 0
                 if len(held) > MAX_RECORD_BYTES:
                     raise _too_large() from None
@@ -248,5 +251,7 @@ def _damage_named(name: str) -> Iterator[None]:
     except (KitError, csv.Error, ValueError, RecursionError) as error:
         if isinstance(error, KitError) and (error.code is not Code.SCHEMA_INVALID or error.details):
             raise
+        if isinstance(error, csv.Error):
+            tables.raise_if_past_limit(error)
         message, remedy = "The feed's file is damaged or cut short.", "Download or copy it again."
         raise KitError(Code.SCHEMA_INVALID, message, remedy=remedy, file=name) from error
