@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -29,36 +30,66 @@ class _Found(Struct, frozen=True, gc=False):
     """All that apply to the package, such as one for each release line: by each name of their advisory, then its id."""
 
 
-def matches_of(lookups: Iterable[Lookup], provider: Provider) -> list[Match]:
-    """The same lookups and entries always give the same matches, in the order of their ids."""
-    found: list[_Found] = []
-    for lookup in lookups:
-        if entries := list(provider.entries(lookup.key)):
-            found += _found(lookup, entries, provider)
+class Placed(NamedTuple):
+    """All that matches take from one lookup. Versions between the same bounds have the same."""
+
+    lookup: Lookup
+    """With a number for its version."""
+    applying: tuple[int, ...]
+    """Positions among the entries of its key."""
+    hits: tuple[tuple[int, Hit], ...]
+    backports: frozenset[str]
+
+
+def matches_of(
+    lookups: Iterable[Lookup], provider: Provider, known: dict[tuple[Placed, ...], list[Match]] | None = None
+) -> list[Match]:
+    """In the order of their ids. `known` remembers them for one provider, which spares most versions the folding."""
+    versions: dict[str, int] = {}
+    each = (_placed(one, versions.setdefault(one.version, len(versions)), provider) for one in lookups)
+    placed, known = tuple(filter(None, each)), {} if known is None else known
+    if (matches := known.get(placed)) is None:
+        matches = known[placed] = _matches([found for one in placed for found in _found(one, provider)])
+    return matches
+
+
+def _matches(found: list[_Found]) -> list[Match]:
     by_id: dict[str, list[_Found]] = {}
     for each in found:
         by_id.setdefault(each.advisory.id, []).append(each)
-    groups = by_alias(by_id.values(), lambda same: (same[0].advisory.id, *same[0].advisory.aliases)) if found else []
+    groups = by_alias(by_id.values(), lambda same: (same[0].advisory.id, *same[0].advisory.aliases))
     return sorted((_folded(list(chain.from_iterable(group))) for group in groups), key=lambda each: each.id)
 
 
-def _found(lookup: Lookup, entries: Sequence[Entry], provider: Provider) -> list[_Found]:
+def _placed(lookup: Lookup, version: int, provider: Provider) -> Placed | None:
+    """None if no entry holds it."""
+    if not (entries := list(provider.entries(lookup.key))):
+        return None
     placer, release_has_it = Placer(lookup), not all(entry.channel for entry in entries)
     is_placeholder = _is_placeholder(lookup.version, entries)
-    applying: dict[str, list[Entry]] = {}
-    hits: list[tuple[Entry, Hit]] = []
+    applying: list[int] = []
+    hits: list[tuple[int, Hit]] = []
     backports: set[str] = set()
-    for entry in entries:
+    for position, entry in enumerate(entries):
         if not (applies := channels.applies(entry, lookup, release_has_it)):
             continue
-        applying.setdefault(entry.advisory, []).append(entry)
+        applying.append(position)
         if hit := placer.anywhere(entry) if is_placeholder else placer.hit(entry):
             placeholder = Doubt.PLACEHOLDER if is_placeholder and hit.evidence != "*" else None
-            hits.append((entry, _doubted(hit, lookup.doubt, None if applies is True else applies, placeholder)))
+            hits.append((position, _doubted(hit, lookup.doubt, None if applies is True else applies, placeholder)))
         elif applies is True and entry.channel and channels.is_build_of(entry, lookup):
             backports.add(entry.advisory)
     if not hits:
-        return []
+        return None
+    return Placed(lookup._replace(version=str(version)), tuple(applying), tuple(hits), frozenset(backports))
+
+
+def _found(placed: Placed, provider: Provider) -> list[_Found]:
+    lookup, entries, backports = placed.lookup, list(provider.entries(placed.lookup.key)), placed.backports
+    applying: dict[str, list[Entry]] = {}
+    for entry in map(entries.__getitem__, placed.applying):
+        applying.setdefault(entry.advisory, []).append(entry)
+    hits = [(entries[position], hit) for position, hit in placed.hits]
     standing = {id_: advisory for id_, advisory in provider.advisories(applying).items() if not advisory.withdrawn}
     by_name: dict[str, dict[str, list[Entry]]] = {}
     for id_, advisory in standing.items():

@@ -129,7 +129,7 @@ class Unchecked(StrEnum):
     NO_SOURCE = "its source package is not stated"
 
 
-class Match(Struct, frozen=True, kw_only=True, gc=False):
+class Match(Struct, frozen=True, kw_only=True, gc=False, cache_hash=True):
     """One vulnerability in one package, however many advisories state it."""
 
     id: str

@@ -147,7 +147,7 @@ class FoundIn(Output):
     doubt: LinkDoubt | None = None
 
 
-class Match(Output):
+class Match(Output, gc=False):
     input: str
     input_hash: Hash
     subject: Subject | None

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TypeVar, get_args
+from itertools import islice
+from typing import Protocol, TypeVar, get_args
 
 from msgspec.structs import astuple
 
@@ -32,6 +33,15 @@ from kit.store.groundwork import Hidden
 
 T = TypeVar("T")
 _FEW = 20
+_FILES_AT_ONCE = 128
+
+
+class _AtPosition(Protocol):
+    @property
+    def position(self) -> int: ...
+
+
+P = TypeVar("P", bound=_AtPosition)
 
 
 class Asking:
@@ -70,6 +80,15 @@ class Asking:
         for (_, one), placed in self._selection.products.placed_with(by_product):
             if self._selection.concerns(placed):
                 yield placed, *one
+
+    def _with_paths_loaded(
+        self, found: Iterable[tuple[AcceptedFile, list[P]]]
+    ) -> Iterator[tuple[AcceptedFile, list[P]]]:
+        """Reads ahead, so that one read serves the paths of many matches."""
+        stream = iter(found)
+        while some := list(islice(stream, _FILES_AT_ONCE)):
+            self._view.load_paths((file, {one.position for one in hits}) for file, hits in some)
+            yield from some
 
     def _match(
         self, placed: ProductFile, file: AcceptedFile, position: int, package: Component, matched_by: TermKind

@@ -26,6 +26,7 @@ class FeedMatches:
         self._view, self._feeds = view, feeds
         self._by_lookups: dict[tuple[Lookup, ...], list[Match]] = {}
         """Packages that differ only in a hash or a licence share their matches."""
+        self._by_placing: dict[tuple[matching.Placed, ...], list[Match]] = {}
         self._by_stem: dict[str | int, tuple[list[str], bool]] = {}
         """The names that advisories have for such packages, and whether their CPEs count."""
         self._has_cpe_feed = bool(feeds.of_kind("nvd", "cve"))
@@ -113,7 +114,8 @@ class FeedMatches:
         if lookups not in self._by_lookups:
             if len(self._by_lookups) == _PACKAGES_AT_ONCE:  # A site may have a million.
                 self._by_lookups.clear()
-            self._by_lookups[lookups] = matching.matches_of(lookups, self._feeds.osv)
+                self._by_placing.clear()
+            self._by_lookups[lookups] = matching.matches_of(lookups, self._feeds.osv, self._by_placing)
         return self._by_lookups[lookups]
 
     def _with_cpe(self, package: Component, by_purl: list[Match]) -> list[Match]:

@@ -1,7 +1,6 @@
 """Which products contain this, and who says so."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from kit.inventory.answer import Match, Query, Summary, TermKind
 from kit.inventory.asking import Asking, is_at_least
@@ -9,8 +8,6 @@ from kit.inventory.hits import Hit, Hits
 from kit.inventory.links import Route
 from kit.inventory.products import ProductFile
 from kit.inventory.view import AcceptedFile, View, label
-
-_FILES_AT_ONCE = 256
 
 
 class Search(Asking):
@@ -26,11 +23,8 @@ class Search(Asking):
         self._outside_range = 0
 
     def matches(self) -> Iterator[Match]:
-        stream = self._placed(self._hits.by_file(self._only))
-        while some := list(islice(stream, _FILES_AT_ONCE)):
-            self._view.load_paths((file, hits[0].position) for _, file, hits, _ in some)
-            for one in some:
-                yield from self._matches_in(*one)
+        for one in self._placed(self._with_paths_loaded(self._hits.by_file(self._only))):
+            yield from self._matches_in(*one)
         self._similar = self._hits.near_misses()
 
     def summary(self) -> Summary:

@@ -34,7 +34,7 @@ class Scan(Asking):
 
     def matches(self) -> list[Match]:
         files = self._findings.files() if self._only is None else self._view.files(self._only)
-        placed = self._placed(self._findings.of_files(files))
+        placed = self._placed(self._with_paths_loaded(self._findings.of_files(files)))
         return sorted((match for one in placed for match in self._matches_in(*one)), key=urgency)
 
     def summary(self) -> Summary:

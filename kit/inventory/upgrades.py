@@ -1,6 +1,7 @@
 """For each package the one upgrade that clears most of its open findings."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -12,12 +13,14 @@ from kit.inventory.findings import Found
 from kit.inventory.selectors import parse_purl
 from kit.model.versions import compare
 
+_best_upgrade = lru_cache(maxsize=1024)(best_upgrade)
+"""Many versions of a package have the same matches."""
+
 
 def upgrade_of(package: Package, found: Sequence[Found]) -> Upgrade | None:
     stated = parse_purl(package.purl) if package.purl else None
     order = next((one.matches[0].order for one in found if one.matches), stated.type if stated else "generic")
-    matches = [match for one in found if (match := _as_one(one, order))]
-    if not (best := best_upgrade(matches)):
+    if not (best := _best_upgrade(tuple(match for one in found if (match := _as_one(one, order))))):
         return None
     ids = sorted({one.finding.id for one in found})
     return Upgrade(package, best.version, sorted(set(best.clears)), [one for one in ids if one not in best.clears])

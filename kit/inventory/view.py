@@ -75,8 +75,9 @@ class View:
         if len(self._packages) > self._remembered:
             self._packages.clear()
         known = self._packages
-        for some in _slices(list({number for number in ids if number not in known}), _ROWS_PER_READ):
-            known |= self.read(lambda db: db.packages.get(some))  # noqa: B023
+        if unread := set(ids).difference(known):
+            for some in _slices(list(unread), _ROWS_PER_READ):
+                known |= self.read(lambda db: db.packages.get(some))  # noqa: B023
         return {number: known[number] for number in ids}
 
     def packages_named(self, pattern: str) -> Iterator[tuple[int, Component]]:
@@ -122,9 +123,10 @@ class View:
         packages = self.packages(ids)
         return [(stored, packages[number]) for stored, number in zip(found, ids, strict=True)]
 
-    def load_paths(self, ends: Iterable[tuple[AcceptedFile, int]]) -> None:
+    def load_paths(self, ends: Iterable[tuple[AcceptedFile, Iterable[int]]]) -> None:
         """Read at once what `path` will need for these files and positions."""
-        self.packages({step for file, position in ends for step in _steps(file.contents, position)})
+        graphs = ((file.contents, positions) for file, positions in ends if file.contents.parents)
+        self.packages({step for contents, positions in graphs for at in positions for step in _steps(contents, at)})
 
     def path(self, file: AcceptedFile, position: int) -> list[str]:
         """A shortest one, from the subject if there is one, with both ends. Empty if nothing depends on the package."""

@@ -4,9 +4,11 @@ import random
 
 import pytest
 
-from kit.advisories.matching import best_upgrade
+from kit.advisories.lookups import plan
+from kit.advisories.matching import best_upgrade, matches_of
 from kit.advisories.spans import Ladder, holds
 from kit.advisories.values import Span
+from kit.model.record import Component
 from kit.model.versions import sort_key
 from tests.advisories.feeds import Memory, affected, component, matched, record
 
@@ -61,3 +63,15 @@ def test_many_spans_keep_only_the_listed_versions_beyond_them():
     events = " ".join(f"introduced={major}.0 fixed={major}.5" for major in range(1, 20))
     feed = Memory([record("T-1", affected("PyPI", "a", events, versions=["3.1", "3.7", "tip"]))])
     assert [entry.versions for _, entry in feed.by_name["PyPI", "a"]] == [("3.7", "tip")]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_versions_that_share_what_is_known_match_as_they_do_alone(seed):
+    draw, shared = random.Random(seed), 0
+    for _ in range(20):
+        feed, known = Memory(record(f"T-{n}", any_entry(draw), aliases=[f"CVE-2099-{n // 2}"]) for n in range(4)), {}
+        for in_purl, own in ((version, draw.choice([version, *VERSIONS])) for version in VERSIONS * 2):
+            lookups = plan(Component(name="a", version=own, purl=f"pkg:pypi/a@{in_purl.replace('+', '%2B')}")).lookups
+            assert matches_of(lookups, feed, known) == matches_of(lookups, feed)
+        shared += 2 * len(VERSIONS) - len(known)
+    assert shared > 40

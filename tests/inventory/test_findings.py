@@ -109,9 +109,9 @@ def test_only_what_is_asked_about_is_matched_and_only_once(here, monkeypatch):
     others = (flaw(f"OWN-2031-{name}", f"own-{name}", "0.5.0", aliases=[]) for name in "abc")
     site, matched, real = here.feed(flaw(), *others), [], matching.matches_of
 
-    def noting(lookups, provider):
+    def noting(lookups, *more):
         matched.extend(lookup.key.name for lookup in lookups)
-        return real(lookups, provider)
+        return real(lookups, *more)
 
     monkeypatch.setattr(matching, "matches_of", noting)
     assert (len(site.find(CVE).matches), matched) == (3, ["lib"])
