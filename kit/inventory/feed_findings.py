@@ -28,11 +28,16 @@ class FeedFindings:
         self._seen = bytearray()
         """At each package's id, whether it has been matched. A set would take sixty times the memory."""
         self._by_package: dict[int, _Matched] = {}
+        self._remembered = view.remembered_matched
         self._ratings: dict[str, tuple[bool, float | None]] = {}
         """By CVE: whether it is in KEV, and its EPSS."""
 
-    def load(self, asked: Iterable[tuple[AcceptedFile, Positions]]) -> None:
-        """Match those of the packages that have not been."""
+    def load(self, asked: Iterable[tuple[AcceptedFile, Positions]]) -> dict[int, _Matched]:
+        """Match those of the packages that have not been. What it gives stays whole, whatever is loaded later."""
+        if len(self._by_package) > self._remembered:
+            for number in self._by_package:
+                self._seen[number] = 0
+            self._by_package = {}
         wanted: set[int] = set()
         for file, positions in asked:
             ids = file.contents.packages
@@ -49,10 +54,13 @@ class FeedFindings:
             self._by_package[number] = [
                 (package, self._rated(finding_of(match, target), match.cves), (match,)) for match in matches
             ]
+        return self._by_package
 
-    def joined(self, file: AcceptedFile, positions: Positions, stated: list[Found]) -> list[Found]:
-        """After `load`."""
-        ids, count, known = file.contents.packages, file.matchable, self._by_package
+    def joined(
+        self, known: dict[int, _Matched], file: AcceptedFile, positions: Positions, stated: list[Found]
+    ) -> list[Found]:
+        """`known` is what `load` gave for the file."""
+        ids, count = file.contents.packages, file.matchable
         places = range(count) if positions is None else sorted(one for one in positions if one < count)
         matched = [Found(at, *one) for at in places if ids[at] in known for one in known[ids[at]]]
         if not stated:

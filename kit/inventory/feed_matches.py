@@ -112,7 +112,7 @@ class FeedMatches:
     def _by_purl(self, planned: Plan) -> list[Match]:
         lookups = tuple(planned.lookups)
         if lookups not in self._by_lookups:
-            if len(self._by_lookups) == _PACKAGES_AT_ONCE:  # A site may have a million.
+            if len(self._by_lookups) >= self._view.remembered_matched:  # A site may have a million.
                 self._by_lookups.clear()
                 self._by_placing.clear()
             self._by_lookups[lookups] = matching.matches_of(lookups, self._feeds.osv, self._by_placing)

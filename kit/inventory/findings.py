@@ -76,8 +76,7 @@ class Findings:
         """Reads ahead, so that one read of the feeds serves many files."""
         stream = iter(asked)
         while some := list(islice(stream, _FILES_AT_ONCE)):
-            if self.feeds:
-                self.feeds.load(some)
+            known = self.feeds.load(some) if self.feeds else {}
             for file, positions in some:
                 stated = [
                     Found(stored.position, package, KnownFinding(**asdict(stored.finding)))
@@ -85,7 +84,7 @@ class Findings:
                 ]
                 if self.csaf:
                     stated = self.csaf.joined(file, positions, stated)
-                yield file, self.feeds.joined(file, positions, stated) if self.feeds else stated
+                yield file, self.feeds.joined(known, file, positions, stated) if self.feeds else stated
 
     def assessment(self, file: AcceptedFile, found: Found, outer: AcceptedFile | None = None) -> Assessment:
         """Ask file by file. With `outer`, as a finding of that product, which links to the file."""

@@ -53,6 +53,8 @@ def label(name: str | None, version: str | None) -> str:
 class View:
     def __init__(self, store: Store, remembered_packages: int = _REMEMBERED_PACKAGES) -> None:
         self._store, self._remembered = store, remembered_packages
+        self.remembered_matched = remembered_packages // 10
+        """How many packages to keep with their matches, which take several times the memory."""
         self.kit_hash, self.generation = store.kit_hash, store.read(Tables.generation)
         self._packages: dict[int, Component] = {}
 

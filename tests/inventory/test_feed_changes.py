@@ -2,6 +2,8 @@
 
 import pytest
 
+from kit.inventory.findings import Findings
+from kit.inventory.view import View
 from tests.advisories.feeds import affected, record
 from tests.feeds.making import cpe_match, nvd, nvd_file
 from tests.inventory.advised import CVE, Advised, flaw, npm, product
@@ -103,3 +105,12 @@ def test_a_release_that_a_rename_made_the_newest_is_news(site):
     site.site.product_rename("2.json", "other")
     site.site.product_rename("app", "tool")
     assert ids(site.site.scan(since=2, latest=True)) == [CVE]
+
+
+def test_forgetting_matches_loses_none_even_of_files_that_were_read_ahead(site):
+    site.feed(flaw())
+    site.deliver({f"{number}.json": product(f"app{number}", npm("lib", f"1.0.{number}")) for number in range(3)})
+    with site.site.opened() as store:
+        findings = Findings(view := View(store, remembered_packages=0))
+        counts = [(len(found), len(findings.of(file))) for file, found in findings.of_files(view.files())]
+    assert counts == [(1, 1)] * 3
