@@ -140,7 +140,7 @@ class DependencyTrack:
             push.target, input_hash, input_hash, "intended", project.name, project.version, earlier_import
         )
         if state and state.is_marked(input_hash):
-            self._save(intent._replace(state="delivered"))
+            push.save(intent._replace(state="delivered"))
             push.sent(arrival, "already_delivered", project)
             return
         fields = [("autoCreate", "true"), *project.fields()]
@@ -151,7 +151,7 @@ class DependencyTrack:
             self._lost_in_a_row = 0
             accepted = intent._replace(state="accepted", receipt=str(receipt.token))
             self._enqueue(arrival, accepted)
-            self._save(accepted)
+            push.save(accepted)
         else:
             self._lost_in_a_row = 0 if self._read_back(arrival, intent) else self._lost_in_a_row + 1
 
@@ -259,7 +259,7 @@ class DependencyTrack:
         else:
             message = "Dependency-Track accepted the document, but its import ended and the project does not show it."
             self._push.failed([arrival], _unknown(delivery, message))
-            self._save(delivery._replace(state="intended"))
+            self._push.save(delivery._replace(state="intended"))
         return True
 
     def _settled(
@@ -277,7 +277,7 @@ class DependencyTrack:
         tied = projects.is_own(project, delivery.hash) or just_sent
         if not (state.is_marked(delivery.hash) or (imported_since and tied and not state.external_references)):
             return False
-        self._save(delivery._replace(state="delivered"))
+        self._push.save(delivery._replace(state="delivered"))
         self._push.sent(arrival, "delivered", project)
         return True
 
@@ -295,9 +295,6 @@ class DependencyTrack:
         if not answer.ok and (answer.status == 401 or is_retryable(answer.error().code)):
             raise answer.error()
         return answer
-
-    def _save(self, delivery: Delivery) -> None:
-        self._push.store.write(lambda db: db.deliveries.save(delivery))
 
 
 def _delivery(target: str, item: str, db: Tables) -> Delivery | None:

@@ -87,7 +87,7 @@ def _send(push: Push, endpoint: Endpoint, hashes: ArrivalHashes, arrivals: list[
             push.failed([arrival], refusals[arrival.id])
         else:
             push.sent(arrival, "delivered")
-    push.store.write(lambda db: db.deliveries.save(*rows))
+    push.save(*rows)
 
 
 def _refusals(answer: Reply, arrivals: list[AcceptedArrival]) -> dict[int, KitError]:

@@ -16,6 +16,7 @@ from kit.inventory.view import View
 from kit.model.verdict import Basis, Context, Failure, Output, Skipped, failure
 from kit.store.arrivals import StoredArrival
 from kit.store.database import Store
+from kit.store.deliveries import Delivery
 from kit.store.pending import ArrivalHashes
 from kit.store.table import damaged
 from kit.store.tables import Tables
@@ -193,6 +194,9 @@ class Push:
             return with_retries(attempt, self.retries, trace_id(input_hash))
         except _NoRetry as refusal:
             raise refusal.error from None
+
+    def save(self, *deliveries: Delivery) -> None:
+        self.store.write(lambda db: db.deliveries.save(*deliveries))
 
     def sent(self, arrival: AcceptedArrival, status: Status, project: Project | None = None) -> None:
         self._report(arrival, PushLine(arrival.hashes.input, Sent(status, arrival.hashes.hash, project)))

@@ -37,7 +37,7 @@ class VexUpload:
         plan = analyses.unseen(sent_before) if theirs is None else analyses.against(theirs)
         if not plan.to_send:
             if earlier and earlier.state == "intended" and theirs is not None:
-                self._save(earlier._replace(state="delivered"))
+                self._push.save(earlier._replace(state="delivered"))
             return AppliedAnalyses(plan.applied, 0, plan.not_applied)
         listed = jsonio.encode(plan.to_send).decode()
         delivery = Delivery(
@@ -60,7 +60,7 @@ class VexUpload:
         if (theirs := self._findings(project_id)) is not None:
             plan = analyses.against(theirs)
         if not plan.to_send:
-            self._save(delivery._replace(state="delivered"))
+            self._push.save(delivery._replace(state="delivered"))
         elif delivery.state == "intended":
             raise KitError(
                 Code.OUTCOME_UNKNOWN,
@@ -78,17 +78,17 @@ class VexUpload:
         """Still `intended` if the outcome is unknown. Raises only where nothing can have been processed."""
         body = form(Project(self._bom.project or "", self._bom.version).fields(), [("vex", "vex.json", content)])
         try:
-            answer = self._endpoint.exchange("POST", "/api/v1/vex", body, lambda: self._save(intent))
+            answer = self._endpoint.exchange("POST", "/api/v1/vex", body, lambda: self._push.save(intent))
             if not (answer.ok or answer.status in MAY_HAVE_LANDED):
                 raise refusal(answer, self._endpoint, "VULNERABILITY_ANALYSIS")
         except NoReply:
             return intent
         except KitError:
-            self._save(earlier or intent._replace(state="delivered", earlier_import=None))
+            self._push.save(earlier or intent._replace(state="delivered", earlier_import=None))
             raise
         if not (receipt := answer.json(Receipt) if answer.ok else None):
             return intent
-        self._save(accepted := intent._replace(state="accepted", receipt=str(receipt.token)))
+        self._push.save(accepted := intent._replace(state="accepted", receipt=str(receipt.token)))
         return accepted
 
     def _findings(self, project_id: str | None) -> list[TheirFinding] | None:
@@ -117,6 +117,3 @@ class VexUpload:
 
     def _earlier(self, db: Tables) -> Delivery | None:
         return db.deliveries.get(self._bom.target, item_of(self._bom.hash))
-
-    def _save(self, delivery: Delivery) -> None:
-        self._push.store.write(lambda db: db.deliveries.save(delivery))
