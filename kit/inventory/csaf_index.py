@@ -72,8 +72,7 @@ class Shelf:
         self._by_flaw: defaultdict[Flaw, list[Advised]] = defaultdict(list)
         self._starts: dict[tuple[Flaw, str], list[tuple[Key, Advised]]] = {}
         self.fixes: defaultdict[Flaw, list[Advised]] = defaultdict(list)
-        self.inferring: set[Flaw] = set()
-        """Those that may reach a version which they do not list."""
+        self._reach = VersionIndex[Flaw]()
         for number, advised in enumerate(statements):
             said = advised.statement
             if said.product and product_keys.speaks_of_its_product(said) and _is_under(key, said.product):
@@ -83,11 +82,15 @@ class Shelf:
                 self._by_flaw[advised.flaw].append(advised)
                 if said.status == "fixed":
                     self.fixes[advised.flaw].append(advised)
-                if said.edge or (said.status == "fixed" and said.product):
-                    self.inferring.add(advised.flaw)
+                if reach := _reach(advised):
+                    self._reach.add(advised.flaw, reach)
 
     def near(self, package: Candidate) -> Iterator[Advised]:
         return (self._all[number] for number in self._targets.near(package))
+
+    def inferring(self, package: Candidate) -> set[Flaw]:
+        """Those that may reach its version without listing it."""
+        return {flaw for version in package.versions() for flaw in self._reach.near(*version)}
 
     def about(self, flaw: Flaw) -> Iterable[Advised]:
         return self._by_flaw.get(flaw, ())
@@ -108,7 +111,7 @@ class Shelf:
 def bearing_on(package: Candidate, shelves: Sequence[Shelf]) -> Iterable[Advised]:
     """`judge` makes the same of these as of all that are on the shelves."""
     found = [advised for shelf in shelves for advised in shelf.near(package)]
-    inferring = {flaw for shelf in shelves for flaw in shelf.inferring}
+    inferring = {flaw for shelf in shelves for flaw in shelf.inferring(package)}
     for flaw in {advised.flaw for advised in found if advised.statement.status == "affected"} - inferring:
         found += _for_the_upgrade(flaw, package, shelves)
     found += (advised for shelf in shelves for flaw in inferring for advised in shelf.about(flaw))
@@ -122,6 +125,14 @@ def _for_the_upgrade(flaw: Flaw, package: Candidate, shelves: Sequence[Shelf]) -
     for order in {ecosystem or "generic" for ecosystem, _ in package.versions()} if fixes else ():
         if lowest := min(filter(None, (sort_key(order, _version(fix)) for fix in fixes)), default=None):
             yield from (advised for shelf in shelves for advised in shelf.starting_after(flaw, order, lowest))
+
+
+def _reach(advised: Advised) -> str | None:
+    """Around all that `judge` may infer: the versions after a first affected one, or before a last one or a fix."""
+    said, version = advised.statement, _version(advised)
+    if not (said.edge or (said.status == "fixed" and said.product)) or not version or is_range(version):
+        return None
+    return f"vers:generic/{'>=' if (said.status, said.edge) == ('affected', 'first') else '<='}{version}"
 
 
 def _is_under(key: str, target: Target) -> bool:

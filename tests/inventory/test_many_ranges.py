@@ -6,6 +6,9 @@ import pytest
 
 import kit
 from kit.inventory import covers, csaf_findings, csaf_fit, csaf_statements
+from kit.inventory.csaf_index import Advised, Shelf
+from kit.model.product_keys import keys_of_target
+from kit.model.record import Component, Finding, Target
 from kit.model.stated_versions import takes_in
 from kit.model.version_index import VersionIndex
 from tests.csaf import advisory, branch, file_hash, flaw, inside, product, release
@@ -42,6 +45,22 @@ def test_the_index_leaves_out_no_range_that_may_take_a_version_in(seed):
         ecosystem, own = dice.choice([None, *ECOSYSTEMS]), version(dice)
         possible = {text for text in ranges if takes_in(text, ecosystem, own) is not False}
         assert possible <= set(index.near(ecosystem, own)), (ecosystem, own)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_shelf_leaves_out_no_edge_that_may_reach_a_version(seed):
+    dice, edges = Random(seed), [("affected", "first", -1), ("affected", "last", 1), ("fixed", "first", 1)]
+    said = [(Target(name="lib", version=version(dice), purl=None), *dice.choice(edges)) for _ in range(120)]
+    advised = [
+        Advised("ACME-1", 1, n, Finding(id=str(n), severity="high", component=target, status=status, edge=edge))
+        for n, (target, status, edge, _) in enumerate(said)
+    ]
+    shelf = Shelf(min(keys_of_target(said[0][0])), advised)
+    for _ in range(120):
+        ecosystem, own = dice.choice([None, *ECOSYSTEMS]), version(dice)
+        stored = csaf_fit.Candidate(Component(name="lib", version=own, purl=ecosystem and f"pkg:{ecosystem}/lib@{own}"))
+        reaching = {advised[n].flaw for n, (target, *_, order) in enumerate(said) if stored.fit(target).order == order}
+        assert reaching <= shelf.inferring(stored), (ecosystem, own)
 
 
 def sbom(number, at, *packages, kind="application"):
@@ -146,7 +165,15 @@ def in_each_release(count):
     return advisory(said, branches=releases, full_product_names=tree, relationships=related)
 
 
-@pytest.mark.parametrize("statements", [in_vex, in_one_flaw, in_many_flaws, in_each_release])
+def in_old_fixes(count):
+    """And in one that every release lacks."""
+    fixes = [named(f"f{n}", "lib", f"0.{n}.5" if n else "2.0.0", purl="pkg:npm/lib") for n in range(count)]
+    flaws = (flaw(f"CVE-2031-{20000 + n}", fixed=[f"w:f{n}"]) for n in range(count))
+    related = [inside(f"f{n}", "w") for n in range(count)]
+    return advisory(*flaws, branches=fixes, full_product_names=[product("w", "gateway")], relationships=related)
+
+
+@pytest.mark.parametrize("statements", [in_vex, in_one_flaw, in_many_flaws, in_each_release, in_old_fixes])
 def test_a_version_meets_only_the_statements_near_it(tmp_path, monkeypatch, statements):
     count, documents, tried = 40, {}, []
     for n in range(count):
