@@ -109,15 +109,15 @@ class _OneRecord:
 
 
 def feeds(name: str, files: Files, rules: Rules) -> None:
-    data = files[name]
-    splitter = Splitter(len(data), rules.authority.policy.limits)
+    data, limits = files[name], rules.authority.policy.limits
+    splitter = Splitter(len(data), limits)
     try:
         if not (kind := splitter.content(name, io.BytesIO(data)).kind):
             return
         records = list(splitter.records(name, io.BytesIO(data), kind))
     except KitError:
         return
-    if isinstance(rows := rows_of(Batch(kind, "2099", records)), KitError):
+    if isinstance(rows := rows_of(Batch(kind, "2099", records, limits)), KitError):
         raise rows  # One bad record may cost only itself.
     for row in rows.records:
         for stored in (stored for stored in row.entries if stored.body):
