@@ -199,6 +199,16 @@ def lay_groundwork(store: Store) -> None:
             from kit.inventory.groundwork import lay
 
             lay(store)
+    take_census(store)
+
+
+def take_census(store: Store) -> None:
+    """A store goes without in the same cases."""
+    with suppress(KitError):
+        if store.read(lambda db: db.lacks_census(store.kit_hash)):
+            from kit.inventory import census
+
+            census.save(store)
 
 
 def default_jobs() -> int:

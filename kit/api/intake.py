@@ -190,7 +190,7 @@ class Intake(SiteBase):
     def store_check(self, *, dry_run: bool = False, expect_history_hash: str | None = None) -> "Checked":
         """Count what is intact. Damage raises E4005 with a list of it in `damage`, after repairing what can be."""
         from kit.ingest.check import check
-        from kit.inventory.groundwork import is_sound
+        from kit.inventory import census, groundwork
 
         if expect_history_hash is not None and not whole_hash(expect_history_hash):
             raise invalid("expect_history_hash", "b3: and 64 hex digits")
@@ -199,7 +199,7 @@ class Intake(SiteBase):
                 store,
                 self.jobs,
                 self._progress,
-                is_sound,
+                lambda store: groundwork.is_sound(store) and census.is_sound(store),
                 dry_run=dry_run or store.is_detached,
                 expected_entry=whole_hash(expect_history_hash or ""),
             )

@@ -278,6 +278,7 @@ class Summary(Output):
     """Matches besides overruled findings, and VEX statements that clear one."""
     documents: int
     documents_searched: int
+    """Those in which a match would be shown, and so none that the answer leaves out."""
     outside_range: int
     """Packages and findings that fit the term, at other versions."""
     similar_names: list[str]

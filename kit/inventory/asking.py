@@ -29,7 +29,7 @@ from kit.inventory.selection import LeftOut, Selection
 from kit.inventory.state import is_statement
 from kit.inventory.view import AcceptedFile, View
 from kit.model.record import SEVERITIES, Component, Severity
-from kit.store.groundwork import Hidden
+from kit.store.census import Mark
 
 T = TypeVar("T")
 _FEW = 20
@@ -56,9 +56,10 @@ class Asking:
         )
         self._left_out: Counter[str] = Counter()
         # First, so that whatever an ingest adds meanwhile is on top of what the summary claims.
-        spots, self._searched = view.read(lambda db: (blind_spots(db), db.documents.accepted_count()))
+        spots, self._accepted = view.read(lambda db: (blind_spots(db), db.documents.accepted()))
         self._spots = SearchBlindSpots(*astuple(spots), 0, [], 0, 0)  # type: ignore[call-arg]
         self._documents: set[str] = set()
+        self._looked_into: set[int] = set()
         self._matches = self._needing_attention = 0
 
     @cached_property
@@ -94,6 +95,7 @@ class Asking:
         self, placed: ProductFile, file: AcceptedFile, position: int, package: Component, matched_by: TermKind
     ) -> Match:
         arrival, subject = file.arrival, Subject.of(file.summary.subject)
+        self._looked_into.add(placed.arrival.document)
         shown = Package.of(package)
         origin, path = (arrival.input, arrival.input_hash), self._view.path(file, position)
         match = Match(*origin, subject, shown, arrival.provenance, matched_by, path)
@@ -118,8 +120,12 @@ class Asking:
         self._needing_attention += match.needs_attention
         self._documents.add(match.input_hash)
 
-    def _summary(self, read_as: list[TermKind]) -> Summary:
-        counts = self._matches, self._needing_attention, len(self._documents), self._searched
+    def _summary(self, read_as: list[TermKind], *unsearched: Mark) -> Summary:
+        """A file with one of these marks counts as searched only if it gave a match."""
+        searched = self._concerned(*unsearched) | self._looked_into
+        with_findings = self._view.read(lambda db: db.documents.having("has_findings"))
+        self._spots.without_findings = len(searched.difference(with_findings))
+        counts = self._matches, self._needing_attention, len(self._documents), len(searched)
         summary = Summary(read_as, *counts, 0, [], self._spots)
         summary.retired, summary.superseded, summary.older = (self._left_out[why] for why in get_args(LeftOut))
         return summary
@@ -129,40 +135,48 @@ class Asking:
         from kit.inventory.feeds import LoadedFeeds
 
         feeds = self._findings.feeds.loaded if self._findings.feeds else LoadedFeeds(self._view)
-        standings, accepted = self._view.read(lambda db: (db.standings(), db.documents.accepted()))
-        laid = feeds.groundwork
-        hidden = laid.hidden if self._selection.is_default and laid.standings == standings else self.hidden()
-        documents = set(accepted if self._only is None else self._only).difference(hidden.documents)
-        tallies = tallies_of(self._view, feeds, documents)
+        tallies = tallies_of(self._view, feeds, self._concerned())
         summary.coverage = coverage(feeds, tallies.values())
-        uncovered = [document for document, tally in tallies.items() if tally.is_gap]
-        names, left_out = self._view.read(lambda db: db.arrivals.accepted_names(uncovered)), set(hidden.files)
-        self._add_gaps([unchecked(*name) for name in names if name not in left_out])
-
-    def hidden(self) -> Hidden:
-        """Of the documents that the question is about, what holds no packages of a product in the answer."""
-        in_doubt = self._selection.in_doubt() if self._only is None else self._only
-        files = list(self._view.files(in_doubt))
-        shown = {file.arrival.id: file.arrival.document for file in self._shown(files)}
-        others = (file.arrival for file in files if file.arrival.id not in shown)
-        return Hidden(sorted(in_doubt.difference(shown.values())), [(one.input, one.input_hash) for one in others])
+        uncovered = {document for document, tally in tallies.items() if tally.is_gap}
+        in_doubt = uncovered & self._selection.left_out_under(any) if self._only is None else uncovered
+        names = self._view.read(lambda db: db.arrivals.accepted_names(uncovered - in_doubt))
+        names += [(file.arrival.input, file.arrival.input_hash) for file in self._shown(in_doubt)]
+        self._add_gaps([unchecked(*name) for name in sorted(names)])
 
     def _add_lack_of_feeds(self, summary: Summary) -> None:
         """All is unchecked then. Saying so with the first few gaps spares a pass over the store."""
-        documents, packages = self._view.read(lambda db: db.documents.inventory_totals())
-        causes = [UncheckedPackages("no feed is loaded", packages, documents)] if packages else []
+        concerned = self._concerned()
+        inventories = [
+            one for one in self._view.read(lambda db: db.documents.having("is_inventory")) if one in concerned
+        ]
+        packages = self._view.read(lambda db: db.documents.entries_of(inventories))
+        causes = [UncheckedPackages("no feed is loaded", packages, len(inventories))] if packages else []
         summary.coverage = Coverage([], packages, causes)
-        inventories = self._view.read(lambda db: db.documents.having("is_inventory"))
         for start in range(0, len(inventories), _FEW):
-            files = self._shown(self._view.files(inventories[start : start + _FEW]))
+            files = self._shown(inventories[start : start + _FEW])
             sboms = (file for file in files if kind_of(file.summary) == "sbom" and file.summary.component_count)
             if self._add_gaps([unchecked(file.arrival.input, file.arrival.input_hash) for file in sboms]):
                 break
 
-    def _shown(self, files: Iterable[AcceptedFile]) -> list[AcceptedFile]:
-        """Those that hold packages of a product in the answer."""
-        placed = self._placed((file, True) for file in files if not file.summary.is_vex)
-        return list({file.arrival.id: file for at, file, _, _ in placed if not self._selection.left_out(at)}.values())
+    def _concerned(self, *unwanted: Mark) -> set[int]:
+        """The documents in which a match would be shown. The census spares most of them the placing."""
+        if self._only is None:
+            left_out = self._selection.left_out_under(all, *unwanted)
+            # One that a product in the answer links to is searched as a part of that.
+            sure, in_doubt = set(self._accepted) - left_out, left_out & self._links.linked()
+        else:
+            sure, in_doubt = set(), self._only
+        return sure.union(file.arrival.document for file in self._shown(in_doubt, *unwanted))
+
+    def _shown(self, documents: Iterable[int], *unwanted: Mark) -> list[AcceptedFile]:
+        """Their files that are part of a product in the answer."""
+        shown = {
+            file.arrival.id: file
+            for placed, file, _, _ in self._placed((file, True) for file in self._view.files(documents))
+            if self._selection.shows(placed, *unwanted)
+            and (file.arrival.provenance.verified or "unverified" not in unwanted)
+        }
+        return list(shown.values())
 
     def _add_gaps(self, gaps: list[Gap]) -> bool:
         dismissed = self._selection.products.decisions.dismissed

@@ -2,18 +2,14 @@
 
 from collections import defaultdict
 
-from msgspec.structs import replace
-
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
-from kit.inventory.answer import ScanQuery
-from kit.inventory.asking import Asking
 from kit.inventory.coverage import Checker
 from kit.inventory.feed_matches import FeedMatches
 from kit.inventory.feeds import LoadedFeeds
 from kit.inventory.view import View
 from kit.store.database import Store
-from kit.store.groundwork import Groundwork, Hidden, Tally, sealed
+from kit.store.groundwork import Groundwork, Tally, sealed
 from kit.store.tables import Tables
 
 _REMEMBERED_PACKAGES = 20_000
@@ -23,11 +19,8 @@ def lay(store: Store) -> None:
     """Adds to what is current. Other runs may write meanwhile, since the stamp is of what was read."""
     view = View(store, _REMEMBERED_PACKAGES)
     feeds = LoadedFeeds(view)
-    standings, last_package, documents = view.read(
-        lambda db: (db.standings(), db.packages.highest_id(), db.documents.accepted())
-    )
-    laid = _extended(view, feeds, feeds.groundwork, last_package, documents)
-    value = sealed(replace(laid, standings=standings, hidden=_hidden(view)), feeds.stamp)
+    last_package, documents = view.read(lambda db: (db.packages.highest_id(), db.documents.accepted()))
+    value = sealed(_extended(view, feeds, feeds.groundwork, last_package, documents), feeds.stamp)
 
     def save(db: Tables) -> None:
         if db.generation() == view.generation:  # It must not bring back a trace of what was removed.
@@ -43,19 +36,11 @@ def is_sound(store: Store) -> bool:
         feeds = LoadedFeeds(view)
         stored = feeds.groundwork
         anew = _extended(view, feeds, Groundwork(), stored.last_package, list(stored.tallies()))
-        # Standings never return, so if they still hold they did throughout.
-        hides_others = stored.standings and _hidden(view) != stored.hidden
-        if hides_others and stored.standings == view.read(Tables.standings):
-            return False
     except KitError as error:
         if error.code is Code.LOCK_CONTENTION:
             return True
         raise
     return stored.named == anew.named and stored.tallies().items() >= anew.tallies().items()
-
-
-def _hidden(view: View) -> Hidden:
-    return Asking(view, ScanQuery()).hidden()
 
 
 def _extended(view: View, feeds: LoadedFeeds, laid: Groundwork, last_package: int, documents: list[int]) -> Groundwork:

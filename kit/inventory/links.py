@@ -91,9 +91,13 @@ class Links:
         routed = [(file, hits, route) for document, (file, hits) in linked.items() for route in self.routes(document)]
         yield from sorted(routed, key=lambda one: (one[2].product.arrival.input, one[2].product.arrival.input_hash))
 
+    def linked(self) -> set[int]:
+        """The documents that a link may lead to."""
+        return {*self._serials, *self._inward}
+
     def reached_from(self, documents: set[int]) -> set[int]:
         """These, and all that they lead to."""
-        linked = {*self._serials, *self._inward} - documents
+        linked = self.linked() - documents
         return documents | {
             one for one in linked if any(r.product.arrival.document in documents for r in self.routes(one))
         }

@@ -134,13 +134,6 @@ class Products:
         self.of_arrivals(self._view.read(lambda db: db.arrivals.as_it_was(db.arrivals.all(), self._moment.verdict)))
         return {name: files for name, files in sorted(self._files.items()) if files}
 
-    def maybe_not_current(self) -> set[int]:
-        """Among these documents are all that are retired or superseded, advisories apart."""
-        rivals = self._view.read(lambda db: db.documents.sharing_a_release())
-        self.load(retiring := {release.product for release in self.decisions.retired})
-        retired = (file.arrival.document for name in retiring for file in self._files[name] if file.retired)
-        return {*retired, *(document for version, document in rivals if is_real(version))}
-
     def load(self, products: Iterable[str]) -> None:
         if not (wanted := {name for name in products if name not in self._files}):
             return

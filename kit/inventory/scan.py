@@ -38,11 +38,9 @@ class Scan(Asking):
         return sorted((match for one in placed for match in self._matches_in(*one)), key=urgency)
 
     def summary(self) -> Summary:
-        summary = self._summary(["vulnerability"])
+        summary = self._summary(["vulnerability"], "vex")
         self._add_coverage(summary)
         summary.upgrades, summary.not_new = tuple(filter(None, self._upgrades.values())), self._not_new
-        if self._only is not None:
-            summary.documents_searched = len(self._only)
         return summary
 
     def _matches_in(

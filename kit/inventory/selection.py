@@ -1,11 +1,13 @@
 """Which files an answer is about: by default all that are neither retired nor superseded."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Literal
 
-from kit.inventory import refs
+from kit.inventory import census, refs
 from kit.inventory.products import ProductFile, Products
 from kit.inventory.view import View
+from kit.store.census import Census, Mark
 
 LeftOut = Literal["retired", "superseded", "older"]
 
@@ -20,19 +22,25 @@ class Selection:
             [file for ref in named for file in refs.accepted_files(view, self.products, ref)] if named else None
         )
         self._named, self._latest, self._everything = set(self.named or ()), latest, everything
+        is_unwanted: dict[Mark, bool] = {"not_current": not everything, "older": latest}
+        self._unwanted = {mark for mark, holds in is_unwanted.items() if holds}
 
     def concerns(self, file: ProductFile) -> bool:
         return self.named is None or file in self._named
 
-    @property
-    def is_default(self) -> bool:
-        return self.named is None and not (self._latest or self._everything)
+    def shows(self, file: ProductFile, *unwanted: Mark) -> bool:
+        return self._unwanted.union(unwanted).isdisjoint(census.marks_of(file))
 
-    def in_doubt(self) -> set[int]:
-        """Unless products are named: the documents whose packages may be left out. The rest need not be placed."""
-        if self._latest:
-            return set(self._view.read(lambda db: db.documents.accepted()))
-        return set() if self._everything else self.products.maybe_not_current()
+    def left_out_under(self, names: Callable[[Iterable[bool]], bool], *unwanted: Mark) -> set[int]:
+        """The site's documents that are left out under `any` or under `all` of their names, by the census."""
+        if not (barred := self._unwanted.union(unwanted)):
+            return set()
+        marked = (some for marks, some in self._census.marked if names(not barred.isdisjoint(own) for own in marks))
+        return set[int]().union(*marked)
+
+    @cached_property
+    def _census(self) -> Census:
+        return census.current(self._view, self.products)
 
     def left_out(self, file: ProductFile) -> LeftOut | None:
         """Why the answer only counts a file that it concerns."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from kit.api.base import take_census
 from kit.api.site import Site
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, Stage, during
@@ -20,6 +21,8 @@ from kit.store.database import Store
 from kit.store.pending import PendingVerdict
 from kit.store.tables import Tables
 
+_CENSUS_EVERY = 200
+"""Verdicts. It takes a commit of its own."""
 _LINGER_SECONDS = 0.03
 """A commit costs about as much as judging a document, so under load it waits this long for more uploads."""
 
@@ -53,7 +56,8 @@ class Writer:
         self._rules, self._clock = rules, site.clock
         with site.opened("create") as store:
             store.write(lambda db: admit_root(db, rules.authority.root))
-        self._store = Store(site.store_path, retries=without_waiting(site.retries))
+        self._store = Store(site.store_path, retries=without_waiting(site.retries), kit_hash=store.kit_hash)
+        self._since_census = 0
         self._run: int | None = None
         """Begun by the first upload, so that an idle service does not become the store's last run."""
         self._summary = Summary()
@@ -119,4 +123,8 @@ class Writer:
         with during(Stage.STORE):
             done = self._store.write(write, landed)
         self._run, self._summary, self.conflict = done.run, done.summary, None
+        self._since_census += sum(map(len, uploads))
+        if self._since_census > _CENSUS_EVERY:
+            self._since_census = 0
+            take_census(self._store)
         return done.uploads

@@ -77,6 +77,9 @@ class Arrivals(Table):
     def changed_since(self, verdict: int) -> list[StoredArrival]:
         return self._select("arrivals.id IN (SELECT arrival FROM verdicts WHERE id > ?)", verdict)
 
+    def last_verdict(self) -> int:
+        return int(self._row("SELECT coalesce(max(id), 0) FROM verdicts")[0])
+
     def judged_in(self, run: int) -> list[StoredArrival]:
         return self._select("run = ?", run)
 

@@ -35,16 +35,9 @@ class Documents(Table):
     def accepted(self) -> list[int]:
         return self._column(f"SELECT id FROM documents WHERE id NOT IN ({_NO_LONGER_ACCEPTED})")
 
-    def inventory_totals(self) -> tuple[int, int]:
-        """How many accepted documents are inventories, and how many entries they have."""
-        query = f"""SELECT count(*), coalesce(sum(present), 0) FROM documents JOIN contents ON document = id
-            WHERE is_inventory AND id NOT IN ({_NO_LONGER_ACCEPTED})"""
-        documents, entries = self._row(query)
-        return documents, entries
-
     def entries_of(self, documents: Iterable[int]) -> int:
-        """How many packages they hold, and one more for each."""
-        query = "SELECT total(present + 1) FROM contents WHERE document IN (SELECT value FROM json_each(?))"
+        """How many packages they hold."""
+        query = "SELECT total(present) FROM contents WHERE document IN (SELECT value FROM json_each(?))"
         return int(self._row(query, as_list(documents))[0])
 
     def having(self, trait: Trait) -> list[int]:
@@ -119,12 +112,6 @@ class Documents(Table):
         return self._column(
             "SELECT document FROM products WHERE name IN (SELECT value FROM json_each(?))", as_list(names)
         )
-
-    def sharing_a_release(self) -> list[tuple[str, int]]:
-        """Each document, after its version, that states the same product and version as another."""
-        query = """SELECT version, document FROM products JOIN (SELECT name, version FROM products
-            WHERE version NOT NULL GROUP BY name, version HAVING count(*) > 1) USING (name, version)"""
-        return self._db.execute(query).fetchall()
 
     def products_called(self, name: str) -> list[str]:
         """Those with this name in any letter case, in any group or none."""

@@ -5,6 +5,7 @@ ids, so it stays true for as long as its stamp does.
 """
 
 from collections.abc import Iterable
+from typing import TypeVar
 
 from msgspec import Raw, Struct
 
@@ -13,6 +14,7 @@ from kit.model.feeds import Feed
 from kit.parsing import jsonio
 from kit.store.table import damaged, decoded
 
+T = TypeVar("T", bound=Struct)
 RATING_KINDS = "kev", "epss"
 """These feeds name no package."""
 
@@ -26,24 +28,12 @@ class Tally(Struct, frozen=True, array_like=True, gc=False):
     is_gap: bool
 
 
-class Hidden(Struct, frozen=True):
-    """What an answer leaves out."""
-
-    documents: list[int] = []
-    """Those that it shows under no name."""
-    files: list[tuple[str, str]] = []
-    """By name and hash."""
-
-
 class Groundwork(Struct, frozen=True):
     last_package: int = 0
     named: dict[str, list[int]] = {}
     """By each name that an advisory has for some, the packages up to `last_package` that are looked up under it."""
     tallied: list[tuple[Tally, list[int]]] = []
     """Each tally, with the documents that have it."""
-    standings: str = ""
-    hidden: Hidden = Hidden()
-    """From an answer about the whole site without options, for as long as `Tables.standings` gives the same."""
 
     def tallies(self) -> dict[int, Tally]:
         return {document: tally for tally, documents in self.tallied for document in documents}
@@ -60,14 +50,14 @@ def stamp_of(kit_hash: str, generation: int, feeds: Iterable[Feed]) -> str:
     return b3(jsonio.encode((kit_hash, generation, [feed for feed in feeds if feed.kind not in RATING_KINDS])))
 
 
-def sealed(groundwork: Groundwork, stamp: str) -> bytes:
-    body = jsonio.encode(groundwork)
+def sealed(worked_out: Struct, stamp: str) -> bytes:
+    body = jsonio.encode(worked_out)
     return jsonio.encode(_Sealed(stamp, b3(stamp.encode() + body), Raw(body)))
 
 
-def unsealed(value: bytes, stamp: str) -> Groundwork:
+def unsealed(value: bytes, stamp: str, kind: type[T]) -> T:
     """Empty if it has another stamp."""
     stored = decoded(value, _Sealed)
     if stored.hash != b3(stored.stamp.encode() + (body := bytes(stored.body))):
         raise damaged()
-    return decoded(body, Groundwork) if stored.stamp == stamp else Groundwork()
+    return decoded(body, kind) if stored.stamp == stamp else kind()

@@ -55,11 +55,6 @@ class History(Table):
         query = "SELECT coalesce(max(number), 0) FROM history WHERE kind IN (SELECT value FROM json_each(?))"
         return int(self._row(query, as_list(get_args(DecisionKind)))[0])
 
-    def latest_about_products(self) -> int:
-        """The last entry that may have changed which files are current."""
-        query = "SELECT max(number) FROM history WHERE kind NOT IN ('feed', 'triage', 'undo', 'dismiss')"
-        return int(self._row(query)[0] or 0)
-
     def recorded_run(self, entry: Link) -> RecordedRun | None:
         return decoded(self._content(entry), RecordedRun) if entry.basis else None
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from kit.hashing import b3
 from kit.model.grants import Grants
+from kit.store.census import Census
 from kit.store.groundwork import Groundwork, unsealed
 from kit.store.table import Table, decoded
 
@@ -19,6 +20,7 @@ Setting = Literal[
     "history_head",
     "unscrubbed",
     "groundwork",
+    "census",
 ]
 _OF_THE_ROOT: tuple[Setting, ...] = "trust_root", "grants", "grants_root", "keys"
 
@@ -41,7 +43,12 @@ class Settings(Table):
     def groundwork(self, stamp: str) -> Groundwork:
         """Empty unless it has this stamp."""
         value = self.get("groundwork")
-        return unsealed(value, stamp) if value else Groundwork()
+        return unsealed(value, stamp, Groundwork) if value else Groundwork()
+
+    def census(self, stamp: str) -> Census:
+        """Empty unless it has this stamp."""
+        value = self.get("census")
+        return unsealed(value, stamp, Census) if value else Census()
 
     def root_seal(self) -> bytes:
         """A hash of all that is remembered of the trust root. `store check` holds it to the setting of this name."""

@@ -3,10 +3,8 @@
 import sqlite3
 from collections.abc import Mapping, Sequence
 
-from kit.hashing import b3
 from kit.model.record import MAPPING_VERSION
 from kit.model.verdict import Summary
-from kit.parsing import jsonio
 from kit.store import schema
 from kit.store.arrivals import Arrivals, StoredArrival
 from kit.store.blobs import Blobs
@@ -27,10 +25,10 @@ from kit.store.settings import Settings
 from kit.store.table import Table
 from kit.store.unfinished import Unfinished
 
+_PLACED_BY_QUESTIONS = 200
+"""Verdicts. A question places the files of so many in a few milliseconds."""
 _LEFT_TO_QUESTIONS = 2000
 """Packages. A question gets through so many sooner than a writer commits."""
-_PACKAGES_PER_PLACING = 5
-"""Placing a document under its product takes as long."""
 
 
 class Tables(Table):
@@ -83,6 +81,7 @@ class Tables(Table):
                 if self.documents.refresh(document, record):
                     continue
                 self._drop(document)  # Another kit mapped it differently.
+                self.settings.drop("census")
             added[self.documents.save(input_hash, record)] = record.rows
         for document, contents in self.packages.save(added).items():
             self.occurrences.save(document, contents.packages[: contents.present])
@@ -107,6 +106,7 @@ class Tables(Table):
         self.erasure.erase_unused_packages()
         self.packages = Packages(self._db)
         self.settings.drop("groundwork")
+        self.settings.drop("census")
         self.settings.set("unscrubbed", b"%d" % self.generation())
 
     def needs_migration(self) -> bool:
@@ -123,22 +123,25 @@ class Tables(Table):
         """Changes when the derived rows are built anew, and so get other ids."""
         return int(self._row("PRAGMA schema_version")[0])
 
-    def standings(self) -> str:
-        """Changes with all that decides which files are retired or superseded, and which link to which."""
-        newest = self._row("SELECT (SELECT max(id) FROM verdicts), (SELECT max(id) FROM documents)")
-        return b3(jsonio.encode((newest, self.history.latest_about_products(), self.settings.get("grants"))))
-
     def lacks_groundwork(self, kit_hash: str) -> bool:
         """Whether there are feeds, and so much is left to each question that it would be felt."""
         if not (feeds := self.feeds.all()):
             return False
-        laid, documents = (
-            self.settings.groundwork(stamp_of(kit_hash, self.generation(), feeds)),
-            self.documents.accepted(),
-        )
-        to_place = 0 if laid.standings == self.standings() else _PACKAGES_PER_PLACING * len(documents)
-        to_tally = self.documents.entries_of(set(documents) - laid.tallies().keys())
-        return self.packages.highest_id() - laid.last_package + to_tally + to_place > _LEFT_TO_QUESTIONS
+        laid = self.settings.groundwork(stamp_of(kit_hash, self.generation(), feeds))
+        documents = set(self.documents.accepted()) - laid.tallies().keys()
+        packages = self.packages.highest_id() - laid.last_package
+        return packages + len(documents) + self.documents.entries_of(documents) > _LEFT_TO_QUESTIONS
+
+    def census_stamp(self, kit_hash: str) -> str:
+        """Of all that a census rests on besides verdicts: the rules, the ids, the site's decisions, and who is who."""
+        kinds = "'retire', 'restore', 'rename', 'remove'"
+        [decided] = self._row(f"SELECT max(number) FROM history WHERE kind IN ({kinds})")
+        return f"{kit_hash} {self.generation()} {decided} {self.settings.root_seal().decode()}"
+
+    def lacks_census(self, kit_hash: str) -> bool:
+        """Whether it is behind, in a store so large that a question would feel it."""
+        last = self.arrivals.last_verdict()
+        return last > _PLACED_BY_QUESTIONS and self.settings.census(self.census_stamp(kit_hash)).last_verdict != last
 
     def start_anew(self) -> None:
         """Leave the evidence, and empty derived tables. `save_records` must follow for the accepted documents."""
@@ -149,6 +152,7 @@ class Tables(Table):
         self.packages = Packages(self._db)
         self.arrivals.restate()
         self.settings.drop("groundwork")
+        self.settings.drop("census")
         self._db.execute("DELETE FROM records WHERE hash NOT IN (SELECT hash FROM arrivals WHERE hash NOT NULL)")
         self.settings.set("mapping_version", b"%d" % MAPPING_VERSION)
 

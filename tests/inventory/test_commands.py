@@ -62,7 +62,7 @@ def test_find_as_text(filled):
         f"  log4j-core 2.14.1  {LOG4J}\n"
         "    path: gateway@1.0.0 > ms@2.1.3 > log4j-core@2.14.1\n"
         "\n"
-        "1 match in 1 of 3 documents. The term was read as a package name.\n"
+        "1 match in 1 of 1 document. The term was read as a package name.\n"
         "Blind spots:\n"
         "  Rejected and never replaced: 1 (cut.json)\n"
         '  To accept this gap: ingest-kit store dismiss a9c15fc199fb --reason "..."\n'

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 import kit
 from kit.inventory.feeds import LoadedFeeds
+from kit.inventory.links import Links
 from kit.inventory.selection import Selection
-from kit.store.groundwork import Groundwork, Hidden, sealed
+from kit.store.groundwork import Groundwork, sealed
 from tests.contract.playing import seeds
 from tests.feeds.making import cpe_match, nvd, nvd_file
 from tests.inventory.advised import CVE, Advised, flaw, npm, product
@@ -30,6 +31,7 @@ CVES = CVE, "CVE-2031-1002", "CVE-2099-1"
 @pytest.fixture(autouse=True)
 def _laid_for_any_store(monkeypatch):
     monkeypatch.setattr("kit.store.tables._LEFT_TO_QUESTIONS", 0)
+    monkeypatch.setattr("kit.store.tables._PLACED_BY_QUESTIONS", 0)
 
 
 def laid(site):
@@ -43,9 +45,13 @@ def stored_value(site):
 
 
 def plainly(ask):
+    def everything(self, *_):
+        return {file.arrival.document for file in self._view.files()}
+
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(LoadedFeeds, "groundwork", Groundwork())
-        patch.setattr(Selection, "in_doubt", lambda self: {file.arrival.document for file in self._view.files()})
+        patch.setattr(Selection, "left_out_under", everything)
+        patch.setattr(Links, "linked", everything)
         return ask()
 
 
@@ -136,6 +142,7 @@ def test_answers_are_those_of_the_plain_way(tmp_path, monkeypatch, seed):
         with monkeypatch.context() as patch:
             if play.random.random() < 0.3:  # As after an upload, or a run that was stopped.
                 patch.setattr("kit.store.tables._LEFT_TO_QUESTIONS", 1 << 30)
+                patch.setattr("kit.store.tables._PLACED_BY_QUESTIONS", 1 << 30)
             play.move()
         used += bool(laid(play.site).tallied)
         for ask in play.question(), play.question():
@@ -165,11 +172,11 @@ def test_each_writer_extends_it_and_ratings_leave_it_alone(here):
     assert stored_value(here.kev(CVE)) == value
 
 
-def test_what_it_hides_counts_only_until_the_next_change(here, monkeypatch):
+def test_what_the_census_leaves_out_is_a_gap_again_after_the_next_change(here, monkeypatch):
     site = here.feed(flaw())
     site.product_retire("gateway")
-    assert (len(laid(site).hidden.files), site.find(CVE).summary.exit_status) == (1, 0)
-    monkeypatch.setattr("kit.store.tables._LEFT_TO_QUESTIONS", 1 << 30)
+    assert site.find(CVE).summary.exit_status == 0
+    monkeypatch.setattr("kit.store.tables._PLACED_BY_QUESTIONS", 1 << 30)
 
     site.product_restore("gateway")
 
@@ -212,7 +219,7 @@ def test_a_removal_leaves_no_trace_in_it(here):
     assert len(laid(site).tallies()) == 1
 
 
-@pytest.mark.parametrize("change", ["bit", "names", "tallies", "hidden"])
+@pytest.mark.parametrize("change", ["bit", "names", "tallies"])
 def test_a_check_finds_and_repairs_what_is_wrong_in_it(here, change):
     site = here.feed(flaw())
     right, value = site.find(CVE), stored_value(site).replace(b"npm:lib", b"npm:lic")
@@ -220,7 +227,6 @@ def test_a_check_finds_and_repairs_what_is_wrong_in_it(here, change):
         feeds = LoadedFeeds(view)
         [(tally, documents)] = feeds.groundwork.tallied
         forged = {"names": {"named": {}}, "tallies": {"tallied": [(replace(tally, is_gap=False), documents)]}}
-        forged["hidden"] = {"hidden": Hidden(documents)}
         value = sealed(replace(feeds.groundwork, **forged[change]), feeds.stamp) if change in forged else value
     with closing(sqlite3.connect(site.store_path)) as db, db:
         db.execute("UPDATE settings SET value = ? WHERE name = 'groundwork'", (value,))
