@@ -35,7 +35,7 @@ EXIT_STATUS = {  # In the order in which a batch chooses among its failures.
     Kind.PERMANENT: 1,
 }
 EXIT_FOUND = 20
-"""With `--exit-code`: `find` found something, or `diff` saw a difference."""
+"""With `--exit-code`: `find` or `scan` found something, `diff` saw a difference, or `quality` a missing element."""
 EXIT_INCOMPLETE = 21
 """With `--exit-code`: nothing was found, but the search could not see everything."""
 
