@@ -10,16 +10,32 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from bench.format_inputs import CREATED
 from bench.harness import KIT, ROOT, Bench, Row, median, timed
+from kit.advisories.lookups import plain_scope, plan
+from kit.model.record import Component
 
 SMALL_STORE = 10
 MOST_MATCHES = 750
-ABSENT, ABSENT_CVE = "absent-package", "CVE-1999-99999"
+ABSENT, ABSENT_CVE, ADVISED_CVE = "absent-package", "CVE-1999-99999", "CVE-2099-7777"
 
 
 def _lines(*arguments: object) -> list[Any]:
     done = subprocess.run([*KIT, *map(str, arguments), "--json"], capture_output=True, check=True)
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def _advised_as(purl: str | None) -> dict[str, str] | None:
+    """How an OSV record names this package of a language."""
+    package = Component(name="", version=None, purl=purl)
+    key = plan(package).lookups[0].key if plain_scope(package) else None
+    return key and {"ecosystem": key.ecosystem, "name": key.name}
+
+
+def _advisory(purl: str) -> str:
+    """One about every version."""
+    affected = {"package": _advised_as(purl), "ranges": [{"type": "ECOSYSTEM", "events": [{"introduced": "0"}]}]}
+    return json.dumps({"id": "BENCH-1", "aliases": [ADVISED_CVE], "modified": CREATED, "affected": [affected]})
 
 
 def _terms(store: Path, documents: list[str], most: int) -> dict[str, list[str]]:
@@ -34,7 +50,7 @@ def _terms(store: Path, documents: list[str], most: int) -> dict[str, list[str]]
             if p["version"] and p["version"][0].isdigit()
         ],
         "glob": [[f"*{p['name'][1:]}"] for p in packages if len(p["name"]) > 8],
-        "purl": [[p["purl"].partition("@")[0]] for p in packages if p["purl"]],
+        "purl": [[p["purl"].partition("@")[0]] for p in packages if _advised_as(p["purl"])],
         "CPE": [[":".join(cpe.split(":")[:5])] for p in packages for cpe in p.get("cpes", ())],
         "hash": [[digest] for p in packages for digest in p.get("hashes", ())],
         "licence": [[text] for p in packages for text in p.get("licenses", ())],
@@ -98,7 +114,14 @@ def rows(bench: Bench) -> Iterator[Row]:
         theirs, ours = median(grep).seconds, seconds(large, "find", name)
         yield Row(f"find {label}, against grep -rl", f"{theirs:.2f} s", theirs / ours, "at least 20")
 
+    feeds = [ROOT / "sample-feeds"]
+    if "purl" in terms:  # A directory of one's own may have no package of a language.
+        feeds.append(record := bench.scratch / "advisory.json")
+        record.write_text(_advisory(terms["purl"][0]))
     for store, root in (small, ()), (large, ("--trust-root", fleet.trust_root)):
-        timed([*KIT, "feed", "add", ROOT / "sample-feeds", "--allow-untrusted", "--store", store, *root])
+        adding = timed([*KIT, "feed", "add", *feeds, "--name", "bench", "--allow-untrusted", "--store", store, *root])
+    yield Row("feed add, over the ingest's time", f"{adding.seconds:.1f} s", adding.seconds / ingest)
     yield against_small("find by vulnerability with a feed, no match", "find", ABSENT_CVE)
+    if matches := _matches(large, [ADVISED_CVE]):
+        yield against_small(f"find by vulnerability with a feed, {matches:,} matches", "find", ADVISED_CVE)
     large.unlink()

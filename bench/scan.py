@@ -44,9 +44,11 @@ def rows(bench: Bench) -> Iterator[Row]:
     one, store = sorted(files, key=lambda file: file.stat().st_size)[len(files) // 2], bench.new_store()
     single = median(lambda: from_scratch(one, store), 5).seconds
     whole = median(lambda: from_scratch(fleet.folder, store)).seconds
-    # No answer is kept, so a scan after a new feed does the same work as this.
+    further = ROOT / "sample-feeds" / "osv", "--name", "further", "--allow-untrusted"
+    adding = timed([*KIT, "feed", "add", *further, "--store", store, *options])
     again = median(lambda: _scan(store))
     yield Row(f"{len(files):,} files ingested and scanned", f"{whole:.2f} s")
+    yield Row("a small feed added to that store (in no ratio)", f"{adding.seconds:.2f} s")
     yield Row("scanned again", f"{again.seconds:.2f} s, {again.peak_bytes / 1e6:.0f} MB")
     yield Row("one SBOM of middling size ingested and scanned", f"{single:.2f} s")
 
