@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from kit.cli.console import Console, Styled
 from kit.cli.options import command, jobs_option, rules_options, store_label, store_option
 from kit.cli.summary import Tally
-from kit.errors.catalogue import exit_status
+from kit.errors.catalogue import Code, exit_status
 from kit.ingest.changes import Change, VerdictSummary
 from kit.ingest.recheck import Totals, TotalsLine
 from kit.text import counted
@@ -33,13 +35,12 @@ def recheck(console: Console, store: Path | None, **options: Any) -> int:
 
 def _show(console: Console, changes: list[Change], totals: Totals) -> None:
     if changes:
-        rows = ([change.input, _words(change.previous), _words(VerdictSummary.of(change))] for change in changes)
-        console.table(["FILE", "WAS", "IS"], rows)
+        console.table(["FILE", "WAS", "IS"], map(_row, changes))
         console.say()
     tally = Tally()
     for change in changes:
-        tally.add(change)
-    tally.show_failures(console)
+        tally.add(_without_old_warnings(change))
+    tally.show_causes(console)
     accepted = totals.accepted + totals.accepted_with_warnings
     console.say(
         Styled(f"{totals.changed:,} changed", bold=True),
@@ -47,7 +48,26 @@ def _show(console: Console, changes: list[Change], totals: Totals) -> None:
     )
 
 
+def _row(change: Change) -> list[str]:
+    was, now = change.previous, VerdictSummary.of(change)
+    is_otherwise_unmet = was.unmet and now.unmet and was.unmet != now.unmet
+    return [change.input, _words(was), _words(now) + (" for other reasons" if is_otherwise_unmet else "")]
+
+
 def _words(verdict: VerdictSummary) -> str:
     if verdict.code:
         return f"rejected, {verdict.code} {verdict.code.category}"
-    return f"verified by {counted(len(verdict.signers), 'key')}" if verdict.signers else "accepted, unverified"
+    trust = f"verified by {counted(len(verdict.signers), 'key')}" if verdict.signers else "accepted, unverified"
+    return ", ".join([trust, *verdict.warnings])
+
+
+def _without_old_warnings(change: Change) -> Change:
+    if not (result := change.result):
+        return change
+    was = change.previous
+    new = [
+        one
+        for one in result.warnings
+        if one.code not in was.warnings or (one.code is Code.REQUIREMENT_UNMET and one.details != was.unmet)
+    ]
+    return replace(change, result=replace(result, warnings=new))

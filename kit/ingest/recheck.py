@@ -40,6 +40,9 @@ def recheck(store: Store, rules: Rules, jobs: int, progress: Progress, flags: Ma
     groups = store.read(lambda db: _by_policy(db, rules, flags))
     for own_rules, _ in groups:
         require_date_for_freshness(own_rules.authority)
+    before = store.read(
+        lambda db: {one.id: VerdictSummary.stored(db, one) for _, own in groups for one in own.values()}
+    )
     apply_revocations(store, rules)  # First, since it also reaches what can no longer be read.
     runs = [(own_rules, arrivals, sources_of(store, arrivals)) for own_rules, arrivals in groups]
     changes, totals = [], Totals(changed=0)
@@ -51,7 +54,7 @@ def recheck(store: Store, rules: Rules, jobs: int, progress: Progress, flags: Ma
                     verdict = pending.verdict
                     stored = arrivals[pending.hashes] if pending.hashes else by_name[verdict.input]
                     totals.count(verdict)
-                    if VerdictSummary.of(verdict) != (previous := VerdictSummary.of(stored)):
+                    if VerdictSummary.of(verdict) != (previous := before[stored.id]):
                         changes.append(Change(verdict.input, verdict.result, verdict.error, previous=previous))
     totals.changed = len(changes)
     return Rechecked(sorted(changes, key=lambda change: change.input), totals)

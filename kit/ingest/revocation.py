@@ -106,10 +106,10 @@ def _losses(store: Store, rules: Rules, arrivals: list[StoredArrival]) -> list[_
 def _save(db: Tables, rules: Rules, losses: list[_Loss]) -> list[Change]:
     run, summary, changes = batch.start_run(db, rules, "revocation"), Summary(), []
     for loss in losses:
-        verdict = _without(db, *loss, rules)
+        verdict, previous = _without(db, *loss, rules), VerdictSummary.stored(db, loss.arrival)
         db.arrivals.replace_verdict(loss.arrival.id, run, verdict)
         summary.count(verdict)
-        changes.append(Change(verdict.input, verdict.result, verdict.error, previous=VerdictSummary.of(loss.arrival)))
+        changes.append(Change(verdict.input, verdict.result, verdict.error, previous=previous))
     db.finish_run(run, summary)
     return changes
 

@@ -64,7 +64,7 @@ def test_a_rejection_is_lifted_once_its_signer_is_trusted(site):
     run = recheck(site)
 
     assert (run.status, run.outcomes) == (0, {"a.json": "verified"})
-    assert run.lines[0]["previous"] == {"code": "E2003", "signers": []}
+    assert run.lines[0]["previous"] == {"code": "E2003", "signers": [], "warnings": [], "unmet": None}
     assert verified_matches(site) == {"a.json": True}
 
 
@@ -75,6 +75,34 @@ def test_each_document_keeps_its_policy_unless_one_is_given(site):
 
     assert recheck(site).outcomes == {}
     assert recheck(site, *site.policy("{}")).outcomes == {"stranger.json": "E2003", "unsigned.json": "unsigned"}
+
+
+def test_a_warning_that_comes_or_goes_is_a_change(site):
+    site.write("a.json", cyclonedx("a"), signed_by=site.trust())
+    site.ingest()
+    dated = "--as-of", "2027-01-01"
+
+    run = site.run("recheck", "--trust-root", "root", *dated, *site.policy("freshness: {maxAgeDays: 1}"))
+
+    assert run.status == 0
+    assert run.text.splitlines()[1].split("  ") == ["a.json", "verified by 1 key", "verified by 1 key, W3003"]
+    assert "W3003 stale_data" in run.text
+    assert "1 changed of 1 file" in run.text
+    assert recheck(site, "--as-of", "2027-03-01").outcomes == {}
+    assert recheck(site, *site.policy("{}")).lines[0]["previous"]["warnings"] == ["W3003"]
+
+
+def test_a_further_unmet_rule_is_a_change_though_its_warning_is_old(site):
+    parts = [{"name": name, "version": "1", "licenses": [{"license": {"id": name}}]} for name in ("MIT", "ISC")]
+    site.trust()
+    site.write("a.json", cyclonedx("a") | {"components": parts})
+    site.ingest(*site.policy("licenses: {deny: [MIT]}"))
+    assert recheck(site).outcomes == {}
+
+    text = site.run("recheck", "--trust-root", "root", *site.policy("licenses: {deny: [MIT, ISC]}")).text
+
+    assert all(part in text for part in ("W3006 for other reasons", "ISC is denied", "1 changed"))
+    assert "W3001 provenance_unknown" not in text
 
 
 def test_a_merge_judges_by_the_receiving_root_and_only_reads_the_other(two_vendors, tmp_path_factory):
