@@ -80,10 +80,12 @@ def keys(package: Component) -> list[Key]:
     return list(dict.fromkeys(cpe.key for cpe in _stated(package)))
 
 
-def match(package: Component, provider: CpeProvider) -> Outcome:
-    """In the order of their ids. Each match's evidence begins with `CPE`."""
+def match(package: Component, provider: CpeProvider, version: str | None = None) -> Outcome:
+    """In the order of their ids, at `version` if that is given. Each match's evidence begins with `CPE`."""
     if not (cpes := _stated(package)):
         return Outcome([], None, Unchecked.NO_PURL)
+    if version:
+        cpes = [_with_update(Cpe(cpe.key, cpe.is_system, _upstream(version), ("*", *cpe.traits[1:]))) for cpe in cpes]
     hits: dict[str, list[_Hit]] = {}
     spans: dict[str, set[Span]] = {}
     for cpe in cpes:

@@ -183,21 +183,31 @@ def _affected(group: list[_Found], names: list[str]) -> Iterator[Span]:
                 yield from points(lookup.order, entry.versions)
 
 
-def best_upgrade(matches: Sequence[Match]) -> Upgrade | None:
-    """The lowest fixed version that clears most of one package's matches. A later version may bring one back."""
+def best_upgrade(matches: Sequence[Match], others: Sequence[Match] = ()) -> Upgrade | None:
+    """The fixed version that clears most of one package's matches. A later version may bring one back.
+
+    Of several, it is the one with the fewest `others` of each severity from the highest down, and then the lowest.
+    """
     order = next((each.order for each in matches if each.fixed), "")
-    placed = [each for each in matches if each.order == order and each.spans and each.uncertain not in _OTHER_LINE]
+    placed, avoided = (
+        [each for each in some if each.order == order and each.spans and each.uncertain not in _OTHER_LINE]
+        for some in (matches, others)
+    )
     if not (lowest := min(filter(None, (sort_key(order, each.fixed or "") for each in placed)), default=None)):
         return None
-    fixes = {span.fixed for each in placed for span in each.spans if span.fixed}
+    fixes = {span.fixed for each in placed + avoided for span in each.spans if span.fixed}
     ladder = Ladder(order, (fix for fix in fixes if (sort_key(order, fix) or ()) >= lowest))
     cleared = [(each.id, run) for each in placed for run in ladder.outside(each.spans)]
     if not cleared:
         return None
+    # One of each rank outweighs all below it.
+    top, *weights = ((len(avoided) + 1) ** rank for rank in range(len(SEVERITIES), -1, -1))
+    gains = [(top, run) for _, run in cleared]
+    gains += [(weights[SEVERITIES.index(each.severity)], run) for each in avoided for run in ladder.outside(each.spans)]
     changes = [0] * (len(ladder.versions) + 1)
-    for _, run in cleared:
-        changes[run.start] += 1
-        changes[run.stop] -= 1
-    counts = list(accumulate(changes))
-    best = counts.index(max(counts))
+    for weight, run in gains:
+        changes[run.start] += weight
+        changes[run.stop] -= weight
+    scores = list(accumulate(changes))
+    best = scores.index(max(scores))
     return Upgrade(ladder.versions[best], tuple(id_ for id_, run in cleared if best in run))

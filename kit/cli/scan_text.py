@@ -42,6 +42,7 @@ def _show_package(console: Console, matches: list[Match], upgrade: Upgrade | Non
         cleared, total = len(upgrade.clears), len(upgrade.clears) + len(upgrade.leaves)
         share = f"{cleared:,} of {total:,}" if upgrade.leaves else f"all {total:,}" if total > 1 else "it"
         advice = f"  upgrade to {upgrade.version}, which clears {share}"
+        advice += f" but has {counted(len(upgrade.others), 'other known flaw')}" if upgrade.others else ""
     name = titled(first.component.name, first.component.version) or "(no package named)"
     console.say("  ", Styled(name, bold=True), advice)
     for line in find_text.place_lines(first):

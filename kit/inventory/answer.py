@@ -263,12 +263,14 @@ class Coverage(Output):
 
 
 class Upgrade(Output):
-    """The lowest version that clears most of a package's open findings in the answer."""
+    """The version that clears most of a package's open findings in the answer, with the fewest other known flaws."""
 
     component: Package
     version: str
     clears: list[str]
     leaves: list[str]
+    others: list[str]
+    """The further vulnerabilities that the feeds know in that version."""
 
 
 class Summary(Output):

@@ -1,7 +1,7 @@
 """Matches the store's distinct packages against its feeds, each once."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -47,6 +47,17 @@ class FeedMatches:
                 package, matches = packages[number], self._by_purl(planned)
                 if matches := self._with_cpe(package, matches) if number in by_cpe else matches:
                     yield number, package, matches
+
+    def by_version(self, package: Component, order: str) -> Callable[[str], list[Match]]:
+        """Gives those that it would have after an upgrade to a version."""
+        planned = self._plan(package)
+        own = [one for one in planned.lookups if one.order == order and one.doubt is not Doubt.ANCESTOR]
+
+        def at(version: str) -> list[Match]:
+            matches = self._by_purl(Plan([one._replace(version=version) for one in own]))
+            return self._with_cpe(package, matches, version) if self._cpe_keys(package, planned) else matches
+
+        return at
 
     def keys_of(self, advisories: Collection[str]) -> set[tuple[str, Key]]:
         """Each of them with each package or product that it names."""
@@ -118,9 +129,10 @@ class FeedMatches:
             self._by_lookups[lookups] = matching.matches_of(lookups, self._feeds.osv, self._by_placing)
         return self._by_lookups[lookups]
 
-    def _with_cpe(self, package: Component, by_purl: list[Match]) -> list[Match]:
+    def _with_cpe(self, package: Component, by_purl: list[Match], version: str | None = None) -> list[Match]:
         known = {name for match in by_purl for name in (match.id, *match.aliases)}
-        further = [match for match in firmware.match(package, self._feeds.cpe).matches if match.id not in known]
+        by_cpe = firmware.match(package, self._feeds.cpe, version).matches
+        further = [match for match in by_cpe if match.id not in known]
         if package.packaged_as or (package.purl or "").startswith(SYSTEM_PURLS):
             further = [replace(match, uncertain=match.uncertain or Doubt.BACKPORT, fixed=None) for match in further]
         return by_purl + further

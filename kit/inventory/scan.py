@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from kit.inventory.answer import Match, Package, ScanQuery, Summary, Upgrade
+from kit.inventory.answer import Match, Package, ScanQuery, Summary
 from kit.inventory.asking import Asking, is_at_least
 from kit.inventory.findings import Found
 from kit.inventory.links import Route
@@ -27,7 +27,8 @@ class Scan(Asking):
         self._query, products = query, self._selection.products
         since = query.since
         self._novelty = None if since is None else Novelty(view, self._findings, products, since, query.latest)
-        self._upgrades: dict[tuple[object, ...], Upgrade | None] = {}
+        self._upgrades: dict[tuple[object, ...], tuple[Package, list[Found], dict[str, Found]]] = {}
+        """With the open findings, and by id those that are left out in any document that shares the upgrade."""
         self._not_new = 0
         kev = self._findings.feeds.loaded.of_kind("kev") if self._findings.feeds else []
         self._spots.without_kev = query.exploited and all(feed.revoked for feed in kev)
@@ -40,7 +41,11 @@ class Scan(Asking):
     def summary(self) -> Summary:
         summary = self._summary(["vulnerability"], "vex")
         self._add_coverage(summary)
-        summary.upgrades, summary.not_new = tuple(filter(None, self._upgrades.values())), self._not_new
+        upgrades = (
+            upgrade_of(package, still_open, left_out.values(), self._findings.feeds)
+            for package, still_open, left_out in self._upgrades.values()
+        )
+        summary.upgrades, summary.not_new = tuple(filter(None, upgrades)), self._not_new
         return summary
 
     def _matches_in(
@@ -83,11 +88,13 @@ class Scan(Asking):
                 self._count(match)
                 yield match
         if common and still_open:
-            self._note_upgrade(common.component, still_open)
+            self._note_upgrade(common.component, still_open, found)
 
-    def _note_upgrade(self, package: Package, found: list[Found]) -> None:
-        if (key := upgrade_key(package, {one.finding.id for one in found})) not in self._upgrades:
-            self._upgrades[key] = upgrade_of(package, found)
+    def _note_upgrade(self, package: Package, still_open: list[Found], found: list[Found]) -> None:
+        ids = {one.finding.id for one in still_open}
+        _, _, left_out = self._upgrades.setdefault(upgrade_key(package, ids), (package, still_open, {}))
+        if len(found) > len(still_open):
+            left_out |= {one.finding.id: one for one in found if one.finding.id not in ids}
 
 
 def upgrade_key(package: Package, ids: set[str]) -> tuple[object, ...]:

@@ -8,6 +8,7 @@ import pytest
 import kit
 from tests import csaf
 from tests.advisories.feeds import affected, record
+from tests.feeds.making import cpe_match, nvd, nvd_file
 from tests.inventory.advised import CVE, GHSA, Advised, flaw, npm, product
 from tests.inventory.stores import openvex, package, says, vulnerability
 from tests.site import Site
@@ -68,8 +69,56 @@ def test_the_upgrade_is_the_lowest_that_clears_most(here):
     site = here.feed(numbered(1, fixed="1.2.0"), numbered(2, fixed="1.10.0"))
     [upgrade] = site.scan().summary.upgrades
     assert (upgrade.version, upgrade.clears, upgrade.leaves) == ("1.10.0", [cve(1), cve(2)], [cve(9)])
-    site.triage_set(cve(2), product="gateway", status="not_affected", reason="It is not called.")
-    assert [one.version for one in site.scan().summary.upgrades] == ["1.2.0"]
+
+
+@pytest.mark.parametrize("left_out_by", ["exploited", "severity", "since", "triage"])
+def test_an_upgrade_also_clears_what_the_answer_leaves_out(here, left_out_by):
+    here.deliver(gateway(npm("lib")))
+    known = numbered(2, fixed="1.10.0", severity="LOW")
+    entry = here.feed(known).history()[-1].number
+    here.feed(numbered(1, fixed="1.2.0"), known)
+    site, options = here.kev(cve(1)), {"exploited": True, "severity": "high", "since": entry}
+    if left_out_by == "triage":
+        site.triage_set(cve(2), product="gateway", status="not_affected", reason="It is not called.")
+
+    [upgrade] = site.scan(**{name: value for name, value in options.items() if name == left_out_by}).summary.upgrades
+
+    assert (upgrade.version, upgrade.clears, upgrade.leaves, upgrade.others) == ("1.10.0", [cve(1)], [], [])
+
+
+def later(number, events, severity="HIGH"):
+    return numbered(number, severity=severity) | {"affected": [affected("npm", "lib", events)]}
+
+
+def test_an_upgrade_passes_over_flaws_that_only_later_versions_have(here):
+    here.deliver(gateway(npm("lib")))
+    flaws = later(2, "introduced=1.1.0 fixed=1.3.0"), later(3, "introduced=1.3.0 fixed=1.4.0")
+    site = here.feed(numbered(1, fixed="1.2.0"), *flaws, later(4, "introduced=2.0.0 fixed=2.1.0"))
+    assert [(one.version, one.others) for one in site.scan().summary.upgrades] == [("1.4.0", [])]
+
+
+def test_where_every_upgrade_has_a_flaw_it_takes_the_mildest_and_names_it(here, tmp_path):
+    here.deliver(gateway(npm("lib")))
+    mild = later(3, "introduced=1.3.0", "LOW"), later(4, "introduced=1.3.0", "LOW")
+    site = here.feed(numbered(1, fixed="1.2.0"), later(2, "introduced=1.1.0 fixed=1.3.0", "CRITICAL"), *mild)
+
+    assert [(one.version, one.others) for one in site.scan().summary.upgrades] == [("1.3.0", [cve(3), cve(4)])]
+    assert "upgrade to 1.3.0, which clears it but has 2 other known flaws" in Site(tmp_path).run("scan").text
+
+
+def test_an_upgrade_by_cpe_passes_over_a_later_flaw(here):
+    here.deliver(gateway(package("lib", "1.0", "", cpe="cpe:2.3:a:example:lib:1.0:*:*:*:*:*:*:*")))
+    spans = {"versionEndExcluding": "1.2"}, {"versionStartIncluding": "1.1", "versionEndExcluding": "1.3"}
+    site = here.add({"nvd.json": nvd_file(*(nvd(n, [cpe_match("lib", **one)]) for n, one in enumerate(spans, 1)))})
+    assert [(one.version, len(one.clears)) for one in site.scan().summary.upgrades] == [("1.3", 1)]
+
+
+def test_a_shared_upgrade_clears_what_a_filter_left_out_of_any_of_its_documents(here):
+    stated = vulnerability(cve(2), "lib@1.0.0")
+    stated["affects"][0]["versions"] = [{"version": "1.4.0", "status": "unaffected"}]
+    here.deliver({"a.json": product("a", npm("lib")), "b.json": product("b", npm("lib"), vulnerabilities=[stated])})
+    here.feed(numbered(1, fixed="1.2.0"))
+    assert [one.version for one in here.kev(cve(1)).scan(exploited=True).summary.upgrades] == ["1.4.0"]
 
 
 def test_a_scanners_own_fix_gives_an_upgrade(here):
