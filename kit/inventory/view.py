@@ -59,10 +59,11 @@ class View:
         self._packages: dict[int, Component] = {}
 
     def read(self, work: Callable[[Tables], T]) -> T:
-        generation, result = self._store.read(lambda db: (db.generation(), work(db)))
-        if generation != self.generation:
+        # In another generation the work is not tried, since rows that are gone would look like damage.
+        done = self._store.read(lambda db: [work(db)] if db.generation() == self.generation else [])
+        if not done:
             raise _changed()
-        return result
+        return done[0]
 
     def files(self, documents: Iterable[int] | None = None) -> Iterator[AcceptedFile]:
         """Of these documents or of all, in the order of their names."""

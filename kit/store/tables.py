@@ -134,8 +134,7 @@ class Tables(Table):
 
     def census_stamp(self, kit_hash: str) -> str:
         """Of all that a census rests on besides verdicts: the rules, the ids, the site's decisions, and who is who."""
-        kinds = "'retire', 'restore', 'rename', 'remove'"
-        [decided] = self._row(f"SELECT max(number) FROM history WHERE kind IN ({kinds})")
+        [decided] = self._row("SELECT max(number) FROM history WHERE kind IN ('retire', 'restore', 'rename')")
         return f"{kit_hash} {self.generation()} {decided} {self.settings.root_seal().decode()}"
 
     def lacks_census(self, kit_hash: str) -> bool:

@@ -361,10 +361,12 @@ def test_a_search_that_began_before_is_stopped_and_not_answered_wrongly(site):
     site.ingest()
     with Store(site.store) as store:
         view = View(store)
+        [file] = view.files()
         kit.open(site.store).store_remove("s.json", reason="r")
-        with pytest.raises(kit.KitError) as raised:
-            list(view.files())
-    assert raised.value.code == "E1006"
+        for read in lambda: list(view.files()), lambda: view.packages(file.contents.packages):
+            with pytest.raises(kit.KitError) as raised:
+                read()
+            assert raised.value.code == "E1006"
 
 
 def test_an_ingest_that_read_it_before_does_not_store_it_after(site):
