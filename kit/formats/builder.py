@@ -1,6 +1,7 @@
 """Collects what an adapter maps, cleans it in one way for all formats, and puts it in order."""
 
 import re
+from binascii import unhexlify
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat, starmap
@@ -18,7 +19,7 @@ from kit.parsing.dates import parse_instant, rfc3339
 from kit.parsing.limits import OBJECT_WEIGHT, Limits
 
 T = TypeVar("T")
-_HEX_DIGITS = b"0123456789abcdef"
+_HEX_DIGITS = "0123456789abcdef"
 _SHORTEST_DIGEST = 8
 _LONGEST_UNMAPPED_PATH, _LONGEST_UNMAPPED_VALUE = 1024, 4096
 _VERSION_ENDINGS = "version", "Version", "versionInfo", "Release"
@@ -126,10 +127,11 @@ class RecordBuilder:
         """Take pairs of an algorithm, however it is spelled, and a digest in hex."""
         kept = []
         for algorithm, digest in stated:
-            # `translate` leaves what is no digit, twice as fast as a pattern finds it.
-            if len(digest) >= _SHORTEST_DIGEST and not digest.encode().translate(None, _HEX_DIGITS):
-                kept.append(_hash_prefix(algorithm) + digest)
-            elif len(clean := digest.strip().lower()) >= _SHORTEST_DIGEST and not clean.encode().strip(_HEX_DIGITS):
+            try:
+                clean = unhexlify(digest).hex()  # Several times as fast as any test of the digits.
+            except ValueError:
+                clean = "" if (stripped := digest.strip().lower()).strip(_HEX_DIGITS) else stripped
+            if len(clean) >= _SHORTEST_DIGEST:
                 kept.append(_hash_prefix(algorithm) + clean)
             elif digest:
                 self.unmapped(at + field, "hash_invalid", digest)

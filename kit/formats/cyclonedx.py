@@ -19,6 +19,7 @@ from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(1, 0), current=(1, 4), newest=(1, 7))
+_ABSENT = Raw()
 _BOM_LINK = re.compile(rb"urn:cdx:")
 _PARTIAL = re.compile(f'"{model.PARTIAL_PROPERTY}"'.encode())
 
@@ -84,8 +85,8 @@ class Component(_Wire):
     hashes: tuple[Hash, ...] = ()
     evidence: Evidence | None = None
     pedigree: names.Pedigree | None = None
-    properties: Raw = field(default_factory=Raw)
-    external_references: Raw = field(default_factory=Raw)
+    properties: Raw = _ABSENT
+    external_references: Raw = _ABSENT
     components: Essential["list[Component] | None"] = None
 
 
@@ -119,7 +120,7 @@ class Metadata(_Wire):
     manufacturer: Named | None = None
     manufacture: Named | None = None
     component: Subject | None = None
-    properties: Raw = field(default_factory=Raw)
+    properties: Raw = _ABSENT
 
 
 class Dependency(_Wire):
@@ -135,7 +136,7 @@ class Bom(_Wire):
     serial_number: str | None = None
     version: int | str | None = None
     metadata: Metadata | None = None
-    external_references: Raw = field(default_factory=Raw)
+    external_references: Raw = _ABSENT
     components: Essential[list[Component] | None] = None
     services: tuple[Service, ...] = ()
     dependencies: Essential[list[Dependency] | None] = None

@@ -103,13 +103,14 @@ def release_of(rejected: Arrival, limits: Limits) -> Release | None:
 
 def prepare(mapped: Mapped, reader: str = "", policy: Policy | None = None) -> PendingRecord:
     with during(Stage.NORMALIZATION):
+        rows = rows_of(mapped.record)  # Before compressing, which pushes the record out of the processor's cache.
         packed, output_hash = pack_record(mapped.record)
         summary = summarize(mapped.record, output_hash, mapped.adapter_version, mapped.deprecated)
         if policy and (policy.licenses.deny or policy.licenses.allow or policy.minimum_elements):
             from kit.ingest.requirements import unmet
 
             summary = replace(summary, unmet=unmet(mapped.record, policy))
-        return PendingRecord(packed, summary, rows_of(mapped.record), reader)
+        return PendingRecord(packed, summary, rows, reader)
 
 
 def _embedded_signature(outer: Document) -> jsonio.Members | str | None:

@@ -1,11 +1,12 @@
 """The names by which packages, products and licences are compared and looked up."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 from unicodedata import normalize
 from urllib.parse import unquote
 
+from kit.caching import text_cache
 from kit.model import purl
 from kit.model.name_forms import carried, may_carry_another, without_major
 from kit.model.purl import Purl
@@ -133,26 +134,33 @@ def _at_path(naming: Naming, how: How, path: str) -> Naming:
     return Naming(naming.how or how, path, None, moved, naming.versions)
 
 
-def indexed_names(package: Component) -> set[str]:
+def indexed_names(package: Component) -> Collection[str]:
     """Every name without a group by which a search may find the package."""
-    name, stated = package.name, package.purl or ""
-    last = last_segment(name)
+    name, stated, others = package.name, package.purl or "", package.other_names
     # The store's one writer runs this. Most packages plainly have one name, or that, a file's and a source's.
-    others = package.other_names
     if (
-        (others and (not package.sure_version or any("/" in other for other in others)))
+        not (own := _plain_names(name, stated.partition("@")[0]))
+        or (others and (not package.sure_version or any("/" in other for other in others)))
         or package.other_purls
         or package.ancestors
-        or may_carry_another(name)
-        or (stated and (not (path := stated.partition("@")[0]).endswith(f"/{last}") or "#" in stated or _is_odd(path)))
-        or (":" in name and (package.type == "container" or last == package.version or name.startswith("pkg:")))
+        or "#" in stated
+        or (":" in name and (package.type == "container" or last_segment(name) == package.version))
     ):
-        names = {one for naming in namings(package) for one in (naming.name, (naming.purl or naming).name)}
-    elif (source := source_of(package) if package.source or "?" in stated else None) or others:
+        return _index_forms({one for naming in namings(package) for one in (naming.name, (naming.purl or naming).name)})
+    if (source := source_of(package) if package.source or "?" in stated else None) or others:
         inner = (carried(other, package.sure_version, is_image=package.type == "container") for other in others)
-        names = {name, *others, *(found.name for found in (source, *inner) if found)}
-    else:
-        return {index_form(name)} if last is name else {index_form(name), index_form(last)}
+        return _index_forms({*others, *(found.name for found in (source, *inner) if found)}).union(own)
+    return own
+
+
+@text_cache(1 << 15)
+def _plain_names(name: str, purl_path: str) -> tuple[str, ...]:
+    """Nothing if either may hold a further name. Most new packages are other versions of known ones."""
+    is_another = purl_path and (not purl_path.endswith(f"/{last_segment(name)}") or _is_odd(purl_path))
+    return () if is_another or may_carry_another(name) or name.startswith("pkg:") else tuple(_index_forms({name}))
+
+
+def _index_forms(names: set[str]) -> set[str]:
     return set(map(index_form, names.union(map(last_segment, names))))
 
 

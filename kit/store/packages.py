@@ -5,6 +5,7 @@ import sqlite3
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from itertools import compress, count, islice
 from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
@@ -17,8 +18,6 @@ from kit.store.table import Table, as_list, damaged, decoded
 
 _REMEMBERED = 100_000
 _MOST_UNKNOWN = 10_000
-_Places = dict[bytes, list[tuple["array[int]", int]]]
-"""By a package's line of JSON, each list of ids that lacks its id, and where."""
 
 
 class Contents(NamedTuple):
@@ -32,8 +31,13 @@ class Contents(NamedTuple):
 class Packages(Table):
     def __init__(self, connection: sqlite3.Connection) -> None:
         super().__init__(connection)
-        self._ids: dict[bytes, int] = {}
-        """Of the packages that were saved lately, by their line of JSON. Most of a delivery's are among them."""
+        self._forget()
+
+    def _forget(self) -> None:
+        self._places: defaultdict[bytes, int] = defaultdict(count().__next__)
+        """Numbers the packages that were seen lately, by their line of JSON. Most of a delivery's are among them."""
+        self._ids: list[int] = []
+        """At each of those places, the package's id."""
 
     def get(self, ids: Collection[int]) -> dict[int, Component]:
         found = self._select("id IN (SELECT value FROM json_each(?))", as_list(ids))
@@ -81,49 +85,46 @@ class Packages(Table):
     def save(self, documents: Mapping[int, Rows]) -> dict[int, Contents]:
         """Many at once, so that new packages reach the indexes in order."""
         saved: dict[int, Contents] = {}
-        unknown: _Places = defaultdict(list)
+        waiting: list[tuple[array[int], list[int]]] = []
         for document, rows in documents.items():
-            ids, known = array("i"), self._ids.get
-            saved[document] = Contents(rows.present, ids, array("i", rows.parents))
+            saved[document] = Contents(rows.present, ids := array("i"), array("i", rows.parents))
             for lines in rows.package_lines():
-                for line in io.BytesIO(lines):  # Several times as fast as `splitlines`.
-                    if not (number := known(line, 0)):
-                        unknown[line].append((ids, len(ids)))
-                    ids.append(number)
-                if len(unknown) > _MOST_UNKNOWN:
-                    self._fill_in(unknown)
-        self._fill_in(unknown)
+                # BytesIO splits lines several times as fast as `splitlines`.
+                waiting.append((ids, list(map(self._places.__getitem__, io.BytesIO(lines)))))
+                if len(self._places) - len(self._ids) > _MOST_UNKNOWN:
+                    self._fill_in(waiting)
+        self._fill_in(waiting)
         self._insert_all("contents", [(document, *contents) for document, contents in saved.items()])
         return saved
 
     def drop(self, document: int) -> None:
         self._db.execute("DELETE FROM contents WHERE document = ?", (document,))
 
-    def _fill_in(self, unknown: _Places) -> None:
-        """Write each package's id to its places, and empty `unknown`."""
+    def _fill_in(self, waiting: list[tuple["array[int]", list[int]]]) -> None:
+        """Add to each list of ids those of the packages at these places, and empty `waiting`."""
+        unknown = [line[:-1] for line in islice(reversed(self._places), len(self._places) - len(self._ids))]
+        self._ids += self._stored_ids(unknown[::-1])
+        for ids, places in waiting:
+            ids.fromlist(list(map(self._ids.__getitem__, places)))
+        waiting.clear()
         if len(self._ids) > _REMEMBERED:
-            self._ids.clear()
-        numbers = self._stored_ids([line[:-1] for line in unknown])
-        for (line, places), number in zip(unknown.items(), numbers, strict=True):
-            self._ids[line] = number
-            for ids, position in places:
-                ids[position] = number
-        unknown.clear()
+            self._forget()
 
     def _stored_ids(self, bodies: list[bytes]) -> Iterable[int]:
         """Adds those of these distinct packages that the store lacks."""
-        crcs = dict(zip(bodies, map(crc32, bodies), strict=True))
+        crcs, first = list(map(crc32, bodies)), self.highest_id() + 1
         query = "SELECT body, packages.id FROM json_each(?) CROSS JOIN packages ON crc = value"
-        ids = dict(self._db.execute(query, (as_list(sorted(crcs.values())),)))
-        if new := [body for body in bodies if body not in ids]:
-            first, packages = self.highest_id() + 1, components(new)
-            numbers = range(first, first + len(new))
-            self._insert_all("packages", list(zip(numbers, map(crcs.__getitem__, new), new, strict=True)))
+        stored = dict(self._db.execute(query, (as_list(sorted(crcs)),)))
+        is_new = [body not in stored for body in bodies] if stored else [True] * len(bodies)
+        if new := list(compress(bodies, is_new)):
+            numbers, packages = range(first, first + len(new)), components(new)
+            # sqlite3 binds a bytearray twice as fast as bytes, for which it first looks for an adapter.
+            self._insert_all("packages", list(zip(numbers, compress(crcs, is_new), map(bytearray, new), strict=True)))
             self._insert_all("package_names", sorted(name_rows(numbers, packages), key=itemgetter(0)))
             self._db.executemany("INSERT OR IGNORE INTO licenses VALUES (?)", zip(licenses_of(packages)))
             Marks(self._db).save(numbers, packages)
-            ids.update(zip(new, numbers, strict=True))
-        return map(ids.__getitem__, bodies)
+        added = count(first)
+        return [next(added) if lacked else stored[body] for body, lacked in zip(bodies, is_new, strict=True)]
 
 
 def components(bodies: Iterable[bytes]) -> list[Component]:

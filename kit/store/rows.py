@@ -8,7 +8,6 @@ from array import array
 from collections.abc import Iterable
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from kit.model import graph, tracking
 from kit.model.names import plain_serial
@@ -64,11 +63,21 @@ def rows_of(record: Record) -> Rows:
 
 
 def _slices(packages: list[Component]) -> list[bytes]:
-    slices = (
-        jsonio.encode_lines([replace(package, ref=None) for package in packages[start : start + _PACKAGES_PER_SLICE]])
-        for start in range(0, len(packages), _PACKAGES_PER_SLICE)
-    )
-    return list(map(compress.pack, slices) if len(packages) > _PACKAGES_PER_SLICE else slices)
+    starts = range(0, len(packages), _PACKAGES_PER_SLICE)
+    slices = (_lines(packages[start : start + _PACKAGES_PER_SLICE]) for start in starts)
+    return list(map(compress.pack, slices) if len(starts) > 1 else slices)
+
+
+def _lines(packages: list[Component]) -> bytes:
+    """Without their refs. Setting those aside takes a fifth of the time of copying each package."""
+    refs = [package.ref for package in packages]
+    try:
+        for package in packages:
+            package.ref = None
+        return jsonio.encode_lines(packages)
+    finally:
+        for package, ref in zip(packages, refs, strict=True):
+            package.ref = ref
 
 
 def ref_positions(record: Record) -> dict[str | None, int]:
