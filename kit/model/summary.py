@@ -109,6 +109,11 @@ def _weakness(record: Record) -> str | None:
         return None
     if not record.components:
         return "no_components"
-    packages = [package for package in record.components if package.type != "file"]
-    unidentified = [p for p in packages if not (p.purl or p.version or p.cpes or p.hashes)]
-    return "mostly_unidentified" if 4 * len(unidentified) > 3 * len(packages) else None
+    packages = identified = 0
+    for package in record.components:
+        if package.type != "file":
+            packages += 1
+            identified += bool(package.purl or package.version or package.cpes or package.hashes)
+            if 4 * identified >= len(record.components):  # The rest cannot change it.
+                break
+    return "mostly_unidentified" if 4 * identified < packages else None

@@ -4,7 +4,7 @@ import io
 import sqlite3
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import compress, count, islice
 from operator import itemgetter
 from typing import NamedTuple
@@ -18,6 +18,8 @@ from kit.store.table import Table, as_list, damaged, decoded
 
 _REMEMBERED = 100_000
 _MOST_UNKNOWN = 10_000
+_DECODED_AT_ONCE = 256
+"""So few stay in the CPU's cache."""
 
 
 class Contents(NamedTuple):
@@ -116,15 +118,24 @@ class Packages(Table):
         query = "SELECT body, packages.id FROM json_each(?) CROSS JOIN packages ON crc = value"
         stored = dict(self._db.execute(query, (as_list(sorted(crcs)),)))
         is_new = [body not in stored for body in bodies] if stored else [True] * len(bodies)
-        if new := list(compress(bodies, is_new)):
-            numbers, packages = range(first, first + len(new)), components(new)
-            # sqlite3 binds a bytearray twice as fast as bytes, for which it first looks for an adapter.
-            self._insert_all("packages", list(zip(numbers, compress(crcs, is_new), map(bytearray, new), strict=True)))
-            self._insert_all("package_names", sorted(name_rows(numbers, packages), key=itemgetter(0)))
-            self._db.executemany("INSERT OR IGNORE INTO licenses VALUES (?)", zip(licenses_of(packages)))
-            Marks(self._db).save(numbers, packages)
+        self._add(first, list(compress(bodies, is_new)), compress(crcs, is_new))
         added = count(first)
         return [next(added) if lacked else stored[body] for body, lacked in zip(bodies, is_new, strict=True)]
+
+    def _add(self, first: int, bodies: list[bytes], crcs: Iterator[int]) -> None:
+        names: list[tuple[str, int]] = []
+        licenses: set[str] = set()
+        for start in range(0, len(bodies), _DECODED_AT_ONCE):
+            some = bodies[start : start + _DECODED_AT_ONCE]
+            ids, packages = range(first + start, first + start + len(some)), components(some)
+            # sqlite3 binds a bytearray twice as fast as bytes, for which it first looks for an adapter.
+            self._insert_all("packages", list(zip(ids, crcs, map(bytearray, some), strict=False)))
+            Marks(self._db).save(ids, packages)
+            names += name_rows(ids, packages)
+            licenses |= licenses_of(packages)
+        names.sort(key=itemgetter(0))
+        self._insert_all("package_names", names)
+        self._db.executemany("INSERT OR IGNORE INTO licenses VALUES (?)", zip(licenses))
 
 
 def components(bodies: Iterable[bytes]) -> list[Component]:

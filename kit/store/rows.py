@@ -6,6 +6,7 @@ only a finding names. Then come those that are only spoken of: by a VEX statemen
 
 from array import array
 from collections.abc import Iterable
+from itertools import chain, repeat
 
 from msgspec import Struct
 
@@ -108,7 +109,7 @@ class _Contents:
         self.packages = packages = record.packages()
         self.listed = len(packages)
         # Where refs clash, the subject comes first and then the order of the list.
-        refs = [package.ref for package in packages] if with_refs else []
+        self._refs = refs = [package.ref for package in packages] if with_refs else []
         self.by_ref = dict(zip(reversed(refs), range(len(refs) - 1, -1, -1), strict=True))
         if refs and record.subject and record.subject.ref and refs.count(record.subject.ref) > 1:
             self.by_ref[record.subject.ref] = packages.index(record.subject)
@@ -136,5 +137,5 @@ class _Contents:
         for ref in sorted({ref for ref in set(by_ref.values()).difference(self.by_ref) if ref}):
             self.by_ref[ref] = len(self.packages)
             self.packages.append(Component(name=ref, version=None, purl=None, ref=ref))
-        position, parent = self.by_ref.get, by_ref.get
-        return array("i", [position(parent(package.ref or ""), NO_PARENT) for package in self.packages]).tobytes()
+        refs = chain(self._refs, (package.ref for package in self.packages[self.listed :]))
+        return array("i", list(map(self.by_ref.get, map(by_ref.get, refs), repeat(NO_PARENT)))).tobytes()
