@@ -50,7 +50,9 @@ def test_the_quick_way_leaves_out_no_name():
     chance = random.Random(1)
     for each in (any_package(chance) for _ in range(10_000)):
         names = {name for naming in namings(each) for name in (naming.name, (naming.purl or naming).name)}
-        assert {index_form(form) for name in names for form in (name, last_segment(name))} <= indexed_names(each), each
+        assert {index_form(form) for name in names for form in (name, last_segment(name))} <= {*indexed_names(each)}, (
+            each
+        )
 
 
 @pytest.mark.parametrize("seed", range(3))
