@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import Annotated
 
-from msgspec import Meta, Raw, Struct, field
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 
 from kit.caching import text_cache
 from kit.formats import cyclonedx_names as names
@@ -19,7 +19,6 @@ from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(1, 0), current=(1, 4), newest=(1, 7))
-_ABSENT = Raw()
 _BOM_LINK = re.compile(rb"urn:cdx:")
 _PARTIAL = re.compile(f'"{model.PARTIAL_PROPERTY}"'.encode())
 
@@ -85,8 +84,8 @@ class Component(_Wire):
     hashes: tuple[Hash, ...] = ()
     evidence: Evidence | None = None
     pedigree: names.Pedigree | None = None
-    properties: Raw = _ABSENT
-    external_references: Raw = _ABSENT
+    properties: Raw | UnsetType = UNSET
+    external_references: Raw | UnsetType = UNSET
     components: Essential["list[Component] | None"] = None
 
 
@@ -120,7 +119,7 @@ class Metadata(_Wire):
     manufacturer: Named | None = None
     manufacture: Named | None = None
     component: Subject | None = None
-    properties: Raw = _ABSENT
+    properties: Raw = field(default_factory=Raw)
 
 
 class Dependency(_Wire):
@@ -136,7 +135,7 @@ class Bom(_Wire):
     serial_number: str | None = None
     version: int | str | None = None
     metadata: Metadata | None = None
-    external_references: Raw = _ABSENT
+    external_references: Raw = field(default_factory=Raw)
     components: Essential[list[Component] | None] = None
     services: tuple[Service, ...] = ()
     dependencies: Essential[list[Dependency] | None] = None

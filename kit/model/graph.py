@@ -6,14 +6,14 @@ from itertools import chain
 from kit.model.record import Record
 
 
-def parents(record: Record, positions: Mapping[str | None, int]) -> dict[str, str | None]:
+def parents(record: Record, positions: Mapping[str | None, int]) -> dict[str | None, str | None]:
     """By ref, the step before it on a shortest path.
 
     The walk is breadth first: from the subject, then from what nothing brings in, then into cycles.
     Among equal paths the packages' `positions` decide and not their refs, which an export may change.
     """
     edges = {entry.ref: children for entry in record.dependencies if (children := entry.children())}
-    found: dict[str, str | None] = {}
+    found: dict[str | None, str | None] = {}
 
     def in_order(refs: Iterable[str]) -> list[str]:
         return sorted(refs, key=lambda ref: positions.get(ref, len(positions)))

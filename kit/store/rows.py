@@ -5,7 +5,7 @@ only a finding names. Then come those that are only spoken of: by a VEX statemen
 """
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain, repeat
 
 from msgspec import Struct
@@ -133,7 +133,7 @@ class _Contents:
             self.packages.append(Component(name=name, version=target.version, purl=target.purl, ref=target.ref))
         return position
 
-    def parents(self, by_ref: dict[str, str | None]) -> bytes:
+    def parents(self, by_ref: Mapping[str | None, str | None]) -> bytes:
         for ref in sorted({ref for ref in set(by_ref.values()).difference(self.by_ref) if ref}):
             self.by_ref[ref] = len(self.packages)
             self.packages.append(Component(name=ref, version=None, purl=None, ref=ref))
