@@ -42,6 +42,7 @@ def validate(out: RecordBuilder) -> Table:
     headings, headers, table = Headings(out.list_columns), list[Header](), Table([], Counter(), [])
     with_header, with_version, like_entries = set[int](), Counter[int](), Counter[int]()
     rows, delimiters = _rows(headings, out)
+    unjudged: list[Row] = []
     for row in rows:
         headers = headers if headers and headers[0].row.sheet == row.sheet else []
         if found := headings.headers(row, is_further=bool(headers)):
@@ -60,8 +61,12 @@ def validate(out: RecordBuilder) -> Table:
         elif any(map(list_cells.is_version_like, row.cells.values())):
             with_version[row.sheet] += 1
             like_entries[row.sheet] += list_cells.is_like_an_entry(row.cells.values())
-        if headers and _swallows_rows(row, headers, delimiters):
-            table.swallowing.append(row)
+        if any("\n" in text for text in row.cells.values()):
+            unjudged.append(row)
+        if headers and unjudged:  # A row above the header waits for it.
+            own = (one for one in unjudged if one.sheet == row.sheet)
+            table.swallowing.extend(one for one in own if _swallows_rows(one, headers, delimiters))
+            unjudged.clear()
     if not with_header:
         raise KitError(
             Code.FORMAT_UNKNOWN,
@@ -82,13 +87,14 @@ def _rows(headings: Headings, out: RecordBuilder) -> tuple[Iterable[Row], Iterab
     delimiter = headings.delimiter(data)
     if not delimiter:
         return (), ()
-    out.limits.check_values(line_count(jsonio.to_utf8(data)), len(data))
-    return tables.text_rows(data, delimiter), [delimiter]
+    text = jsonio.to_utf8(data)
+    out.limits.check_values(line_count(text), len(data))
+    is_spaced = 10 * text.count(f"{delimiter} ".encode()) >= 9 * text.count(delimiter.encode())
+    return tables.text_rows(data, delimiter), [delimiter, f"{delimiter} "] if is_spaced else [delimiter]
 
 
 def _swallows_rows(row: Row, headers: list[Header], delimiters: Iterable[str]) -> bool:
-    if not (cells := [(column, text) for column, text in row.cells.items() if "\n" in text]):
-        return False
+    cells = [(column, text) for column, text in row.cells.items() if "\n" in text]
     meanings = "version", "purl", "cpe", "identifier"
     identifying = [column for header in headers for meaning in meanings for column in header.columns.get(meaning, ())]
     width = headers[-1].row.width or max(headers[-1].row.cells) + 1

@@ -337,6 +337,8 @@ STRAY_QUOTES = {
     "in the names": 'Component,Version\n"a,1.0\nlib,2\ndisk 3",2.0\n',
     "before the version": 'Component\tNotes\tVersion\na\t"x\t1.0\nlib\ty"\t2.0\n',
     "typed with spaces": 'Component, Version, Notes\na, 1.0, "x\nlib, 2.0, 3"\n',
+    "short rows with spaces": 'Component, Version, Vendor, Notes\na, 1.0, "x\nlib, 2.0\nb"\n',
+    "above the header": '"Server\nComponent,Version\nlib,2.0\nClient"\nComponent,Version\na,1.0\n',
     "short rows": 'Component,Version,Vendor,Notes\na,1.0,"x\nlib,2.0\nb"\n',
     "no versions": 'Component,Manufacturer\na,"Acme\nlib,Birch"\n',
     "purls": 'Notes,purl,More\nx,pkg:npm/a@1,"y\n,pkg:npm/lib@1"\n',
