@@ -80,17 +80,24 @@ def _content(file: InputFile, reader: Reader) -> Content:
 
 
 def _not_among_records(unknown: list[FeedFile], loose: list[Snapshot], reader: Reader) -> list[SkippedFile]:
-    """A JSON or YAML file beside loose records is one of them, too damaged to be recognised."""
+    """A JSON or YAML file beside loose records, or named like them, is one of them, too damaged to be recognised."""
     by_folder = {os.path.dirname(file.input): snapshot for snapshot in loose for file, _ in snapshot.files}
+    by_prefix = {prefix: each for each in loose for file, _ in each.files if (prefix := _id_prefix(file.input))}
     lines = []
     for file, sides in unknown:
-        snapshot = by_folder.get(os.path.dirname(file.input))
+        snapshot = by_folder.get(os.path.dirname(file.input)) or by_prefix.get(_id_prefix(file.input))
         may_be_record = _suffix(file.input) == ".json" or (snapshot and snapshot.kind == "osv" and is_yaml(file.input))
         if snapshot and may_be_record and not _is_document(file, reader):
             snapshot.files.append((file, sides))
         elif os.path.basename(file.input) != EDITIONS:
             lines.append(SkippedFile(file.input, _NO_FEED))
     return lines
+
+
+def _id_prefix(name: str) -> str:
+    """Some databases give each record or package a folder."""
+    prefix, dash, _ = os.path.basename(name).partition("-")
+    return prefix if dash and prefix.isupper() else ""
 
 
 def _is_document(file: InputFile, reader: Reader) -> bool:

@@ -29,6 +29,7 @@ _MEMBER_NAME = re.compile(rf"\.(jsonl?|ndjson|csv|ya?ml|zip)({compress.SUFFIX_PA
 _LIST = re.compile(r'\s*(?:\[|\{(?:\s*"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,)*\s*"(?:vulnerabilities|vulns)"\s*:\s*\[)')
 _LINES = re.compile(r"\s*\{[^\n]*\}[ \t\r]*\n\s*\{")
 _LINES_NAME = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$")
+_YAML_LIST = re.compile(r"(?:\s|#[^\n]*\n|---)*+-\s")
 _COUNT = re.compile(r'"count"\s*:\s*"?(\d{1,12})')
 _SWALLOWED_ROW = re.compile(r"[\r\n]CVE-\d+-\d+[,;\t](?! )", re.IGNORECASE)
 _GAP = re.compile(r"[\s,]*")
@@ -113,7 +114,15 @@ class Splitter:
         try:
             value = yamlio.load(data, self._limits, as_text=True)
         except KitError as error:
+            if error.code is Code.SCHEMA_INVALID and _YAML_LIST.match(jsonio.lenient_text(data[:HEAD_BYTES])):
+                raise ValueError("A list of records is damaged.") from error
             return [RawRecord(name, b"", error)]
+        if sign := _sign_of_a_cut(data, value):
+            message, remedy = f"It seems cut short: {sign}.", "Download or copy it again. If it is whole, add that."
+            cut = KitError(Code.SCHEMA_INVALID, message, remedy=remedy, file=name)
+            if isinstance(value, list):
+                raise cut
+            return [RawRecord(name, b"", cut)]
         listed = {f"{name}#{n}": one for n, one in enumerate(value, 1)} if isinstance(value, list) else {name: value}
         records = [RawRecord(own_name, jsonio.encode(one)) for own_name, one in listed.items()]
         self._count(max(0, sum(len(record.data) for record in records) - len(data)))  # Aliases are written out.
@@ -207,6 +216,19 @@ class Splitter:
         if "[" in rest:
             raise ValueError("Another list follows.")
         self._around = before + rest
+
+
+def _sign_of_a_cut(data: bytes, value: Any) -> str | None:
+    """YAML has no closing bracket, so most of its beginnings are valid too."""
+    text, last = jsonio.to_utf8(data), value[-1] if value and isinstance(value, list) else value
+    if not (value and isinstance(value, list | dict)) or text.lstrip().startswith(b"{"):
+        return None
+    if not text.endswith((b"\n", b"\r")):
+        return "it lacks a line break at its end"
+    members = last if isinstance(last, dict) else {}
+    if not members.get("modified"):
+        return "it lacks `modified`"
+    return None if members.get("affected") or members.get("withdrawn") else "it lacks `affected`"
 
 
 def _end(pattern: re.Pattern[str], text: str, start: int) -> int:

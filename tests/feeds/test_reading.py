@@ -237,6 +237,35 @@ def test_osv_records_in_yaml_are_read_or_counted(site, is_packed, first):
         assert [(span.start, span.end) for span in entry.spans] == [(None, "1.10")]
 
 
+CUT = {
+    "in a version": (IN_YAML[:-2], "line break"),
+    "in an indent": (IN_YAML + "  ", "line break"),
+    "before affected": ("id: TEST-2\nmodified: 2026-05-01T00:00:00Z\n", "`affected`"),
+    "before modified": (IN_YAML.replace("modified", "published"), "`modified`"),
+    "before any sign of OSV": ("id: TEST-2\ndetails: A fla", "line break"),
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("cut", CUT)
+def test_a_yaml_record_that_is_cut_short_is_counted(site, cut, encoding):
+    text, sign = CUT[cut]
+    site.write("one/TEST-1.yaml", json.dumps(osv(1)))
+    site.write("other/TEST-2.yaml", text.encode(encoding))
+
+    [line] = add(site)
+
+    assert (line.result.feed.records, line.result.feed.unreadable) == (1, 1)
+    assert sign in line.result.bad_records[0].reason
+
+
+@pytest.mark.parametrize("end", ["- id: TEST-3\n", "- id: TES", "-\n", '- id: "TES'])
+def test_a_yaml_list_that_is_cut_short_is_refused(site, end):
+    site.write("1.json", osv(1))
+    site.write("more.yaml", "# Ours\n---\n" + yaml.safe_dump([osv(2)]) + end)
+    assert outcomes(add(site)) == ["E2008"]
+
+
 def test_other_yaml_is_no_record(site):
     site.write("cves.zip", zipped({"1.json": cve5(1), **{f"0/{n}.yml": "name: build" for n in range(40)}}))
     site.write("settings.yaml", "name: build")
