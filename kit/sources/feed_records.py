@@ -58,6 +58,8 @@ class Splitter:
         """From the comment above a table."""
         self._around = ""
         """What stands before and after the last list of records."""
+        self._is_line_whole = True
+        """Whether the line last read has its line break."""
 
     def content(self, name: str, stream: IO[bytes], depth: int = 0) -> Content:
         with _damage_named(name):
@@ -172,10 +174,14 @@ class Splitter:
                 raise _too_large()
             if len(line) < _LEAST_LINE:
                 self._count(_LEAST_LINE - len(line))
+            self._is_line_whole = line.endswith("\n")
             yield line
 
     def _lines(self, text: IO[str]) -> Iterator[bytes]:
-        return (line.strip().encode() for line in self._text_lines(text) if line.strip())
+        for line in filter(None, map(str.strip, self._text_lines(text))):
+            if not self._is_line_whole:
+                json.loads(line, strict=False)  # Raises if the file ends within a record.
+            yield line.encode()
 
     def _rows(self, text: IO[str]) -> Iterator[bytes]:
         lines = self._text_lines(text)
@@ -186,10 +192,12 @@ class Splitter:
                 delimiter = max(",;\t", key=header.count)
                 names = [name.strip().lower() for name in next(csv.reader([header], delimiter=delimiter))]
                 # Unless strict, a stray quote would swallow the following rows in silence.
-                rows = (row for row in csv.reader(lines, delimiter=delimiter, strict=True) if any(row))
+                rows = (row for row in csv.reader(lines, delimiter=delimiter, strict=True) if any(map(str.strip, row)))
                 for row in rows:
                     if _SWALLOWED_ROW.search(delimiter.join(row)):
                         raise ValueError("Two stray quotes enclose rows.")
+                    if len(row) < len(names) and not self._is_line_whole:
+                        raise ValueError("The file ends within a row.")
                     # A short row was cut off, and its last value may be too.
                     yield jsonio.encode(dict(zip(names, row)) if len(row) >= len(names) else row)  # noqa: B905
 

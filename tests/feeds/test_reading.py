@@ -289,6 +289,24 @@ def test_a_catalogue_must_have_as_many_entries_as_it_says(site, saved, count, is
     assert opened(site).feed_list() == []
 
 
+@pytest.mark.parametrize(
+    ("name", "whole", "cut"),
+    [
+        ("kev.csv", KEV_CSV, "CVE-2099-3,Wid"),
+        ("epss.csv", EPSS + "CVE-2099-1,0.5,0.5\nCVE-2099-2,0.5,0.5\n", "CVE-2099-3,0."),
+        ("osv.jsonl", f"{json.dumps(osv(1))}\n{json.dumps(osv(2))}\n", '{"id": "TES'),
+    ],
+)
+def test_a_file_that_ends_within_a_line_hides_how_much_is_lost(site, name, whole, cut):
+    site.write(name, whole + cut)
+    assert outcomes(add(site)) == ["E2008"]
+
+    for end, unreadable in {"": 0, "\n  ": 0, f"\n{cut}\n": 1}.items():
+        site.write(name, whole.rstrip() + end)
+        [line] = add(site, replace=True)
+        assert (line.result.feed.records, line.result.feed.unreadable) == (2, unreadable)
+
+
 def test_two_stray_quotes_do_not_swallow_the_rows_between(site):
     site.write("kev.csv", 'cveID,dateAdded,notes\nCVE-2099-1,2026-01-01,"open\nCVE-2099-2,2026-01-01,disk 3"\n')
     assert outcomes(add(site)) == ["E2008"]
