@@ -181,11 +181,17 @@ _INDEXES = {
     "packages_by_crc": ("packages", "(crc)"),
 }
 
+_TRIGGERS = {
+    # A freed id goes to another package. In the file, this rule also holds for a kit that knows no marks.
+    "marks": "marks_go_with_packages AFTER DELETE ON packages BEGIN DELETE FROM marks; END",
+}
+
 
 def statements(tables: dict[str, str]) -> list[str]:
-    """What creates those of the tables, and of their indexes, that are not there."""
+    """What creates those of the tables, and of their indexes and triggers, that are not there."""
     indexes = ((name, table, columns) for name, (table, columns) in _INDEXES.items() if table in tables)
     return [
         *(f"CREATE TABLE IF NOT EXISTS {name} {columns}" for name, columns in tables.items()),
         *(f"CREATE INDEX IF NOT EXISTS {name} ON {table} {columns}" for name, table, columns in indexes),
+        *(f"CREATE TRIGGER IF NOT EXISTS {trigger}" for table, trigger in _TRIGGERS.items() if table in tables),
     ]

@@ -76,6 +76,7 @@ class Tables(Table):
     def save_records(self, records: Mapping[str, PendingRecord]) -> None:
         """By their documents' hashes."""
         added = {}
+        self._note_own_mapping()
         for input_hash, record in records.items():
             if document := self.documents.id_of(input_hash):
                 if self.documents.refresh(document, record):
@@ -96,6 +97,7 @@ class Tables(Table):
     def erase(self, arrivals: Sequence[StoredArrival], verdicts: Sequence[int]) -> None:
         """With all that no other arrival needs. The history must get an entry that lists the verdicts."""
         self._db.execute("PRAGMA secure_delete = ON")  # Most is then gone even if there is no room to scrub.
+        self._note_own_mapping()
         self.erasure.erase_arrivals(arrivals, verdicts)
         touched = {arrival.input_hash: arrival.document for arrival in arrivals}
         gone = {input_hash for input_hash in touched if not self.arrivals.with_hash(input_hash)}
@@ -114,10 +116,17 @@ class Tables(Table):
 
     def is_outdated(self) -> bool:
         """Whether an older kit laid out the tables or mapped the documents."""
-        if self.needs_migration():
-            return True
+        return self.needs_migration() or self._mapping_version() < MAPPING_VERSION
+
+    def _mapping_version(self) -> int:
+        """Of the oldest kit that wrote derived rows."""
         stated = self.settings.get("mapping_version")
-        return not (isinstance(stated, bytes) and stated.isdigit() and int(stated) >= MAPPING_VERSION)
+        return int(stated) if isinstance(stated, bytes) and stated.isdigit() else 0
+
+    def _note_own_mapping(self) -> None:
+        """A newer kit must derive again what this one writes, or its questions would miss it."""
+        if self._mapping_version() > MAPPING_VERSION:
+            self.settings.set("mapping_version", b"%d" % MAPPING_VERSION)
 
     def generation(self) -> int:
         """Changes when the derived rows are built anew, and so get other ids."""

@@ -2,10 +2,15 @@
 
 import hashlib
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 
+import kit
 from kit.inventory.selectors import ByCpe, ByHash, ByLicense
+from kit.store.erasure import Erasure
+from kit.store.marks import Marks
 from tests.inventory.stores import bom, package
 
 DIGESTS = [hashlib.sha256(bytes([number])).hexdigest() for number in range(12)]
@@ -60,3 +65,22 @@ def test_damage_to_them_is_no_empty_answer(site, damage):
     assert site.json("find", DIGESTS[0]).error["code"] == "E4005"
     assert "It has been repaired" in site.run("store", "check").stderr.decode()
     assert site.json("find", DIGESTS[0]).lines[-1]["summary"]["matches"] == 2
+
+
+def test_a_kit_without_marks_leaves_none_that_would_hide_the_package_with_a_freed_id(vendors, monkeypatch):
+    def stating(name):
+        return {f"{name}.json": bom(package(name, "1", cpe=f"cpe:/a:acme:{name}:1"), product=name)}
+
+    site = vendors.deliver(stating("secret"))
+    with monkeypatch.context() as patch, closing(sqlite3.connect(site.store_path, isolation_level=None)) as db:
+        patch.setattr(Marks, "save", lambda *_: None)
+        patch.setattr(Erasure, "erase_unused_packages", lambda _: None)
+        site.store_remove("secret", reason="It holds a secret")
+        db.executescript("DELETE FROM packages; DELETE FROM package_names")
+        vendors.deliver(stating("public"))
+
+    with pytest.raises(kit.KitError, match="damaged"):
+        site.find("cpe:/a:acme:public")
+    with pytest.raises(kit.KitError, match="repaired"):
+        site.store_check()
+    assert site.find("cpe:/a:acme:public").summary.matches == 1

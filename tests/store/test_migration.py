@@ -152,3 +152,22 @@ def test_a_better_mapping_reaches_stored_records_without_the_media(site, monkeyp
     assert match.component.purl == "pkg:npm/better@2.1.3"
     assert listed.result.output.output_hash == kit.hashing.b3(opened.show("gateway").canonical)
     assert opened.store_check().documents == 1
+
+
+@pytest.mark.parametrize("removes", [False, True])
+def test_what_an_older_kit_writes_after_a_newer_one_is_derived_again(site, monkeypatch, removes):
+    def as_newer(ask):
+        with monkeypatch.context() as patch:
+            patch.setattr("kit.store.tables.MAPPING_VERSION", MAPPING_VERSION + 1)
+            patch.setattr("kit.model.purl.canonical", lambda purl: purl.replace("npm/ms", "npm/better"))
+            return ask()
+
+    opened, mark = kit.open(site.store, jobs=1), "SELECT value FROM settings WHERE name = 'mapping_version'"
+    as_newer(lambda: opened.ingest(site.write("a.json", cyclonedx())))
+    opened.find("ms")
+    assert int(site.rows(mark)[0][0]) == MAPPING_VERSION + 1
+
+    opened.store_remove("gateway", reason="unused") if removes else opened.ingest(site.write("b.json", cyclonedx("b")))
+
+    assert int(site.rows(mark)[0][0]) == MAPPING_VERSION
+    assert len(as_newer(lambda: opened.find("pkg:npm/better").matches)) == (0 if removes else 2)
