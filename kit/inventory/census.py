@@ -1,6 +1,7 @@
 """Takes the census of the documents that answers may leave out, by placing only the products that have changed."""
 
 from collections import defaultdict
+from itertools import chain
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
@@ -22,13 +23,7 @@ def current(view: View, products: Products) -> Census:
 def save(store: Store) -> None:
     view = View(store)
     stamp = view.read(lambda db: db.census_stamp(view.kit_hash))  # First, since another run may decide meanwhile.
-    value = sealed(current(view, Products(view)), stamp)
-
-    def write(db: Tables) -> None:
-        if db.generation() == view.generation:
-            db.settings.set("census", value)
-
-    store.write(write)
+    view.keep("census", sealed(current(view, Products(view)), stamp))
 
 
 def is_sound(store: Store) -> bool:
@@ -64,10 +59,11 @@ def _brought_up_to_date(view: View, products: Products, census: Census) -> Censu
         return census
     if census.last_verdict:
         documents = _affected(view, products, census.last_verdict)
+        files = products.of_arrivals(view.read(lambda db: db.arrivals.accepted_of(documents)))
     else:
-        documents = set(view.read(lambda db: db.documents.accepted()))
+        documents, files = set(), [file for some in products.all().values() for file in some]
     by_document: defaultdict[int, set[tuple[Mark, ...]]] = defaultdict(set)
-    for file in products.of_arrivals(view.read(lambda db: db.arrivals.accepted_of(documents))):
+    for file in files:
         by_document[file.arrival.document].add(marks_of(file))
     marked: defaultdict[Marks, list[int]] = defaultdict(list)
     for marks, earlier in census.marked:
@@ -82,11 +78,10 @@ def _affected(view: View, products: Products, verdict: int) -> set[int]:
     changed = view.read(lambda db: {one.document for one in db.arrivals.changed_since(verdict) if one.document})
     arrivals = view.read(lambda db: db.arrivals.of_documents(changed))
     names, serials = set(), set()
-    for arrival in arrivals:
-        if summary := view.read(lambda db: db.documents.summary(arrival.document)):  # noqa: B023
-            names.add(products.release_of(arrival, summary).product)
-            if summary.format == tracking.FORMAT:
-                serials.add(plain_serial(summary.serial or ""))
+    for arrival, summary in chain.from_iterable(products.summarized(arrivals)):
+        names.add(products.release_of(arrival, summary).product)
+        if summary.format == tracking.FORMAT:
+            serials.add(plain_serial(summary.serial or ""))
     products.load(names)
     revisions = (document for _, document in view.read(lambda db: db.links.claiming(serials)))
     return {*changed, *revisions, *(file.arrival.document for name in names for file in products.files(name))}

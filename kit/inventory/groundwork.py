@@ -10,7 +10,6 @@ from kit.inventory.feeds import LoadedFeeds
 from kit.inventory.view import View
 from kit.store.database import Store
 from kit.store.groundwork import Groundwork, Tally, sealed
-from kit.store.tables import Tables
 
 _REMEMBERED_PACKAGES = 20_000
 
@@ -20,13 +19,7 @@ def lay(store: Store) -> None:
     view = View(store, _REMEMBERED_PACKAGES)
     feeds = LoadedFeeds(view)
     last_package, documents = view.read(lambda db: (db.packages.highest_id(), db.documents.accepted()))
-    value = sealed(_extended(view, feeds, feeds.groundwork, last_package, documents), feeds.stamp)
-
-    def save(db: Tables) -> None:
-        if db.generation() == view.generation:  # It must not bring back a trace of what was removed.
-            db.settings.set("groundwork", value)
-
-    store.write(save)
+    view.keep("groundwork", sealed(_extended(view, feeds, feeds.groundwork, last_package, documents), feeds.stamp))
 
 
 def is_sound(store: Store) -> bool:

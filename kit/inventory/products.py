@@ -118,12 +118,16 @@ class Products:
 
     def of_arrivals(self, arrivals: Iterable[StoredArrival]) -> list[ProductFile]:
         """Of those that are accepted."""
-        accepted, files = best_by_name(one for one in arrivals if one.status == "accepted"), []
-        for start in range(0, len(accepted), _FILES_PER_READ):
-            summarized = self._view.read(partial(_summarized, accepted[start : start + _FILES_PER_READ]))
+        files = []
+        for summarized in self.summarized(best_by_name(one for one in arrivals if one.status == "accepted")):
             self.load({self.release_of(*pair).product for pair in summarized})
             files += [self.of(*pair) for pair in summarized]
         return files
+
+    def summarized(self, arrivals: list[StoredArrival]) -> Iterator[list[tuple[StoredArrival, RecordSummary]]]:
+        """Those that have a document, a few at a time."""
+        for start in range(0, len(arrivals), _FILES_PER_READ):
+            yield self._view.read(partial(_summarized, arrivals[start : start + _FILES_PER_READ]))
 
     def files(self, product: str) -> list[ProductFile]:
         self.load([product])
@@ -131,15 +135,26 @@ class Products:
 
     def all(self) -> dict[str, list[ProductFile]]:
         """By name, in order."""
-        self.of_arrivals(self._view.read(lambda db: db.arrivals.as_it_was(db.arrivals.all(), self._moment.verdict)))
+        documents, summarized = self._view.read(lambda db: db.documents.ever_accepted()), []
+        first_seen: dict[str, int] = {}
+        for start in range(0, len(documents), _FILES_PER_READ):
+            some, seen = self._view.read(partial(self._read_documents, documents[start : start + _FILES_PER_READ]))
+            summarized += some
+            first_seen |= seen
+        summarized.sort(key=lambda pair: (pair[0].input, pair[0].input_hash))
+        read = [self._new(arrival, summary, first_seen[arrival.input_hash]) for arrival, summary in summarized]
+        self._place({file.release.product for file in read} - self._files.keys(), read)
         return {name: files for name, files in sorted(self._files.items()) if files}
 
     def load(self, products: Iterable[str]) -> None:
         if not (wanted := {name for name in products if name not in self._files}):
             return
         summarized, first_seen = self._view.read(partial(self._read, wanted))
+        self._place(wanted, [self._new(one, summary, first_seen[one.input_hash]) for one, summary in summarized])
+
+    def _place(self, wanted: set[str], read: list[ProductFile]) -> None:
+        """`read` has all files of these products and all revisions of their advisories, in the order of names."""
         self._files |= {name: [] for name in wanted}
-        read = [self._new(arrival, summary, first_seen[arrival.input_hash]) for arrival, summary in summarized]
         _mark_superseded([file for file in read if file.is_advisory])
         for file in read:
             if file.release.product in wanted:
@@ -162,7 +177,7 @@ class Products:
         return summarized, first_seen
 
     def _read_documents(
-        self, documents: set[int], db: Tables
+        self, documents: Iterable[int], db: Tables
     ) -> tuple[list[tuple[StoredArrival, RecordSummary]], dict[str, int]]:
         arrivals = db.arrivals.of_documents(documents)
         first_seen = {one.input_hash: one.first_run for one in sorted(arrivals, key=lambda one: -one.first_run)}

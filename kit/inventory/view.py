@@ -18,6 +18,7 @@ from kit.store.database import Store
 from kit.store.findings import StoredFinding
 from kit.store.packages import Contents
 from kit.store.rows import NO_PARENT
+from kit.store.settings import Setting
 from kit.store.table import damaged
 from kit.store.tables import Tables
 
@@ -64,6 +65,10 @@ class View:
         if not done:
             raise _changed()
         return done[0]
+
+    def keep(self, name: Setting, worked_out: bytes) -> None:
+        """Not in another generation, where it could bring back a trace of what was removed."""
+        self._store.write(lambda db: db.settings.set(name, worked_out) if db.generation() == self.generation else None)
 
     def files(self, documents: Iterable[int] | None = None) -> Iterator[AcceptedFile]:
         """Of these documents or of all, in the order of their names."""

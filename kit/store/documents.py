@@ -32,6 +32,9 @@ class Documents(Table):
         query = f"SELECT count(*) FROM documents WHERE {trait or 1} AND id NOT IN ({_NO_LONGER_ACCEPTED})"
         return int(self._row(query)[0])
 
+    def ever_accepted(self) -> list[int]:
+        return self._column("SELECT id FROM documents")
+
     def accepted(self) -> list[int]:
         return self._column(f"SELECT id FROM documents WHERE id NOT IN ({_NO_LONGER_ACCEPTED})")
 

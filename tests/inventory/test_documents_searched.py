@@ -11,6 +11,7 @@ from kit.inventory.products import Products
 from kit.store.census import Census
 from kit.store.groundwork import sealed
 from tests.contract.playing import seeds
+from tests.csaf import advisory
 from tests.inventory.advised import CVE, Advised, flaw, npm, product
 from tests.inventory.deliveries import release
 from tests.inventory.stores import openvex, says
@@ -77,6 +78,24 @@ def test_the_count_is_that_of_a_term_which_every_document_matches(tmp_path, monk
             options = {"latest": latest, "all": everything, "verified": verified}
             shown = {(one.found_in or one).input_hash for one in play.site.find("*", **options).matches}
             assert 0 <= play.site.find("absent", **options).summary.documents_searched - len(shown - vex) <= len(vex)
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_placing_all_products_at_once_gives_what_placing_each_does(tmp_path, monkeypatch, seed):
+    def shown(files):
+        return [(one.arrival, one.release, one.first_seen, one.standing, one.newer_release) for one in files]
+
+    monkeypatch.setattr("kit.inventory.products._FILES_PER_READ", 2)
+    play = Play(tmp_path, seed)
+    for revision in "1", "2":
+        play.deliver({f"advisory{revision}.json": advisory(version=revision)})
+    for _ in range(25):
+        play.move()
+    with play.site.view() as view:
+        together = Products(view).all()
+        assert sum(map(len, together.values())) == len(list(view.files()))
+        for name, files in together.items():
+            assert shown(files) == shown(Products(view).files(name))
 
 
 def is_searchable(site, file):
