@@ -148,7 +148,6 @@ class RecordBuilder:
         self._edges[ref] += on
 
     def relates(self, ref: str, relation: Relation, to: Sequence[str]) -> None:
-        self._edges.setdefault(ref, [])
         self._relations.setdefault(ref, {}).setdefault(relation, []).extend(to)
 
     def link(self, link: Link) -> None:
@@ -157,13 +156,14 @@ class RecordBuilder:
         self._links.add(link)
 
     def _dependencies(self) -> list[Dependency]:
-        edges = self._edges
+        edges, relations = self._edges, self._relations
         entries = [
-            Dependency(depends_on=_distinct(on) if len(on := edges[ref]) > 1 else on, ref=ref) for ref in sorted(edges)
+            Dependency(depends_on=sorted({*on}) if len(on := edges[ref]) > 1 else on, ref=ref)
+            for ref in sorted(edges.keys() | relations.keys() if relations else edges)
         ]
-        for entry in entries if self._relations else ():
-            for relation, refs in self._relations.get(entry.ref, {}).items():
-                setattr(entry, relation, tuple(_distinct(refs)))
+        for entry in entries if relations else ():
+            for relation, refs in relations.get(entry.ref, {}).items():
+                setattr(entry, relation, tuple(sorted({*refs})))
         return entries
 
     def add_finding(self, finding: Finding) -> None:
@@ -219,10 +219,6 @@ def consumed(entries: list[T] | None) -> Iterator[tuple[int, T]]:
     entries = entries or []
     entries.reverse()
     return enumerate(starmap(entries.pop, repeat((), len(entries))))
-
-
-def _distinct(refs: list[str]) -> list[str]:
-    return sorted(set(refs))
 
 
 def _component_order(component: Component) -> str:

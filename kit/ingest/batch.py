@@ -143,7 +143,7 @@ def run(
             finished = done == len(sources)
             # Commits shrink towards the end, since no worker has anything to do during the last.
             remaining -= cost
-            if unsaved_bytes < min(_COMMIT_BYTES, max(remaining, _COMMIT_BYTES // 8)) and not finished:
+            if unsaved_bytes < min(_COMMIT_BYTES, max(remaining, _COMMIT_BYTES // 32)) and not finished:
                 continue
             for pending in writer.save(unsaved, done, finished) if writer else unsaved:
                 heapq.heappush(unreported, (pending.verdict.input, next(sequence), pending))

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from unicodedata import normalize
 from urllib.parse import unquote
 
-from kit.caching import text_cache
 from kit.model import purl
 from kit.model.name_forms import carried, may_carry_another, without_major
 from kit.model.purl import Purl
@@ -22,6 +21,8 @@ _SOURCE_QUALIFIER = re.compile(r"[?&](?:upstream|origin)=([^&#]{1,1000})")
 SOURCE_RPM = re.compile(r"(.+)-([^-]+-[^-]+)\.(?:no)?src(?:\.rpm)?")
 _SOURCE = re.compile(r"([^@\s(]++)[@\s(]*+([^)]*+)\)?")
 _ANCESTOR = re.compile(r"(.+)@([^@/]+)")
+_is_plain = re.compile(r"(?!v\d)[a-z0-9]++(?:-(?!v?\d)[a-z0-9]++)*+").fullmatch
+"""A name that holds no other, and is its own form in the index."""
 
 How = Literal["other_name", "other_purl", "module_path", "file_name", "name_with_version", "source", "ancestor"]
 
@@ -137,27 +138,26 @@ def _at_path(naming: Naming, how: How, path: str) -> Naming:
 def indexed_names(package: Component) -> Collection[str]:
     """Every name without a group by which a search may find the package."""
     name, stated, others = package.name, package.purl or "", package.other_names
+    is_plain = _is_plain(name)
+    last = name if is_plain else last_segment(name)
     # The store's one writer runs this. Most packages plainly have one name, or that, a file's and a source's.
     if (
-        not (own := _plain_names(name, stated.partition("@")[0]))
-        or (others and (not package.sure_version or any("/" in other for other in others)))
+        (not is_plain and (may_carry_another(name) or (":" in name and _may_be_tagged(package, last))))
+        or (stated and (not (path := stated.partition("@")[0]).endswith(f"/{last}") or "#" in stated or _is_odd(path)))
+        or (others and (not package.sure_version or "/" in "".join(others)))
         or package.other_purls
         or package.ancestors
-        or "#" in stated
-        or (":" in name and (package.type == "container" or last_segment(name) == package.version))
     ):
         return _index_forms({one for naming in namings(package) for one in (naming.name, (naming.purl or naming).name)})
-    if (source := source_of(package) if package.source or "?" in stated else None) or others:
-        inner = (carried(other, package.sure_version, is_image=package.type == "container") for other in others)
-        return _index_forms({*others, *(found.name for found in (source, *inner) if found)}).union(own)
-    return own
+    source = source_of(package) if package.source or "upstream=" in stated or "origin=" in stated else None
+    if not (source or others):
+        return (name,) if is_plain else {index_form(name), index_form(last)}
+    inner = [carried(other, package.sure_version, is_image=package.type == "container") for other in others]
+    return _index_forms({name, *others, *[found.name for found in (source, *inner) if found]})
 
 
-@text_cache(1 << 15)
-def _plain_names(name: str, purl_path: str) -> tuple[str, ...]:
-    """Nothing if either may hold a further name. Most new packages are other versions of known ones."""
-    is_another = purl_path and (not purl_path.endswith(f"/{last_segment(name)}") or _is_odd(purl_path))
-    return () if is_another or may_carry_another(name) or name.startswith("pkg:") else tuple(_index_forms({name}))
+def _may_be_tagged(package: Component, last: str) -> bool:
+    return package.type == "container" or last == package.version or package.name.startswith("pkg:")
 
 
 def _index_forms(names: set[str]) -> set[str]:
