@@ -1,10 +1,13 @@
 """Runs the suites beside their peers, and prints ratios."""
 
 import argparse
+import multiprocessing
 import pkgutil
+import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import bench
 from bench.harness import Bench
@@ -28,8 +31,17 @@ def main() -> None:
         context = Bench(options.work or Path(scratch), Path(scratch), options.input, options.seed, options.scale)
         for name in options.suites or (["fleet"] if options.input else suites):
             print(f"\n{name}: {suites[name].__doc__.splitlines()[0]}", flush=True)
-            for row in suites[name].rows(context):
-                print(f"  {row}", flush=True)
+            # A command's peak memory counts that of the process which starts it, so no suite inherits another's.
+            process = multiprocessing.get_context("fork").Process(target=_print_rows, args=(suites[name], context))
+            process.start()
+            process.join()
+            if process.exitcode:
+                sys.exit(1)
+
+
+def _print_rows(suite: ModuleType, context: Bench) -> None:
+    for row in suite.rows(context):
+        print(f"  {row}", flush=True)
 
 
 main()

@@ -95,7 +95,7 @@ def parts_of(line: Line, choices: random.Random) -> list[Part]:
             f"{word()}-{word()}",
             f"{prefix}{choices.randrange(9)}.{choices.randrange(30)}.{choices.randrange(20)}",
             " ".join(word() for _ in range(choices.randint(4, 16))),
-            choices.choice(_LICENSES),
+            choices.choice(_LICENSES) if number else f"LicenseRef-{groups[0]}",  # Real fleets have rare ones too.
             [choices.randrange(number, line.packages) for _ in range(choices.randint(0, 2 * line.edges))],
         )
         for number in range(line.packages)

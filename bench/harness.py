@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
+from uuid import uuid4
 
 ROOT = Path(__file__).resolve().parent.parent
 KIT = [sys.executable, "-m", "kit"]
@@ -104,13 +104,12 @@ class Bench:
     input: Path | None
     seed: int
     scale: float
-    _numbers = count()
 
     def scaled(self, amount: int) -> int:
         return max(1, round(amount * self.scale))
 
     def new_store(self) -> Path:
-        return self.scratch / f"store-{next(self._numbers)}.db"
+        return self.scratch / f"store-{uuid4()}.db"
 
     def generate(self, name: str, *options: object) -> Path:
         """A folder written by `generator.py`, once."""

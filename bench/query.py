@@ -3,12 +3,11 @@
 import json
 import shutil
 import subprocess
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 from bench.format_inputs import CREATED
 from bench.harness import KIT, ROOT, Bench, Row, median, timed
@@ -20,9 +19,10 @@ MOST_MATCHES = 750
 ABSENT, ABSENT_CVE, ADVISED_CVE = "absent-package", "CVE-1999-99999", "CVE-2099-7777"
 
 
-def _lines(*arguments: object) -> list[Any]:
-    done = subprocess.run([*KIT, *map(str, arguments), "--json"], capture_output=True, check=True)
-    return [json.loads(line) for line in done.stdout.splitlines()]
+def _lines(*arguments: object) -> Iterator[bytes]:
+    """One at a time, since what this process holds counts in the peak memory of those that it starts."""
+    with subprocess.Popen([*KIT, *map(str, arguments), "--json"], stdout=subprocess.PIPE) as process:
+        yield from process.stdout
 
 
 def _advised_as(purl: str | None) -> dict[str, str] | None:
@@ -40,7 +40,7 @@ def _advisory(purl: str) -> str:
 
 def _terms(store: Path, documents: list[str], most: int) -> dict[str, list[str]]:
     """For each kind, a term from these documents with as many matches as the target allows, or the fewest above."""
-    records = [_lines("show", document, "--store", store)[0] for document in documents]
+    records = [json.loads(*_lines("show", document, "--store", store)) for document in documents]
     packages = [package for record in records for package in record["components"]]
     choices = {
         "name": [[p["name"]] for p in packages],
@@ -71,18 +71,18 @@ def _terms(store: Path, documents: list[str], most: int) -> dict[str, list[str]]
 
 
 def _matches(store: Path, term: list[str]) -> int:
-    return _lines("find", *term, "--store", store)[-1]["summary"]["matches"]
+    return json.loads(*deque(_lines("find", *term, "--store", store), maxlen=1))["summary"]["matches"]
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     fleet, small, large = bench.fleet(10_000), bench.new_store(), bench.new_store()
     files, few = fleet.documents(), bench.scratch / "query-few"
     few.mkdir()
-    for number, file in enumerate(files[:SMALL_STORE]):
+    for number, file in enumerate(sorted(files, key=lambda file: file.name)[:SMALL_STORE]):
         shutil.copy(file, few / f"{number}-{file.name}")
     bench.ingest(few, store=small)
     ingest = bench.ingest(fleet.folder, "--trust-root", fleet.trust_root, store=large).seconds
-    documents = [line["inputHash"] for line in _lines("list", "--store", small)]
+    documents = [json.loads(line)["inputHash"] for line in _lines("list", "--store", small)]
 
     def seconds(store: Path, *arguments: object) -> float:
         return median(lambda: timed([*KIT, *arguments, "--store", store]), 5).seconds
