@@ -23,6 +23,8 @@ def _lines(*arguments: object) -> Iterator[bytes]:
     """One at a time, since what this process holds counts in the peak memory of those that it starts."""
     with subprocess.Popen([*KIT, *map(str, arguments), "--json"], stdout=subprocess.PIPE) as process:
         yield from process.stdout
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
 
 
 def _advised_as(purl: str | None) -> dict[str, str] | None:

@@ -149,7 +149,7 @@ def indexed_names(package: Component) -> Collection[str]:
         or package.ancestors
     ):
         return _index_forms({one for naming in namings(package) for one in (naming.name, (naming.purl or naming).name)})
-    source = source_of(package) if package.source or "upstream=" in stated or "origin=" in stated else None
+    source = source_of(package) if package.source or "?" in stated else None
     if not (source or others):
         return (name,) if is_plain else {index_form(name), index_form(last)}
     inner = [carried(other, package.sure_version, is_image=package.type == "container") for other in others]

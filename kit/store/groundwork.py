@@ -55,8 +55,10 @@ def sealed(worked_out: Struct, stamp: str) -> bytes:
     return jsonio.encode(_Sealed(stamp, b3(stamp.encode() + body), Raw(body)))
 
 
-def unsealed(value: bytes, stamp: str, kind: type[T]) -> T:
-    """Empty if it has another stamp."""
+def unsealed(value: bytes | None, stamp: str, kind: type[T]) -> T:
+    """Empty if there is none, or it has another stamp."""
+    if not value:
+        return kind()
     stored = decoded(value, _Sealed)
     if stored.hash != b3(stored.stamp.encode() + (body := bytes(stored.body))):
         raise damaged()

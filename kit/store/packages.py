@@ -4,7 +4,7 @@ import io
 import sqlite3
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import compress, count, islice
 from operator import itemgetter
 from typing import NamedTuple
@@ -118,18 +118,18 @@ class Packages(Table):
         query = "SELECT body, packages.id FROM json_each(?) CROSS JOIN packages ON crc = value"
         stored = dict(self._db.execute(query, (as_list(sorted(crcs)),)))
         is_new = [body not in stored for body in bodies] if stored else [True] * len(bodies)
-        self._add(first, list(compress(bodies, is_new)), compress(crcs, is_new))
+        self._add(first, list(compress(bodies, is_new)), list(compress(crcs, is_new)))
         added = count(first)
         return [next(added) if lacked else stored[body] for body, lacked in zip(bodies, is_new, strict=True)]
 
-    def _add(self, first: int, bodies: list[bytes], crcs: Iterator[int]) -> None:
+    def _add(self, first: int, bodies: list[bytes], crcs: list[int]) -> None:
         names: list[tuple[str, int]] = []
         licenses: set[str] = set()
         for start in range(0, len(bodies), _DECODED_AT_ONCE):
-            some = bodies[start : start + _DECODED_AT_ONCE]
+            some, their_crcs = bodies[start : start + _DECODED_AT_ONCE], crcs[start : start + _DECODED_AT_ONCE]
             ids, packages = range(first + start, first + start + len(some)), components(some)
             # sqlite3 binds a bytearray twice as fast as bytes, for which it first looks for an adapter.
-            self._insert_all("packages", list(zip(ids, crcs, map(bytearray, some), strict=False)))
+            self._insert_all("packages", list(zip(ids, their_crcs, map(bytearray, some), strict=True)))
             Marks(self._db).save(ids, packages)
             names += name_rows(ids, packages)
             licenses |= licenses_of(packages)

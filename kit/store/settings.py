@@ -42,13 +42,11 @@ class Settings(Table):
 
     def groundwork(self, stamp: str) -> Groundwork:
         """Empty unless it has this stamp."""
-        value = self.get("groundwork")
-        return unsealed(value, stamp, Groundwork) if value else Groundwork()
+        return unsealed(self.get("groundwork"), stamp, Groundwork)
 
     def census(self, stamp: str) -> Census:
         """Empty unless it has this stamp."""
-        value = self.get("census")
-        return unsealed(value, stamp, Census) if value else Census()
+        return unsealed(self.get("census"), stamp, Census)
 
     def root_seal(self) -> bytes:
         """A hash of all that is remembered of the trust root. `store check` holds it to the setting of this name."""
