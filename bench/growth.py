@@ -38,31 +38,46 @@ def _site(sboms: dict[tuple[str, str], int], advisories: int, statements: int) -
     return files | {f"feed/{n}.json": _advisory(n, parts[n % len(parts)]) for n in range(advisories)}
 
 
-def _ranges(count: int, statements: Callable[[list[str]], Json]) -> Files:
+def _ranges(count: int, statements: Callable[[int], Json]) -> Files:
     """Each release has its own version of one package, and one of as many ranges takes it in."""
     first, second, *others = packages(5)
     files = _site({("gateway", "1.0.0"): 5}, 5, 3)
     for n in range(count):
         part = second._replace(version=f"1.{n}.1", purl=f"pkg:npm/{second.name}@1.{n}.1")
         files[f"drop/gateway/1.{n}.0.json"] = _sbom("gateway", f"1.{n}.0", [first, part, *others])
-    return files | {"drop/gateway/ranges.json": statements([f"vers:npm/>=1.{n}.0|<1.{n}.5" for n in range(count)])}
+    return files | {"drop/gateway/ranges.json": statements(count)}
 
 
-def _vex(ranges: list[str]) -> Json:
-    affects = [{"ref": _RANGED, "versions": [{"range": stated} for stated in ranges]}]
+def _narrow(count: int) -> list[str]:
+    return [f"vers:npm/>=1.{n}.0|<1.{n}.5" for n in range(count)]
+
+
+def _vex(count: int) -> Json:
+    affects = [{"ref": _RANGED, "versions": [{"range": stated} for stated in _narrow(count)]}]
     cleared = {"id": _RANGED_FLAW, "analysis": {"state": "not_affected"}, "affects": affects}
     return {"bomFormat": "CycloneDX", "specVersion": "1.6", "version": 1, "vulnerabilities": [cleared]}
 
 
-def _csaf(ranges: list[str]) -> Json:
+def _csaf_ranges(count: int) -> Json:
+    return _csaf("product_version_range", known_affected=_narrow(count))
+
+
+def _csaf_edges(count: int) -> Json:
+    """It lists no stored version: each lies between a first affected one and a fix."""
+    starts, fixes = ([f"1.{n}.{patch}" for n in range(count)] for patch in (0, 5))
+    return _csaf("product_version", first_affected=starts, first_fixed=fixes)
+
+
+def _csaf(category: str, **statuses: list[str]) -> Json:
     named = {"name": "part-1", "product_identification_helper": {"purl": _RANGED}}
-    branches = [{"category": "product_version_range", "name": r, "product": named | {"product_id": r}} for r in ranges]
+    versions = (version for some in statuses.values() for version in some)
+    branches = [{"category": category, "name": one, "product": named | {"product_id": one}} for one in versions]
     publisher = {"category": "vendor", "name": "Harbor", "namespace": "https://harbor.example"}
     tracking = {"id": "HARBOR-1", "version": "1", "current_release_date": CREATED}
     return {
         "document": {"category": "csaf_vex", "csaf_version": "2.0", "publisher": publisher, "tracking": tracking},
         "product_tree": {"branches": branches},
-        "vulnerabilities": [{"cve": _RANGED_FLAW, "product_status": {"known_affected": ranges}}],
+        "vulnerabilities": [{"cve": _RANGED_FLAW, "product_status": statuses}],
     }
 
 
@@ -73,7 +88,8 @@ _AXES: dict[str, Callable[[int], Files]] = {
     "statements": lambda n: _site(dict.fromkeys(_GATEWAY, 5 * n), 5 * n, 5 * n),
     "advisories": lambda n: _site(_GATEWAY, 5 * n, 3),
     "VEX ranges and versions": lambda n: _ranges(n, _vex),
-    "CSAF ranges and versions": lambda n: _ranges(n, _csaf),
+    "CSAF ranges and versions": lambda n: _ranges(n, _csaf_ranges),
+    "CSAF fixes and implied versions": lambda n: _ranges(n, _csaf_edges),
 }
 _COMMANDS = [
     "ingest {}/drop",

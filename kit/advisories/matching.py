@@ -183,16 +183,18 @@ def _affected(group: list[_Found], names: list[str]) -> Iterator[Span]:
                 yield from points(lookup.order, entry.versions)
 
 
+def is_placed(match: Match, order: str) -> bool:
+    """Whether its spans say which upgrades have it."""
+    return match.order == order and bool(match.spans) and match.uncertain not in _OTHER_LINE
+
+
 def best_upgrade(matches: Sequence[Match], others: Sequence[Match] = ()) -> Upgrade | None:
     """The fixed version that clears most of one package's matches. A later version may bring one back.
 
     Of several, it is the one with the fewest `others` of each severity from the highest down, and then the lowest.
     """
     order = next((each.order for each in matches if each.fixed), "")
-    placed, avoided = (
-        [each for each in some if each.order == order and each.spans and each.uncertain not in _OTHER_LINE]
-        for some in (matches, others)
-    )
+    placed, avoided = ([each for each in some if is_placed(each, order)] for some in (matches, others))
     if not (lowest := min(filter(None, (sort_key(order, each.fixed or "") for each in placed)), default=None)):
         return None
     fixes = {span.fixed for each in placed + avoided for span in each.spans if span.fixed}

@@ -270,7 +270,7 @@ class Upgrade(Output):
     clears: list[str]
     leaves: list[str]
     others: list[str]
-    """The further vulnerabilities that the feeds know in that version."""
+    """The further vulnerabilities that the feeds and CSAF advisories know in that version."""
 
 
 class Summary(Output):

@@ -1,17 +1,18 @@
 """The findings that CSAF advisories give a document: on its packages, where they are in the products that are named."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from kit.advisories.folding import by_alias
 from kit.advisories.values import Doubt, Match
 from kit.formats.findings import target
-from kit.inventory.csaf_fit import Candidate, Fit
-from kit.inventory.csaf_index import Advised, Flaw
-from kit.inventory.csaf_judging import Affected, Said, judge
+from kit.inventory.csaf_fit import Advised, Candidate, Fit, Flaw
+from kit.inventory.csaf_index import Rack, Shelf, bearing_on
+from kit.inventory.csaf_judging import Affected, Said, judge, presumed, spans_from
 from kit.inventory.csaf_statements import About, CsafStatements
 from kit.inventory.findings import Found, Positions
 from kit.inventory.joining import finding_of, join
@@ -26,33 +27,80 @@ from kit.model.record import SEVERITIES, Component, Target
 _Lines = frozenset[tuple[Target | None, Doubt | None]]
 """The products that a package is or may be in."""
 _Matched = list[tuple[KnownFinding, tuple[Match]]]
+_Judged = list[tuple[Flaw, Affected]]
+
+
+class _Asked(NamedTuple):
+    """A package, with all that decides which statements are looked at for it."""
+
+    number: int
+    shelves: frozenset[Shelf]
+    is_subject: bool
+    in_release: bool
+    version: str | None = None
+    """One that it may be upgraded to."""
+    flaws: frozenset[Flaw] = frozenset()
+    """Those that it has before the upgrade, and that have a fix."""
+
+
+class _Case(NamedTuple):
+    asked: _Asked
+    lines: _Lines
+    parts: tuple[tuple[Advised, Said], ...]
 
 
 class CsafFindings:
     def __init__(self, view: View, products: Products) -> None:
         self._view, self.statements = view, CsafStatements(view, products)
-        self._matched: dict[tuple[int, _Lines], _Matched] = {}
+        self._last: _Document | None = None
+        self._about: dict[_Asked, About] = {}
+        self._matched: dict[_Case, tuple[_Matched, frozenset[Flaw]]] = {}
+        """With the flaws that have a fix."""
 
     def joined(self, file: AcceptedFile, positions: Positions, stated: list[Found]) -> list[Found]:
         ids, count = file.contents.packages, file.matchable
         places = range(count) if positions is None else sorted(one for one in positions if one < count)
         self.statements.load([ids[at] for at in places])
-        document, known = _Document(self._view, file, self.statements), self.statements.about
+        document, known = _Document(self._view, file, self.statements), self.statements.racks
         matched = {
-            at: [Found(at, known[ids[at]].candidate.package, *one) for one in found]
+            at: [Found(at, self.statements.candidate(ids[at]).package, *one) for one in found]
             for at in places
-            if ids[at] in known and (found := self._of(document, at, known[ids[at]]))
+            if ids[at] in known and (found := self._of(document, at, document.asked(at))[0])
         }
         return join(stated, matched, lambda one: not is_statement(one.finding, file.summary)) if matched else stated
 
-    def _of(self, document: "_Document", position: int, about: About) -> _Matched:
-        places = {product: document.place(position, about.candidate, product) for product in document.products(about)}
+    def by_version(self, file: AcceptedFile, position: int) -> Callable[[str], list[Match]] | None:
+        """Gives those that it would have there after an upgrade to a version. Ask file by file, after `joined`."""
+        if position >= file.matchable or file.contents.packages[position] not in self.statements.racks:
+            return None
+        if not (self._last and self._last.file is file):
+            self._last = _Document(self._view, file, self.statements)
+        return partial(self._upgraded, self._last, position)
+
+    def _upgraded(self, document: "_Document", position: int, version: str) -> list[Match]:
+        asked = document.asked(position)
+        _, flaws = self._of(document, position, asked)
+        return [match for _, (match,) in self._of(document, position, asked._replace(version=version, flaws=flaws))[0]]
+
+    def _of(self, document: "_Document", position: int, asked: _Asked) -> tuple[_Matched, frozenset[Flaw]]:
+        if not (about := self._about.get(asked)):
+            about = self._about[asked] = self._look_up(asked)
+        places = {product: document.place(position, about.candidate, product) for product in about.by_product}
         lines = frozenset((product, None if place is True else place) for product, place in places.items() if place)
-        if about.candidate.package == document.subject and (parts := list(document.unlisted(about.parts))):
-            return _matched(about.candidate.package, [*_said(about, lines), *parts])
-        if (key := (document.file.contents.packages[position], lines)) not in self._matched:
-            self._matched[key] = _matched(about.candidate.package, _said(about, lines))
-        return self._matched[key]
+        parts = tuple(document.unlisted(about.parts)) if asked.is_subject else ()
+        if (case := _Case(asked, lines, parts)) not in self._matched:
+            judged = _judged([*_said(about, lines), *parts], asked)
+            groups = by_alias(judged, lambda one: one[1].said.statement.names)
+            matched = [_folded(about.candidate.package, group, asked.version) for group in groups]
+            self._matched[case] = matched, frozenset(flaw for flaw, one in judged if one.fixed)
+        return self._matched[case]
+
+    def _look_up(self, asked: _Asked) -> About:
+        package, racks = self.statements.candidate(asked.number), self.statements.racks[asked.number]
+        package = package.upgraded(asked.version) if asked.version else package
+        further = [advised for rack in racks if asked.is_subject for advised in rack.about_parts(package)]
+        further += (advised for rack in racks if not asked.in_release for advised in rack.in_any_product.near(package))
+        return About(package, bearing_on(package, asked.shelves, further, asked.flaws))
 
 
 class _Document:
@@ -60,14 +108,13 @@ class _Document:
         self.file, self._view, self._statements = file, view, statements
         self.subject = file.summary.subject and replace(file.summary.subject, ref=None)
         self._found: dict[Target, dict[int, Fit]] = {}
+        self._listed: dict[Rack, set[Target]] = {}
 
-    def products(self, about: About) -> Iterable[Target | None]:
-        """Those that the package may be in. An advisory may name a thousand releases, and this is one."""
-        if not self.file.summary.release:
-            return about.by_product
-        keys = about.products.keys() & self._by_key.keys() if about.products else ()
-        listed = ((about.products[key], number) for key in keys for _, number in self._by_key[key])
-        return about.anywhere.union(*(named.near(self._statements.candidate(number)) for named, number in listed))
+    def asked(self, position: int) -> _Asked:
+        number = self.file.contents.packages[position]
+        package, racks = self._statements.candidate(number), self._statements.racks[number]
+        shelves = frozenset(shelf for rack in racks for shelf in rack.shelves(package, self._products(rack)))
+        return _Asked(number, shelves, package.package == self.subject, bool(self.file.summary.release))
 
     def place(self, position: int, package: Candidate, product: Target | None) -> bool | Doubt:
         """Whether the package is in this product, or why that is open."""
@@ -91,6 +138,16 @@ class _Document:
             if advised.statement.component and not self._fits(advised.statement.component):
                 yield advised, Said(replace(advised.statement, edge=None), fit._replace(doubt=Doubt.UNLISTED))
 
+    def _products(self, rack: Rack) -> set[Target]:
+        """Those that it may list."""
+        if rack not in self._listed:
+            keys = rack.products.keys() & self._by_key.keys() if rack.products else ()
+            alike = ((rack.products[key], number) for key in keys for _, number in self._by_key[key])
+            self._listed[rack] = {
+                one for named, number in alike for one in named.near(self._statements.candidate(number))
+            }
+        return self._listed[rack]
+
     def _is_around_all(self, position: int) -> bool:
         [package] = self._view.packages([self.file.contents.packages[position]]).values()
         return package.type == "operating-system" or package == self.subject
@@ -105,10 +162,10 @@ class _Document:
 
     @cached_property
     def _by_key(self) -> dict[str, list[tuple[int, int]]]:
-        """The position and id of each package."""
+        """The position and id of each package that a statement may name."""
         found, (present, ids, _) = defaultdict(list), self.file.contents
         for position, (number, keys) in enumerate(self._statements.keys_of(ids[:present])):
-            for key in keys:
+            for key in self._statements.named_keys.intersection(keys):
                 found[key].append((position, number))
         return found
 
@@ -123,23 +180,27 @@ def _said(about: About, lines: _Lines) -> Iterator[tuple[Advised, Said]]:
                 yield advised, Said(advised.statement, fit, doubt)
 
 
-def _matched(package: Component, said: Iterable[tuple[Advised, Said]]) -> _Matched:
+def _judged(said: Iterable[tuple[Advised, Said]], asked: _Asked) -> _Judged:
     by_flaw: defaultdict[Flaw, list[Said]] = defaultdict(list)
     for advised, line in sorted(said, key=lambda one: one[0].number):
         by_flaw[advised.flaw].append(line)
-    affected = [(key[1], found) for key, lines in sorted(by_flaw.items()) if (found := judge(lines))]
-    return [_folded(package, group) for group in by_alias(affected, lambda one: one[1].said.statement.names)]
+    return [
+        (flaw, found)
+        for flaw, lines in sorted(by_flaw.items())
+        if (found := judge(lines) or (presumed(lines) if flaw in asked.flaws else None))
+    ]
 
 
-def _folded(package: Component, group: list[tuple[str, Affected]]) -> tuple[KnownFinding, tuple[Match]]:
+def _folded(package: Component, group: _Judged, upgrade: str | None) -> tuple[KnownFinding, tuple[Match]]:
     best = min((one for _, one in group), key=lambda one: (bool(one.doubt), not one.fixed, _evidence(one.said)))
     statements, first = [one.said.statement for _, one in group], best.said.statement
     names = {name for one in statements for name in one.names}
     id_ = min(cves(names), default=first.id)
+    spans = (spans_from(upgrade, one) if upgrade else one.spans for _, one in group)
     match = Match(
         id=id_,
         aliases=tuple(sorted(names - {id_})),
-        advisories=tuple(sorted({advisory for advisory, _ in group})),
+        advisories=tuple(sorted({advisory for (_, advisory, _), _ in group})),
         cves=tuple(sorted(cves(names))),
         severity=min((one.severity for one in statements), key=SEVERITIES.index),
         score=highest(one.score for one in statements),
@@ -148,7 +209,7 @@ def _folded(package: Component, group: list[tuple[str, Affected]]) -> tuple[Know
         uncertain=best.doubt,
         evidence=_evidence(best.said),
         order=best.said.fit.ecosystem or "generic",
-        spans=tuple(span for _, one in group for span in one.spans) if best.fixed else (),
+        spans=tuple(span for some in spans for span in some) if upgrade or best.fixed else (),
     )
     finding = replace(
         finding_of(match, replace(target(package), ref=None)),

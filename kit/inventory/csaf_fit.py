@@ -1,20 +1,39 @@
 """Whether a product that a CSAF advisory names is a stored package, and how sure that is."""
 
-from functools import lru_cache
+from collections.abc import Hashable
+from functools import cached_property, lru_cache
 from itertools import zip_longest
 from typing import Literal, NamedTuple
+from urllib.parse import quote
+
+from msgspec.structs import replace
 
 from kit.advisories.values import Doubt
 from kit.inventory.covers import Thing, same_artifact
-from kit.model import product_keys, stated_cpes
+from kit.model import product_keys, purl, stated_cpes
 from kit.model.distributions import distribution_of
-from kit.model.names import Naming, namings
-from kit.model.record import Component, Target
+from kit.model.names import Naming, namings, source_of
+from kit.model.record import Component, Finding, SourcePackage, Target
 from kit.model.stated_versions import intervals, is_range, is_readable, takes_in
 from kit.model.versions import DISTRIBUTIONS, compare, has_epoch, is_version, plain, with_epoch, without_epoch
 
 Basis = Literal["hash", "purl", "cpe", "name"]
 _UNSTATED = (*stated_cpes.ANY, "-")
+Flaw = tuple[str, str, int]
+
+
+class Advised(NamedTuple):
+    advisory: str
+    """Its tracking id."""
+    document: int
+    number: int
+    """Its place among the document's statements."""
+    statement: Finding
+
+    @property
+    def flaw(self) -> Flaw:
+        """The same for the statements that are judged together."""
+        return self.statement.id, self.advisory, self.document
 
 
 class Fit(NamedTuple):
@@ -47,10 +66,37 @@ class Candidate:
         self._namings = list(namings(package))
         self.digests = self._thing.digests
 
+    def upgraded(self, version: str) -> "Candidate":
+        """Without what belongs to today's build: its digests, its ancestors, and the versions in its other names."""
+        stated, source = self._thing.purl, source_of(self.package)
+        others = filter(None, map(purl.parse, self.package.other_purls))
+        cpes = ([*fields[:3], "", "", *fields[5:]] for fields in self._thing.cpes)
+        package = replace(
+            self.package,
+            version=version,
+            version_uncertain=False,
+            purl=str(stated._replace(version=version)) if stated else self.package.purl,
+            other_purls=tuple(str(one._replace(version=None)) for one in others),
+            cpes=tuple("cpe:/" + ":".join(map(quote, fields)) for fields in cpes),
+            source=source and SourcePackage(source.name, version),
+            hashes=(),
+            ancestors=(),
+        )
+        return Candidate(package)
+
+    @cached_property
     def versions(self) -> set[tuple[str | None, str]]:
         """Each that `fit` may hold against an advisory's, with its ecosystem."""
         in_cpes = (fields[3] for fields in self._thing.cpes if fields[3] not in _UNSTATED)
         return set(map(_own, [*self._namings, *(self._namings[0]._replace(versions=(one,)) for one in in_cpes)]))
+
+    @cached_property
+    def distribution(self) -> tuple[str | None, str] | None:
+        """The vendor and release of a system package."""
+        stated = self._thing.purl
+        if not stated or stated.type not in DISTRIBUTIONS:
+            return None
+        return stated.namespace, f"{distribution_of(self.package, stated).release}"
 
     def fit(self, target: Target) -> Fit | None:
         named, thing = thing_of(target), self._thing
@@ -68,12 +114,10 @@ class Candidate:
 
     def is_built_for(self, product: Target) -> bool:
         """Whether it is a system package of the vendor and release in the product's CPE."""
-        stated = self._thing.purl
-        if not stated or stated.type not in DISTRIBUTIONS:
+        if not self.distribution:
             return False
-        release = f"{distribution_of(self.package, stated).release}."
-        cpes = filter(None, map(stated_cpes.fields, product.cpes))
-        return any(fields[1] == stated.namespace and release.startswith(f"{fields[3]}.") for fields in cpes)
+        (vendor, release), cpes = self.distribution, filter(None, map(stated_cpes.fields, product.cpes))
+        return any(fields[1] == vendor and f"{release}.".startswith(f"{fields[3]}.") for fields in cpes)
 
     def _by_purl(self, named: Thing) -> Fit | None:
         for naming in self._namings:
@@ -118,6 +162,21 @@ class Candidate:
 def thing_of(target: Target) -> Thing:
     """Each stored version of a package meets the same targets."""
     return Thing(target)
+
+
+def likeness(target: Target, key: str) -> Hashable:
+    """All but the version that `Candidate.fit` reads, for a package with this product key.
+
+    A name that holds the version is left out. A package that is called so has it as another key.
+    """
+    named = thing_of(target)
+    version = without_epoch(plain(version_of(named) or ""))
+    names = tuple(name for name in (target.name, *target.other_names) if not (version and version in (name or "")))
+    by_name = (key in product_keys.names_of_target(target, with_shortened=one) for one in (True, False))
+    by_cpe = tuple((*fields[:3], *fields[4:]) for fields in named.cpes)
+    traits = bool(version), bool(named.versions), bool(named.image), key == product_keys.bare_name(target), *by_name
+    bare = named.purl and named.purl._replace(version=None)
+    return bare, by_cpe, names, target.supplier, frozenset(named.hashed_with()), traits
 
 
 def _versions(named: Thing) -> list[str]:

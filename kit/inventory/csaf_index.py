@@ -1,36 +1,21 @@
 """Picks, among the many statements that name a package, the few that can bear on one version of it."""
 
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Generic, TypeVar
 
-from kit.inventory.csaf_fit import Candidate, thing_of, version_of
+from kit.inventory.csaf_edges import Edges
+from kit.inventory.csaf_fit import Advised, Candidate, Flaw, thing_of, version_of
 from kit.model import product_keys
-from kit.model.record import Finding, Target
+from kit.model.record import Target
 from kit.model.stated_versions import intervals, is_range
 from kit.model.version_index import VersionIndex
-from kit.model.versions import plain, sort_key
-from kit.model.versions.keys import Key
+from kit.model.versions import plain
 
 T = TypeVar("T")
-Flaw = tuple[str, str, int]
 _LONGEST_SERIES = 256
 """Longer text is no version."""
-
-
-class Advised(NamedTuple):
-    advisory: str
-    """Its tracking id."""
-    document: int
-    number: int
-    """Its place among the document's statements."""
-    statement: Finding
-
-    @property
-    def flaw(self) -> Flaw:
-        """The same for the statements that are judged together."""
-        return self.statement.id, self.advisory, self.document
 
 
 class Targets(Generic[T]):
@@ -57,7 +42,7 @@ class Targets(Generic[T]):
 
     def near(self, package: Candidate) -> set[T]:
         found, texts = set[T](), set(package.digests)
-        for ecosystem, own in package.versions():
+        for ecosystem, own in package.versions:
             texts.update([f"{own}.", *_series_of(own)])
             for spelling in {own, own.lower()}:
                 found.update(self._versions.near(ecosystem, spelling))
@@ -65,83 +50,80 @@ class Targets(Generic[T]):
 
 
 class Shelf:
-    """The statements under one product key."""
+    """Statements whose component has one product key."""
 
     def __init__(self, key: str, statements: Sequence[Advised]) -> None:
-        self._all, self._targets = statements, Targets[int]()
-        self._by_flaw: defaultdict[Flaw, list[Advised]] = defaultdict(list)
-        self._starts: dict[tuple[Flaw, str], list[tuple[Key, Advised]]] = {}
-        self.fixes: defaultdict[Flaw, list[Advised]] = defaultdict(list)
-        self._reach = VersionIndex[Flaw]()
+        self._key, self.statements, self._targets = key, statements, Targets[int]()
+        for number, advised in enumerate(statements):
+            assert advised.statement.component
+            self._targets.add(number, advised.statement.component)
+
+    def near(self, package: Candidate) -> Iterator[Advised]:
+        return (self.statements[number] for number in self._targets.near(package))
+
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges(self._key, self.statements)
+
+
+class Rack:
+    """The statements under one product key, shelved by product: an advisory may name a thousand releases."""
+
+    def __init__(self, key: str, statements: Sequence[Advised]) -> None:
+        self._key, self.statements, self._wholes = key, statements, Targets[int]()
+        self._by_product: dict[Target | None, list[Advised]] = {}
+        """Under None are those that count even in a release which does not list their product."""
         for number, advised in enumerate(statements):
             said = advised.statement
             if said.product and product_keys.speaks_of_its_product(said) and _is_under(key, said.product):
-                self._targets.add(number, said.product)
+                self._wholes.add(number, said.product)
             if said.component and _is_under(key, said.component):
-                self._targets.add(number, said.component)
-                self._by_flaw[advised.flaw].append(advised)
-                if said.status == "fixed":
-                    self.fixes[advised.flaw].append(advised)
-                if reach := _reach(advised):
-                    self._reach.add(advised.flaw, reach)
+                self._by_product.setdefault(None if said.installed else said.product, []).append(advised)
+        self.products: defaultdict[str, Targets[Target]] = defaultdict(Targets)
+        """Those that have a shelf, by product key."""
+        for product in filter(None, self._by_product):
+            for other in product_keys.keys_of_target(product):
+                self.products[other].add(product, product)
+        self._shelves: dict[Target | None, Shelf] = {}
+        self._by_distribution: dict[object, Shelf] = {}
 
-    def near(self, package: Candidate) -> Iterator[Advised]:
-        return (self._all[number] for number in self._targets.near(package))
+    def shelves(self, package: Candidate, listed: Iterable[Target]) -> Iterator[Shelf]:
+        """Those that count for it in a document that lists these products."""
+        for product in self._by_product.keys() & {None, *listed}:
+            if product not in self._shelves:
+                self._shelves[product] = Shelf(self._key, self._by_product[product])
+            yield self._shelves[product]
+        if package.distribution and self.products:
+            if package.distribution not in self._by_distribution:
+                built_for = filter(package.is_built_for, filter(None, self._by_product))
+                self._by_distribution[package.distribution] = self._shelf_of(built_for)
+            yield self._by_distribution[package.distribution]
 
-    def inferring(self, package: Candidate) -> set[Flaw]:
-        """Those that may reach its version without listing it."""
-        return {flaw for version in package.versions() for flaw in self._reach.near(*version)}
+    def about_parts(self, package: Candidate) -> Iterator[Advised]:
+        """Those whose product it may be."""
+        return (self.statements[number] for number in self._wholes.near(package))
 
-    def about(self, flaw: Flaw) -> Iterable[Advised]:
-        return self._by_flaw.get(flaw, ())
+    @cached_property
+    def in_any_product(self) -> Shelf:
+        return self._shelf_of(filter(None, self._by_product))
 
-    def starting_after(self, flaw: Flaw, order: str, version: Key) -> Iterator[Advised]:
-        if (flaw, order) not in self._starts:
-            starts = (
-                (key, advised)
-                for advised in self.about(flaw)
-                for low, _, _ in intervals(_version(advised))
-                if low and (key := sort_key(order, low))
-            )
-            self._starts[flaw, order] = sorted(starts, key=lambda start: start[0])
-        ordered = self._starts[flaw, order]
-        return (advised for _, advised in ordered[bisect_right(ordered, version, key=lambda start: start[0]) :])
+    def _shelf_of(self, products: Iterable[Target]) -> Shelf:
+        return Shelf(self._key, [advised for product in products for advised in self._by_product[product]])
 
 
-def bearing_on(package: Candidate, shelves: Sequence[Shelf]) -> Iterable[Advised]:
-    """`judge` makes the same of these as of all that are on the shelves."""
-    found = [advised for shelf in shelves for advised in shelf.near(package)]
-    inferring = {flaw for shelf in shelves for flaw in shelf.inferring(package)}
-    for flaw in {advised.flaw for advised in found if advised.statement.status == "affected"} - inferring:
-        found += _for_the_upgrade(flaw, package, shelves)
-    found += (advised for shelf in shelves for flaw in inferring for advised in shelf.about(flaw))
+def bearing_on(
+    package: Candidate, shelves: Collection[Shelf], further: Iterable[Advised], flaws: Iterable[Flaw]
+) -> Iterable[Advised]:
+    """`judge` makes the same of these as of `further` with all on the shelves, and `presumed` for `flaws` does too."""
+    found = [*further, *(advised for shelf in shelves for advised in shelf.near(package))]
+    inferring = (flaw for shelf in shelves for flaw in shelf.edges.inferring(package))
+    wanted = {*flaws, *inferring, *(advised.flaw for advised in found)}
+    found += (advised for shelf in shelves for advised in shelf.edges.around(package, wanted))
     return {(advised.document, advised.number): advised for advised in found}.values()
-
-
-def _for_the_upgrade(flaw: Flaw, package: Candidate, shelves: Sequence[Shelf]) -> Iterator[Advised]:
-    """The fixes, and the release lines that start after one."""
-    fixes = [advised for shelf in shelves for advised in shelf.fixes.get(flaw, ())]
-    yield from fixes
-    for order in {ecosystem or "generic" for ecosystem, _ in package.versions()} if fixes else ():
-        if lowest := min(filter(None, (sort_key(order, _version(fix)) for fix in fixes)), default=None):
-            yield from (advised for shelf in shelves for advised in shelf.starting_after(flaw, order, lowest))
-
-
-def _reach(advised: Advised) -> str | None:
-    """Around all that `judge` may infer: the versions after a first affected one, or before a last one or a fix."""
-    said, version = advised.statement, _version(advised)
-    if not (said.edge or (said.status == "fixed" and said.product)) or not version or is_range(version):
-        return None
-    return f"vers:generic/{'>=' if (said.status, said.edge) == ('affected', 'first') else '<='}{version}"
 
 
 def _is_under(key: str, target: Target) -> bool:
     return key in product_keys.keys_of_target(target)
-
-
-def _version(advised: Advised) -> str:
-    component = advised.statement.component
-    return (component and version_of(thing_of(component))) or ""
 
 
 def _series_of(version: str) -> Iterator[str]:

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache
 
-from kit.inventory.csaf_fit import Candidate, Fit
-from kit.inventory.csaf_index import Advised, Shelf, Targets, bearing_on
+from kit.inventory.csaf_fit import Advised, Candidate, Fit
+from kit.inventory.csaf_index import Rack
 from kit.inventory.products import Products
 from kit.inventory.view import AcceptedFile, View
 from kit.model import product_keys, tracking
@@ -34,24 +34,6 @@ class About:
             elif product_keys.speaks_of_its_product(said) and (fit := fit_of(said.product)) and fit.place:
                 self.parts.append((advised, fit))
 
-    @cached_property
-    def anywhere(self) -> set[Target | None]:
-        """The products that count even in a release which does not list them."""
-        return {
-            product
-            for product, said in self.by_product.items()
-            if not product or self.candidate.is_built_for(product) or any(one.statement.installed for one, _ in said)
-        }
-
-    @cached_property
-    def products(self) -> dict[str, Targets[Target]]:
-        """The others, by product key."""
-        found: defaultdict[str, Targets[Target]] = defaultdict(Targets)
-        for product in filter(None, self.by_product.keys() - self.anywhere):
-            for key in product_keys.keys_of_target(product):
-                found[key].add(product, product)
-        return found
-
 
 class CsafStatements:
     def __init__(self, view: View, products: Products) -> None:
@@ -60,11 +42,13 @@ class CsafStatements:
         self._keys: dict[int, tuple[str, ...]] = {}
         self._fits: dict[tuple[int, Target], Fit | None] = {}
         self._seen: set[int] = set()
-        self._by_key: dict[str, Shelf] = {}
+        self._by_key: dict[str, Rack] = {}
         self._candidates: dict[int, Candidate] = {}
         self._current: dict[int, AcceptedFile | None] = {}
-        self.about: dict[int, About] = {}
+        self.racks: dict[int, list[Rack]] = {}
         """By the package's id, after `load`."""
+        self.named_keys: set[str] = set()
+        """Of all that the statements in them name."""
 
     def load(self, ids: Collection[int]) -> None:
         new = {number for number in ids if number not in self._seen}
@@ -72,9 +56,9 @@ class CsafStatements:
         keys = {number: some for number, own in self.keys_of(new) if (some := self._known_keys.intersection(own))}
         self._read(sorted({key for some in keys.values() for key in some if key not in self._by_key}))
         for number, package in self._view.packages(keys).items():
-            candidate = Candidate(package)
-            if advised := bearing_on(candidate, [self._by_key[key] for key in keys[number]]):
-                self.about[number] = About(candidate, advised)
+            if racks := [rack for key in keys[number] if (rack := self._by_key[key]).statements]:
+                self.racks[number] = racks
+                self._candidates[number] = Candidate(package)
 
     def keys_of(self, ids: Collection[int]) -> Iterator[tuple[int, tuple[str, ...]]]:
         for number, package in self._view.packages({one for one in ids if one not in self._keys}).items():
@@ -109,7 +93,10 @@ class CsafStatements:
             for key, stored in found:
                 if advised := self._advised(stored):
                     by_key[key].append(advised)
-        self._by_key |= {key: Shelf(key, statements) for key, statements in by_key.items()}
+        said = (advised.statement for some in by_key.values() for advised in some)
+        named = {target for one in said if one.product for target in (one.product, one.component) if target}
+        self.named_keys.update(*map(product_keys.keys_of_target, named))
+        self._by_key |= {key: Rack(key, statements) for key, statements in by_key.items()}
 
     def _place(self, documents: set[int]) -> None:
         self._current |= dict.fromkeys(documents)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 from operator import attrgetter
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,12 +14,20 @@ from kit.inventory.links import Route
 from kit.inventory.novelty import Novelty
 from kit.inventory.products import ProductFile
 from kit.inventory.state import is_statement
-from kit.inventory.upgrades import upgrade_of
+from kit.inventory.upgrades import ByVersion, upgrade_of
 from kit.inventory.view import AcceptedFile, View
 from kit.model.record import CLEARING, SEVERITIES
 
 _RANKS = {severity: rank for rank, severity in enumerate(SEVERITIES)}
 _position = attrgetter("position")
+
+
+class _Upgradable(NamedTuple):
+    package: Package
+    still_open: list[Found]
+    left_out: dict[str, Found]
+    """By id, the findings that are left out in any document that shares the upgrade."""
+    in_csaf: list[ByVersion]
 
 
 class Scan(Asking):
@@ -27,8 +36,7 @@ class Scan(Asking):
         self._query, products = query, self._selection.products
         since = query.since
         self._novelty = None if since is None else Novelty(view, self._findings, products, since, query.latest)
-        self._upgrades: dict[tuple[object, ...], tuple[Package, list[Found], dict[str, Found]]] = {}
-        """With the open findings, and by id those that are left out in any document that shares the upgrade."""
+        self._upgrades: dict[tuple[object, ...], _Upgradable] = {}
         self._not_new = 0
         kev = self._findings.feeds.loaded.of_kind("kev") if self._findings.feeds else []
         self._spots.without_kev = query.exploited and all(feed.revoked for feed in kev)
@@ -42,8 +50,8 @@ class Scan(Asking):
         summary = self._summary(["vulnerability"], "vex")
         self._add_coverage(summary)
         upgrades = (
-            upgrade_of(package, still_open, left_out.values(), self._findings.feeds)
-            for package, still_open, left_out in self._upgrades.values()
+            upgrade_of(package, still_open, left_out.values(), self._findings.feeds, in_csaf)
+            for package, still_open, left_out, in_csaf in self._upgrades.values()
         )
         summary.upgrades, summary.not_new = tuple(filter(None, upgrades)), self._not_new
         return summary
@@ -88,13 +96,15 @@ class Scan(Asking):
                 self._count(match)
                 yield match
         if common and still_open:
-            self._note_upgrade(common.component, still_open, found)
+            self._note_upgrade(file, common.component, still_open, found)
 
-    def _note_upgrade(self, package: Package, still_open: list[Found], found: list[Found]) -> None:
+    def _note_upgrade(self, file: AcceptedFile, package: Package, still_open: list[Found], found: list[Found]) -> None:
         ids = {one.finding.id for one in still_open}
-        _, _, left_out = self._upgrades.setdefault(upgrade_key(package, ids), (package, still_open, {}))
+        shared = self._upgrades.setdefault(upgrade_key(package, ids), _Upgradable(package, still_open, {}, []))
         if len(found) > len(still_open):
-            left_out |= {one.finding.id: one for one in found if one.finding.id not in ids}
+            shared.left_out.update({one.finding.id: one for one in found if one.finding.id not in ids})
+        if self._findings.csaf and (at := self._findings.csaf.by_version(file, found[0].position)):
+            shared.in_csaf.append(at)
 
 
 def upgrade_key(package: Package, ids: set[str]) -> tuple[object, ...]:

@@ -21,7 +21,7 @@ class VersionIndex(Generic[T]):
     def __init__(self) -> None:
         self._always: list[T] = []
         self._outlines: list[tuple[Outline, T]] = []
-        self._by_ecosystem: dict[str | None, list[_Series[T] | _Intervals[T]]] = {}
+        self._by_ecosystem: dict[str | None, list[_Series[T] | _Bounded[T]]] = {}
 
     def add(self, item: T, stated: str | None, ecosystem: str | None = None) -> None:
         """`ecosystem` is for versions that have none. What is absent or unreadable is near every version."""
@@ -39,14 +39,14 @@ class VersionIndex(Generic[T]):
         for alike in self._by_ecosystem[ecosystem]:
             yield from alike.around(plain(version))
 
-    def _arranged(self, ecosystem: str | None) -> Iterator["_Series[T] | _Intervals[T]"]:
+    def _arranged(self, ecosystem: str | None) -> Iterator["_Series[T] | _Bounded[T]"]:
         """A version is cut to the precision of each bound, so only bounds of one precision can be searched together."""
         alike: defaultdict[tuple[str | None, object], list[tuple[Outline, T]]] = defaultdict(list)
         for outline, item in self._outlines:
             order = ecosystem or outline.ecosystem
             precisions = tuple(bound and precision_of(order, bound) for bound in (outline.low, outline.high))
             alike[order, None if outline.series else precisions].append((outline, item))
-        return (_Intervals(order, some) if bounds else _Series(order, some) for (order, bounds), some in alike.items())
+        return (_Bounded(order, some) if bounds else _Series(order, some) for (order, bounds), some in alike.items())
 
 
 class _Series(Generic[T]):
@@ -63,29 +63,15 @@ class _Series(Generic[T]):
         return (item for start in starts for item in self._by_numbers.get(start, ()))
 
 
-class _Intervals(Generic[T]):
-    """Sorted by their start and read as a binary tree, in which each knows the highest end at or below it."""
-
+class _Bounded(Generic[T]):
     def __init__(self, ecosystem: str | None, outlined: list[tuple[Outline, T]]) -> None:
         self._ecosystem, self._sample = ecosystem, outlined[0][0]
-        ends = ((self._key(one.low) or _LOWEST, self._key(one.high) or _HIGHEST, item) for one, item in outlined)
-        self._all = sorted(ends, key=lambda interval: interval[0])
-        self._reach = [_LOWEST] * len(self._all)
-        self._measure(0, len(self._all))
+        self._intervals = Intervals((self._key(one.low), self._key(one.high), item) for one, item in outlined)
 
     def around(self, version: str) -> Iterator[T]:
         starts_by = max(key or _HIGHEST for key in self._keys_against(version, self._sample.low))
         ends_from = min(key or _LOWEST for key in self._keys_against(version, self._sample.high))
-        waiting = [(0, len(self._all))]
-        while waiting:
-            start, stop = waiting.pop()
-            if start < stop and self._reach[middle := (start + stop) // 2] >= ends_from:
-                waiting.append((start, middle))
-                low, high, item = self._all[middle]
-                if low <= starts_by:
-                    waiting.append((middle + 1, stop))
-                    if high >= ends_from:
-                        yield item
+        return self._intervals.holding(starts_by, ends_from)
 
     def _keys_against(self, version: str, bound: str | None) -> list[Key | None]:
         """As it is, and as precise as the bound."""
@@ -96,6 +82,29 @@ class _Intervals(Generic[T]):
 
     def _key(self, version: str | None) -> Key | None:
         return sort_key(self._ecosystem, version) if version else None
+
+
+class Intervals(Generic[T]):
+    """Sorted by their start and read as a binary tree, in which each knows the highest end at or below it."""
+
+    def __init__(self, intervals: Iterable[tuple[Key | None, Key | None, T]]) -> None:
+        """Both ends are taken in, and None is an open one."""
+        ends = ((low or _LOWEST, high or _HIGHEST, item) for low, high, item in intervals)
+        self._all = sorted(ends, key=lambda interval: interval[0])
+        self._reach = [_LOWEST] * len(self._all)
+        self._measure(0, len(self._all))
+
+    def holding(self, starts_by: Key, ends_from: Key) -> Iterator[T]:
+        waiting = [(0, len(self._all))]
+        while waiting:
+            start, stop = waiting.pop()
+            if start < stop and self._reach[middle := (start + stop) // 2] >= ends_from:
+                waiting.append((start, middle))
+                low, high, item = self._all[middle]
+                if low <= starts_by:
+                    waiting.append((middle + 1, stop))
+                    if high >= ends_from:
+                        yield item
 
     def _measure(self, start: int, stop: int) -> Key:
         if start == stop:

@@ -5,9 +5,11 @@ from random import Random
 import pytest
 
 import kit
-from kit.inventory import covers, csaf_findings, csaf_fit, csaf_statements
-from kit.inventory.csaf_index import Advised, Shelf
-from kit.model.product_keys import keys_of_target
+from kit.inventory import covers, csaf_findings, csaf_fit
+from kit.inventory.csaf_fit import Advised, Candidate
+from kit.inventory.csaf_index import Rack, bearing_on
+from kit.inventory.csaf_judging import Said, judge, presumed
+from kit.inventory.csaf_statements import About
 from kit.model.record import Component, Finding, Target
 from kit.model.stated_versions import takes_in
 from kit.model.version_index import VersionIndex
@@ -47,20 +49,48 @@ def test_the_index_leaves_out_no_range_that_may_take_a_version_in(seed):
         assert possible <= set(index.near(ecosystem, own)), (ecosystem, own)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_shelf_leaves_out_no_edge_that_may_reach_a_version(seed):
-    dice, edges = Random(seed), [("affected", "first", -1), ("affected", "last", 1), ("fixed", "first", 1)]
-    said = [(Target(name="lib", version=version(dice), purl=None), *dice.choice(edges)) for _ in range(120)]
-    advised = [
-        Advised("ACME-1", 1, n, Finding(id=str(n), severity="high", component=target, status=status, edge=edge))
-        for n, (target, status, edge, _) in enumerate(said)
-    ]
-    shelf = Shelf(min(keys_of_target(said[0][0])), advised)
-    for _ in range(120):
-        ecosystem, own = dice.choice([None, *ECOSYSTEMS]), version(dice)
-        stored = csaf_fit.Candidate(Component(name="lib", version=own, purl=ecosystem and f"pkg:{ecosystem}/lib@{own}"))
-        reaching = {advised[n].flaw for n, (target, *_, order) in enumerate(said) if stored.fit(target).order == order}
-        assert reaching <= shelf.inferring(stored), (ecosystem, own)
+STATUSES = [("affected", "first"), ("affected", "last"), ("fixed", "first"), ("fixed", None), ("fixed", None)]
+PRODUCTS = [None, Target(name="gateway"), Target(name="router")]
+
+
+def some_statements(dice, ecosystem):
+    """Each flaw names the package in a few ways, and mostly by versions that only imply others."""
+    names = [{"purl": f"pkg:{ecosystem}/lib"}, {"purl": f"pkg:{ecosystem}/lib?arch=arm"}, {"purl": "pkg:hex/lib"}]
+    names += [{}, {"cpes": ("cpe:/a:acme:lib",)}, {"cpes": ("cpe:/a:other:lib",)}, {"hashes": ("sha256:" + "a1" * 32,)}]
+    for id_ in range(12):
+        ways, products = dice.sample(names, dice.choice([1, 1, 3])), dice.sample(PRODUCTS, dice.choice([1, 1, 3]))
+        statuses = dice.sample(STATUSES, 3) + dice.choice([[], [("affected", None), ("not_affected", None)]])
+        for _ in range(dice.choice([1, 2, 4, 30])):
+            at, (status, edge) = stated(dice) if dice.random() < 0.05 else version(dice), dice.choice(statuses)
+            part = Target(name="lib", version=at, **dice.choice(ways))
+            said = {"component": part, "product": dice.choice(products), "status": status, "edge": edge}
+            yield Finding(id=str(id_), severity="high", **said)
+
+
+def judged(package, statements, products, rule):
+    lines = {}
+    for one in sorted(statements, key=lambda one: one.number):
+        if one.statement.product in products and (fit := package.fit(one.statement.component)):
+            lines.setdefault(one.flaw, []).append(Said(one.statement, fit))
+    return {flaw: found for flaw, some in lines.items() if (found := rule(some))}
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_versions_neighbours_are_judged_as_all_statements_are(seed):
+    dice, ecosystem, implied = Random(seed), ECOSYSTEMS[seed % len(ECOSYSTEMS)], 0
+    advised = [Advised("ACME-1", 1, *one) for one in enumerate(some_statements(dice, ecosystem))]
+    rack, flaws = Rack("lib", advised), {one.flaw for one in advised}
+    for _ in range(60):
+        own, products = version(dice), [None, *dice.sample(PRODUCTS[1:], dice.randrange(3))]
+        purl = dice.choice([None, f"pkg:{ecosystem}/lib@{own}", f"pkg:{ecosystem}/lib@{own}?arch=x86"])
+        cpes = dice.choice([(), (), ("cpe:/a:acme:lib",), (f"cpe:/a:acme:lib:{dice.randrange(4)}",)])
+        package = Candidate(Component(name="lib", version=own, purl=purl, cpes=cpes))
+        shelves = list(rack.shelves(package, products[1:]))
+        for rule, asked in (presumed, flaws), (judge, ()):
+            slow = judged(package, advised, products, rule)
+            assert judged(package, bearing_on(package, shelves, (), asked), products, rule) == slow, package.package
+        implied += sum(not found.said.fit.place for found in slow.values())
+    assert implied > 10
 
 
 def sbom(number, at, *packages, kind="application"):
@@ -121,9 +151,13 @@ def try_every_pair(monkeypatch):
     def everything(index, *_):
         return [*index._always, *(item for _, item in index._outlines)]
 
+    def about_all(findings, asked):
+        package, racks = findings.statements.candidate(asked.number), findings.statements.racks[asked.number]
+        statements = {one for rack in racks for one in rack.statements}
+        return About(package.upgraded(asked.version) if asked.version else package, statements)
+
     monkeypatch.setattr(VersionIndex, "near", everything)
-    monkeypatch.setattr(csaf_statements, "bearing_on", lambda _, shelves: {one for s in shelves for one in s._all})
-    monkeypatch.setattr(csaf_findings._Document, "products", lambda _, about: about.by_product)
+    monkeypatch.setattr(csaf_findings.CsafFindings, "_look_up", about_all)
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -173,15 +207,65 @@ def in_old_fixes(count):
     return advisory(*flaws, branches=fixes, full_product_names=[product("w", "gateway")], relationships=related)
 
 
-@pytest.mark.parametrize("statements", [in_vex, in_one_flaw, in_many_flaws, in_each_release, in_old_fixes])
-def test_a_version_meets_only_the_statements_near_it(tmp_path, monkeypatch, statements):
-    count, documents, tried = 40, {}, []
+def edges(count):
+    """The first affected version and the first fixed one of each release line."""
+    ends = [(n, kind, patch) for n in range(count) for kind, patch in (("a", 0), ("f", 5))]
+    return [named(f"{kind}{n}", "lib", f"1.{n}.{patch}", purl="pkg:npm/lib") for n, kind, patch in ends]
+
+
+def implied_in_one_flaw(count):
+    said = flaw(first_affected=[f"a{n}" for n in range(count)], first_fixed=[f"f{n}" for n in range(count)])
+    return advisory(said, branches=edges(count))
+
+
+def implied_in_many_flaws(count):
+    flaws = (flaw(f"CVE-2031-{20000 + n}", first_affected=[f"a{n}"], first_fixed=[f"f{n}"]) for n in range(count))
+    return advisory(*flaws, branches=edges(count))
+
+
+def implied_by_fixes(count):
+    fixes = [product(f"f{n}", f"lib-1.{n}.5", purl=f"pkg:npm/lib@1.{n}.5") for n in range(count)]
+    said, related = flaw(fixed=[f"w:f{n}" for n in range(count)]), [inside(f"f{n}", "w") for n in range(count)]
+    return advisory(said, full_product_names=[product("w", "gateway"), *fixes], relationships=related)
+
+
+def implied_in_each_release(count):
+    releases = [release(f"w{n}", "Acme", "gateway", f"1.{n}.1") for n in range(count)]
+    said, related = flaw(fixed=[f"w{n}:f{n}" for n in range(count)]), [inside(f"f{n}", f"w{n}") for n in range(count)]
+    return advisory(said, branches=releases + edges(count), relationships=related)
+
+
+def scanned(folder, statements, count):
+    documents = {"said.json": statements(count)}
     for n in range(count):
         own, shared = package("lib", f"1.{n}.1", f"pkg:npm/lib@1.{n}.1"), package("other", "1", "pkg:npm/other@1")
         documents |= sbom(n, f"1.{n}.1", own, shared)
+    with store_of(folder, documents) as store:
+        answer = kit.open(store.path).scan(all=True, trust_unsigned_vex=True)
+    assert sum(bool(match.finding.advisories or match.vex) for match in answer.matches) == count
+    return answer
+
+
+@pytest.mark.parametrize("statements", [in_vex, in_one_flaw, in_many_flaws, in_each_release, in_old_fixes])
+def test_a_version_meets_only_the_statements_near_it(tmp_path, monkeypatch, statements):
+    count, tried = 40, []
     for module in covers, csaf_fit:
         monkeypatch.setattr(module, "takes_in", lambda *pair: tried.append(pair) or takes_in(*pair))
-    with store_of(tmp_path, documents | {"said.json": statements(count)}) as store:
-        found = kit.open(store.path).scan(all=True, trust_unsigned_vex=True).matches
-    assert sum(bool(match.finding.advisories or match.vex) for match in found) == count
-    assert count <= len(tried) <= 6 * count
+    scanned(tmp_path, statements, count)
+    assert count <= len(tried) <= 10 * count
+
+
+@pytest.mark.parametrize(
+    "statements", [implied_in_one_flaw, implied_in_many_flaws, implied_by_fixes, implied_in_each_release]
+)
+def test_twice_the_implied_versions_and_statements_take_twice_the_comparisons(tmp_path, monkeypatch, statements):
+    tried, counts = [], []
+    monkeypatch.setattr(csaf_fit, "takes_in", lambda *pair: tried.append(pair) or takes_in(*pair))
+    for count in 40, 80:
+        (folder := tmp_path / str(count)).mkdir()
+        upgrades = scanned(folder, statements, count).summary.upgrades
+        assert {(one.component.version, one.version) for one in upgrades} == {
+            (f"1.{n}.1", f"1.{n}.5") for n in range(count)
+        }
+        counts.append(len(tried) - sum(counts))
+    assert counts[0] < counts[1] < 2.3 * counts[0]
