@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import product, zip_longest
 from typing import Generic, TypeVar
 
@@ -154,12 +155,18 @@ class Thing:
         return bool(self.name) and self.name == thing.name and not is_namesake
 
 
+@lru_cache(maxsize=4096)
+def thing_of(target: Target) -> Thing:
+    """Many statements name one product, and each stored version of a package meets the same targets."""
+    return Thing(target)
+
+
 class ByThing(Generic[T]):
     """Values, by what statements name, so that a package or product meets only those that may cover it."""
 
     def __init__(self, new: Callable[[], T]) -> None:
-        self._values = defaultdict[Key, T](new)
-        self._ranges = defaultdict[Key, VersionIndex[Key]](VersionIndex)
+        self._values: defaultdict[Key, T] = defaultdict(new)
+        self._ranges: defaultdict[Key, VersionIndex[Key]] = defaultdict(VersionIndex)
 
     def __bool__(self) -> bool:
         return bool(self._values)

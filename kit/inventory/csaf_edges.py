@@ -7,7 +7,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from kit.inventory.csaf_fit import Advised, Candidate, Flaw, likeness, thing_of, version_of
+from kit.inventory.covers import thing_of
+from kit.inventory.csaf_fit import Advised, Candidate, Flaw, likeness, version_of
 from kit.inventory.csaf_judging import FIXES_AHEAD, implies_older, is_edge, starts
 from kit.model.stated_versions import is_range
 from kit.model.version_index import Intervals

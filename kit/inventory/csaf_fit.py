@@ -1,7 +1,7 @@
 """Whether a product that a CSAF advisory names is a stored package, and how sure that is."""
 
 from collections.abc import Hashable
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 from urllib.parse import quote
@@ -9,7 +9,7 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from kit.advisories.values import Doubt
-from kit.inventory.covers import Thing, same_artifact
+from kit.inventory.covers import Thing, same_artifact, thing_of
 from kit.model import product_keys, purl, stated_cpes
 from kit.model.distributions import distribution_of
 from kit.model.names import Naming, namings, source_of
@@ -156,12 +156,6 @@ class Candidate:
             if not wanted.isdisjoint(product_keys.names_of_package(naming, self.package.supplier)):
                 return _placed(Fit("name", Doubt.NAME), _versions(named), naming)
         return None
-
-
-@lru_cache(maxsize=4096)
-def thing_of(target: Target) -> Thing:
-    """Each stored version of a package meets the same targets."""
-    return Thing(target)
 
 
 def likeness(target: Target, key: str) -> Hashable:

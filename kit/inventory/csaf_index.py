@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from kit.inventory.covers import thing_of
 from kit.inventory.csaf_edges import Edges
-from kit.inventory.csaf_fit import Advised, Candidate, Flaw, thing_of, version_of
+from kit.inventory.csaf_fit import Advised, Candidate, Flaw, version_of
 from kit.model import product_keys
 from kit.model.record import Target
 from kit.model.stated_versions import intervals, is_range

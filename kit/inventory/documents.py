@@ -88,6 +88,7 @@ def assessed(view: View, arrival: StoredArrival, findings: Findings) -> Assessed
     record = view.read(lambda db: db.documents.record(arrival.input_hash))
     file = next(file for file in view.files([arrival.document]) if file.arrival.input == arrival.input)
     found = [one for one in findings.of(file) if not one.finding.statement_only]
+    findings.load_states(file, found)
     record.findings = [one.finding for one in found]
     return Assessed(arrival, record, [findings.assessment(file, one) for one in found])
 

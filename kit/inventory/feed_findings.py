@@ -34,15 +34,15 @@ class FeedFindings:
 
     def load(self, asked: Iterable[tuple[AcceptedFile, Positions]]) -> dict[int, _Matched]:
         """Match those of the packages that have not been. What it gives stays whole, whatever is loaded later."""
-        if len(self._by_package) > self._remembered:
-            for number in self._by_package:
-                self._seen[number] = 0
-            self._by_package = {}
         wanted: set[int] = set()
         for file, positions in asked:
             ids = file.contents.packages
             wanted.update(ids[: file.matchable] if positions is None else map(ids.__getitem__, positions))
         seen = self._seen
+        if len(self._by_package) > self._remembered:
+            for number in self._by_package.keys() - wanted:
+                seen[number] = 0
+            self._by_package = {number: some for number, some in self._by_package.items() if number in wanted}
         seen.extend(repeat(0, max(wanted, default=0) + 1 - len(seen)))
         wanted = set(filterfalse(seen.__getitem__, wanted))
         for number in wanted:

@@ -1,6 +1,6 @@
 """Which products contain this, and who says so."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from kit.inventory.answer import Match, Query, Summary, TermKind
 from kit.inventory.asking import Asking, is_at_least
@@ -44,8 +44,11 @@ class Search(Asking):
         return summary
 
     def _matches_in(
-        self, placed: ProductFile, file: AcceptedFile, hits: Iterable[Hit], route: Route | None
+        self, placed: ProductFile, file: AcceptedFile, hits: list[Hit], route: Route | None
     ) -> Iterator[Match]:
+        if not (reason := self._selection.left_out(placed)):
+            wanted = (found for *_, found in hits if found and is_at_least(found.finding.severity, self._least))
+            self._findings.load_states(file, wanted)
         for position, package, fit, found in hits:
             self._kinds |= fit.read_as
             place = fit.place
@@ -54,7 +57,7 @@ class Search(Asking):
             if place not in ("inside", "unknown"):
                 self._outside_range += not route
                 continue
-            if reason := self._selection.left_out(placed):
+            if reason:
                 self._left_out[reason] += not found or is_at_least(found.finding.severity, self._least)
                 continue
             if found and not self._is_severe_enough(found, file):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from kit.inventory.products import Products
-from kit.inventory.state import Assessment, States
+from kit.inventory.state import Assessment, States, is_statement
 from kit.inventory.view import AcceptedFile, View
 from kit.model import tracking
 from kit.model.findings import KnownFinding
@@ -90,5 +90,10 @@ class Findings:
         """Ask file by file. With `outer`, as a finding of that product, which links to the file."""
         return self._states.of(file, found.finding, found.position, outer)
 
-    def still_open(self, file: AcceptedFile, found: Iterable[Found]) -> list[Found]:
-        return [one for one in found if self.assessment(file, one).state == "open"]
+    def load_states(self, file: AcceptedFile, found: Iterable[Found]) -> None:
+        """Read at once what `assessment` will need for these."""
+        self._states.load(one.finding for one in found if not is_statement(one.finding, file.summary))
+
+    def still_open(self, file: AcceptedFile, found: list[Found], outer: AcceptedFile | None = None) -> list[Found]:
+        self.load_states(file, found)
+        return [one for one in found if self.assessment(file, one, outer).state == "open"]

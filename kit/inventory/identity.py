@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from kit.inventory.selectors import parse_purl
@@ -19,22 +20,23 @@ class Identity(NamedTuple):
 class Identities:
     def __init__(self, packages: Iterable[Component | Target]) -> None:
         self._by_name: defaultdict[str, set[Identity]] = defaultdict(set)
+        self._by_purl = cache(_by_purl)
         for package in packages:
-            if identity := _by_purl(package):
+            if identity := self._by_purl(package.purl):
                 for name in {identity.name, _full_name(package), (package.name or "").lower()}:
                     self._by_name[name].add(identity)
 
     def of(self, package: Component | Target) -> Identity:
         """A package without a purl is the one with a purl that has its name, if there is just one."""
-        if identity := _by_purl(package):
+        if identity := self._by_purl(package.purl):
             return identity
         name = _full_name(package)
         namesakes = self._by_name.get(name, ())
         return next(iter(namesakes)) if len(namesakes) == 1 else Identity("", name)
 
 
-def _by_purl(package: Component | Target) -> Identity | None:
-    if not (stated := parse_purl(package.purl) if package.purl else None):
+def _by_purl(purl: str | None) -> Identity | None:
+    if not (stated := parse_purl(purl) if purl else None):
         return None
     name = pypi_spelling(stated.name) if stated.type == "pypi" else stated.name
     # Tools disagree on what a distribution is called.
@@ -50,6 +52,6 @@ def _full_name(package: Component | Target) -> str:
 
 def full_version(package: Component) -> str:
     """With the epoch wherever it is stated, and without a leading v. Empty if none is sure."""
-    stated = parse_purl(package.purl) if package.purl else None
+    stated = parse_purl(package.purl) if package.purl and ("?" in package.purl or not package.sure_version) else None
     version = plain(package.sure_version or (stated and stated.version) or "")
     return with_epoch(version, dict(stated.qualifiers).get("epoch") if stated else None).removeprefix("0:")

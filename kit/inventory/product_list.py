@@ -89,8 +89,7 @@ def _open_findings(view: View, products: Products) -> OpenFindings:
         outer = route.product if route else None
         still_open[(outer or file).arrival.id] |= {
             (frozenset(cves_of(one.finding) or [one.finding.id]), package_key(one.package))
-            for one in found
-            if findings.assessment(file, one, outer).state == "open"
+            for one in findings.still_open(file, found, outer)
         }
     return still_open
 

@@ -61,10 +61,12 @@ class Scan(Asking):
     ) -> Iterator[Match]:
         if file.summary.has_findings:
             found = self._without_statements(file, found)
+        wanted = (one for one in found if one.finding.exploited or not self._query.exploited)
+        wanted = (one for one in wanted if is_at_least(one.finding.severity, self._least))
         if reason := self._selection.left_out(placed):
-            wanted = (one for one in found if one.finding.exploited or not self._query.exploited)
-            self._left_out[reason] += sum(is_at_least(one.finding.severity, self._least) for one in wanted)
+            self._left_out[reason] += sum(1 for _ in wanted)
             return
+        self._findings.load_states(file, wanted)
         for position, some in groupby(sorted(found, key=_position), _position):
             yield from self._of_package(placed, file, position, list(some), route)
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,10 +18,14 @@ from kit.model import tracking
 from kit.model.record import CLEARING, Finding
 from kit.model.summary import RecordSummary
 from kit.model.verdict import Party
+from kit.store.findings import StoredFinding
+from kit.store.tables import Tables
 
 _UNSIGNED: Party = ("unsigned",)
-_MOST_SINGLY = 256
-"""After so many names, one read of all that statements have spares most others their own."""
+_MOST_UNSIFTED = 256
+"""After so many names, one read of all that statements have spares most others their search."""
+_ROWS_PER_READ = 2_000
+"""A name's statements are read together, even if they are more."""
 _FIRST, _LAST = "0001-01-01T00:00:00Z", "9999-12-31T00:00:00Z"
 
 
@@ -48,11 +52,28 @@ class States:
         self._any_statements = view.read(lambda db: db.findings.any_statements())
         self._indexes: dict[str, Index] = {}
         self._files: dict[int, list[AcceptedFile]] = {}
-        self._spoken_of: dict[tuple[object, ...], bool] = {}
+        self._spoken_of: dict[tuple[object, ...], list[Index]] = {}
+        """By all the names of a finding. Few have any."""
         self._is_advisory: dict[str, bool] = {}
         self._things: Things = {}
         self._places: tuple[object, list[Place]] = None, []
         """Of the file that was last asked about."""
+
+    def load(self, findings: Iterable[Finding]) -> None:
+        """Read at once what `of` will need for these."""
+        if not self._any_statements:
+            return
+        unseen = {key: _names(one) for one in findings if (key := _key(one)) not in self._spoken_of}
+        names = {name for some in unseen.values() for name in some if name not in self._indexes}
+        if len(self._indexes) + len(names) > _MOST_UNSIFTED:
+            names &= self._all_names
+        unread = sorted(names, reverse=True)
+        while unread:
+            found = self._view.read(partial(_statements, unread))
+            del unread[-len(found) :]
+            self._add_indexes(found)
+        for key, some in unseen.items():
+            self._spoken_of[key] = [index for name in some if (index := self._indexes.get(name))]
 
     def of(self, file: AcceptedFile, finding: Finding, position: int, outer: AcceptedFile | None = None) -> Assessment:
         """`position` is that of its package in the file's contents. The finding need not be a stored one.
@@ -64,7 +85,7 @@ class States:
             line.ignored = self._fault(Stated(file, finding))
             return Assessment("statement", (line,))
         holders = [outer, file] if outer else [file]
-        found = self._about(file, finding, position, outer) if self._is_spoken_of(finding) else []
+        found = self._about(file, finding, position, outer) if self._any_statements else []
         rulings = self._rulings_on(holders, finding, position) if self._products.decisions.triaged else []
         if not (found or rulings):
             return _OPEN
@@ -179,36 +200,31 @@ class States:
             self._is_advisory[name] = len(cves(other for names in beside for other in names)) > 1
         return self._is_advisory[name]
 
-    def _is_spoken_of(self, finding: Finding) -> bool:
-        """Whether any statement names it, which few do."""
-        if not self._any_statements:
-            return False
-        if (key := (finding.id, finding.aliases, finding.related)) not in self._spoken_of:
-            names = _names(finding) & self._all_names if len(self._indexes) > _MOST_SINGLY else _names(finding)
-            self._spoken_of[key] = any(map(self._index_of, names))
-        return self._spoken_of[key]
-
     def _about(self, file: AcceptedFile, finding: Finding, position: int, outer: AcceptedFile | None) -> list[Stated]:
         """The latest first."""
+        if (names := _key(finding)) not in self._spoken_of:
+            self.load([finding])
+        if not (indexes := self._spoken_of[names]):
+            return []
         if self._places[0] != (key := (file.arrival.id, outer and outer.arrival.id)):
             self._places = key, [Place(self._view, one, self._things) for one in (file, *_as_part_of(file, outer))]
-        indexes, (_, places) = map(self._index_of, _names(finding)), self._places
+        _, places = self._places
         found = (stated for index in indexes for place in places for stated in index.about(place, finding, position))
         distinct = {(stated.file.arrival.id, stated.finding): stated for stated in found}
+        if len(distinct) < 2:
+            return list(distinct.values())
         return sorted(sorted(distinct.values(), key=_origin), key=_rank, reverse=True)
 
-    def _index_of(self, name: str) -> Index:
-        if name not in self._indexes:
+    def _add_indexes(self, found: dict[str, list[StoredFinding]]) -> None:
+        if unread := {one.document for some in found.values() for one in some if one.document not in self._files}:
+            self._files |= {document: [] for document in unread}
+            for file in self._view.files(unread):
+                self._files[file.arrival.document].append(file)
+        for name, some in found.items():
             index = self._indexes[name] = Index()
-            found = self._view.read(lambda db: db.findings.statements(name))
-            if unread := {stored.document for stored in found if stored.document not in self._files}:
-                self._files |= {document: [] for document in unread}
-                for file in self._view.files(unread):
-                    self._files[file.arrival.document].append(file)
-            for stored in found:
+            for stored in some:
                 for file in self._files[stored.document]:
                     index.add(file, stored)
-        return self._indexes[name]
 
     @cached_property
     def _all_names(self) -> set[str]:
@@ -237,6 +253,20 @@ def cves_of(finding: Finding) -> set[str]:
 
 def _names(finding: Finding) -> set[str]:
     return {*map(str.upper, finding.names), *cves_of(finding)}
+
+
+def _key(finding: Finding) -> tuple[object, ...]:
+    return finding.id, finding.aliases, finding.related
+
+
+def _statements(names: list[str], db: Tables) -> dict[str, list[StoredFinding]]:
+    """Of the last few names."""
+    found, rows = {}, 0
+    for name in reversed(names):
+        found[name] = db.findings.statements(name)
+        if (rows := rows + 1 + len(found[name])) >= _ROWS_PER_READ:
+            break
+    return found
 
 
 def _as_part_of(file: AcceptedFile, outer: AcceptedFile | None) -> list[AcceptedFile]:

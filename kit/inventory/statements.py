@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from kit.inventory.covers import ByThing, Key, Thing
+from kit.inventory.covers import ByThing, Key, Thing, thing_of
 from kit.inventory.view import LONGEST_PATH, AcceptedFile, View
 from kit.model import bom_link
 from kit.model.record import CLEARING, Component, Finding, Record, Target
@@ -124,7 +124,7 @@ class Index:
         self._own: defaultdict[tuple[int, int | None], list[Stated]] = defaultdict(list)
         """By document, and by the package's position or None for the whole."""
         self._linked: dict[str, dict[str | None, VersionIndex[_Linked]]] = {}
-        self._named = ByThing(lambda: ByThing(list[_Claim]))
+        self._named: ByThing[ByThing[list[_Claim]]] = ByThing(_by_part)
         """By the whole, and then by the part."""
         self._any_vex = False
 
@@ -138,9 +138,7 @@ class Index:
         self._own[stored.document, None if is_whole else stored.position].append(stated)
         product = finding.product or (None if summary.is_vex else subject) or (None if about else subject)
         # A subject has more names than a finding repeats.
-        whole, part = (
-            Thing(subject if subject and _is(one, subject) else one) if one else None for one in (product, about)
-        )
+        whole, part = (_thing(subject if one and _is(one, subject) else one) for one in (product, about))
         for end, outer, inner in (about, whole, None), (finding.product, None, part):
             if end and (end.ref or "").lower().startswith(bom_link.PREFIX):
                 if link := bom_link.parse(end.ref or ""):
@@ -172,6 +170,14 @@ class Index:
         for claim in {id(one.stated): one for parts in by_part for some in parts.find(inner) for one in some}.values():
             if claim.stated.file.arrival.document != document and _applies(claim, place, finding, position, above):
                 yield claim.stated
+
+
+def _by_part() -> ByThing[list[_Claim]]:
+    return ByThing(list)
+
+
+def _thing(named: Target | Component | None) -> Thing | None:
+    return Thing(named) if isinstance(named, Component) else thing_of(named) if named else None
 
 
 def _is(named: Target | Component, subject: Component | None) -> bool:
