@@ -199,8 +199,8 @@ class MissingLink(Output):
     reason: Literal["absent"] | LinkDoubt
 
 
-class BlindSpots(Struct, rename="camel"):
-    """What the store cannot tell, whatever the question."""
+class SearchBlindSpots(Struct, rename="camel"):
+    """The store's blind spots, and those of one question."""
 
     rejected: list[Rejected]
     """Files that were rejected and never replaced."""
@@ -213,16 +213,11 @@ class BlindSpots(Struct, rename="camel"):
     not_inventory: list[Named]
     """Reports that list only vulnerable packages, and VEX."""
     without_findings: int
-    """Documents that state no vulnerabilities at all, and may never have been scanned."""
+    """Searched documents that state no vulnerabilities at all, and may never have been scanned."""
     unfinished_run: bool
     """An ingest is still running, or was stopped."""
     gaps: list[Gap]
     """Every open gap, with the command that dismisses it."""
-
-
-class SearchBlindSpots(BlindSpots):
-    """The store's blind spots, and those of one question."""
-
     uncompared_versions: int
     """Matches that are shown although their version could not be compared."""
     outside_by_epoch: list[str]

@@ -6,15 +6,12 @@ from functools import cached_property
 from itertools import islice
 from typing import Protocol, TypeVar, get_args
 
-from msgspec.structs import astuple
-
 from kit.inventory.answer import (
     Coverage,
     Match,
     Package,
     Query,
     ScanQuery,
-    SearchBlindSpots,
     Subject,
     Summary,
     TermKind,
@@ -56,8 +53,7 @@ class Asking:
         )
         self._left_out: Counter[str] = Counter()
         # First, so that whatever an ingest adds meanwhile is on top of what the summary claims.
-        spots, self._accepted = view.read(lambda db: (blind_spots(db), db.documents.accepted()))
-        self._spots = SearchBlindSpots(*astuple(spots), 0, [], 0, 0)  # type: ignore[call-arg]
+        self._spots, self._accepted = view.read(lambda db: (blind_spots(db), db.documents.accepted()))
         self._documents: set[str] = set()
         self._looked_into: set[int] = set()
         self._matches = self._needing_attention = 0

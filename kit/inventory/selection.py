@@ -21,7 +21,7 @@ class Selection:
         self.named = (
             [file for ref in named for file in refs.accepted_files(view, self.products, ref)] if named else None
         )
-        self._named, self._latest, self._everything = set(self.named or ()), latest, everything
+        self._named = set(self.named or ())
         is_unwanted: dict[Mark, bool] = {"not_current": not everything, "older": latest}
         self._unwanted = {mark for mark, holds in is_unwanted.items() if holds}
 
@@ -29,7 +29,7 @@ class Selection:
         return self.named is None or file in self._named
 
     def shows(self, file: ProductFile, *unwanted: Mark) -> bool:
-        return self._unwanted.union(unwanted).isdisjoint(census.marks_of(file))
+        return not self._barring(file, *unwanted)
 
     def left_out_under(self, names: Callable[[Iterable[bool]], bool], *unwanted: Mark) -> set[int]:
         """The site's documents that are left out under `any` or under `all` of their names, by the census."""
@@ -44,6 +44,8 @@ class Selection:
 
     def left_out(self, file: ProductFile) -> LeftOut | None:
         """Why the answer only counts a file that it concerns."""
-        if file.standing and not self._everything:
-            return file.standing
-        return "older" if self._latest and file.newer_release else None
+        marks = self._barring(file)
+        return file.standing if "not_current" in marks else "older" if marks else None
+
+    def _barring(self, file: ProductFile, *unwanted: Mark) -> set[Mark]:
+        return self._unwanted.union(unwanted).intersection(census.marks_of(file))

@@ -27,11 +27,6 @@ class Documents(Table):
             raise damaged()
         return decoded(row[1], RecordSummary)
 
-    def accepted_count(self, trait: Trait | None = None) -> int:
-        """Counted by the exceptions, which takes no pass over the arrivals."""
-        query = f"SELECT count(*) FROM documents WHERE {trait or 1} AND id NOT IN ({_NO_LONGER_ACCEPTED})"
-        return int(self._row(query)[0])
-
     def ever_accepted(self) -> list[int]:
         return self._column("SELECT id FROM documents")
 
