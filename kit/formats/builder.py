@@ -1,16 +1,16 @@
 """Collects what an adapter maps, cleans it in one way for all formats, and puts it in order."""
 
-import re
-from binascii import unhexlify
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, repeat, starmap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 from msgspec import Raw
 
-from kit.caching import text_cache
+from kit.formats import hashes
 from kit.formats.document import Document
+from kit.formats.hashes import Stated
 from kit.model import distributions, licenses, purl
 from kit.model.policy import ListColumns
 from kit.model.record import NOT_LISTED, Component, Dependency, Finding, Link, Record, Relation, Tool, Unmapped
@@ -19,8 +19,10 @@ from kit.parsing.dates import parse_instant, rfc3339
 from kit.parsing.limits import OBJECT_WEIGHT, Limits
 
 T = TypeVar("T")
-_HEX_DIGITS = "0123456789abcdef"
-_SHORTEST_DIGEST = 8
+Pointer = Callable[[int], str]
+"""Gives that of an entry by its index in a piece. Few are needed, and writing each one out would be felt."""
+_PIECE = 256
+"""Entries. So few stay in the CPU's cache."""
 _LONGEST_UNMAPPED_PATH, _LONGEST_UNMAPPED_VALUE = 1024, 4096
 _VERSION_ENDINGS = "version", "Version", "versionInfo", "Release"
 """Of the members that `number_at` is asked for."""
@@ -47,6 +49,8 @@ class RecordBuilder:
         self.subject: Component | None = None
         self.components: list[Component] = []
         self.extra_components: list[Component] = []
+        self.edges: defaultdict[str, list[str]] = defaultdict(list)
+        """By ref, what it depends on. An empty list states that it needs nothing."""
         self.may_hold_secrets = False
         """Set for a report that quotes its environment: a malformed object or array of it is not kept."""
         self._findings: dict[tuple[str, bytes], Finding] = {}
@@ -55,7 +59,6 @@ class RecordBuilder:
         self._most_repeated = limits.most_repeated(len(document.data))
         self._most_values = limits.most_values(len(document.data))
         self._numbers: dict[str, str] = {}
-        self._edges: defaultdict[str, list[str]] = defaultdict(list)
         self._relations: dict[str, dict[Relation, list[str]]] = {}
         self._links: set[Link] = set()
         self._unmapped: list[Unmapped] = []
@@ -127,15 +130,18 @@ class RecordBuilder:
         """Take pairs of an algorithm, however it is spelled, and a digest in hex."""
         kept = []
         for algorithm, digest in stated:
-            try:
-                clean = unhexlify(digest).hex()  # Several times as fast as any test of the digits.
-            except ValueError:
-                clean = "" if (stripped := digest.strip().lower()).strip(_HEX_DIGITS) else stripped
-            if len(clean) >= _SHORTEST_DIGEST:
-                kept.append(_hash_prefix(algorithm) + clean)
+            if spelled := hashes.spelled(algorithm, digest):
+                kept.append(spelled)
             elif digest:
                 self.unmapped(at + field, "hash_invalid", digest)
-        return tuple(sorted(set(kept)) if len(kept) > 1 else kept)
+        return hashes.distinct(kept) if len(kept) > 1 else tuple(kept)
+
+    def hashes_of_each(self, lists: Sequence[Sequence[Stated]], at: Pointer, field: str) -> Iterable[tuple[str, ...]]:
+        """A fault is reported when its list's turn comes, so that a document's faults stay in their order."""
+        return hashes.of_each(lists) or (
+            self.hashes(map(hashes.pair, stated), at(index), field) if stated else ()
+            for index, stated in enumerate(lists)
+        )
 
     def packages(self) -> Iterator[Component]:
         """Those mapped so far."""
@@ -143,9 +149,6 @@ class RecordBuilder:
 
     def by_ref(self) -> dict[str, Component]:
         return {package.ref: package for package in self.packages() if package.ref}
-
-    def depends(self, ref: str, on: Sequence[str]) -> None:
-        self._edges[ref] += on
 
     def relates(self, ref: str, relation: Relation, to: Sequence[str]) -> None:
         self._relations.setdefault(ref, {}).setdefault(relation, []).extend(to)
@@ -156,7 +159,7 @@ class RecordBuilder:
         self._links.add(link)
 
     def _dependencies(self) -> list[Dependency]:
-        edges, relations = self._edges, self._relations
+        edges, relations = self.edges, self._relations
         entries = [
             Dependency(depends_on=sorted({*on}) if len(on := edges[ref]) > 1 else on, ref=ref)
             for ref in sorted(edges.keys() | relations.keys() if relations else edges)
@@ -214,18 +217,20 @@ class RecordBuilder:
         )
 
 
-def consumed(entries: list[T] | None) -> Iterator[tuple[int, T]]:
-    """Number the entries and empty the list on the way, so that a large document is never held twice."""
-    entries = entries or []
+def pieces(entries: list[T] | None, path: str) -> Iterator[tuple[list[T], Pointer]]:
+    """Empties the list on the way, so that a large document is never held twice."""
+    entries, start = entries or [], 0
     entries.reverse()
-    return enumerate(starmap(entries.pop, repeat((), len(entries))))
+    while entries:
+        piece = entries[: -_PIECE - 1 : -1]
+        del entries[-_PIECE:]
+        yield piece, partial(_pointer, path, start)
+        start += _PIECE
+
+
+def _pointer(path: str, start: int, index: int) -> str:
+    return f"{path}/{start + index}"
 
 
 def _component_order(component: Component) -> str:
     return f"{component.name}\0{component.version}\0{component.purl}\0{component.ref}"
-
-
-@text_cache(256)
-def _hash_prefix(algorithm: str) -> str:
-    """SHA-256, SHA256 and sha_256 are sha256; SHA3-256 and BLAKE2b-256 keep their hyphen."""
-    return re.sub(r"^(sha|md)-", r"\1", algorithm.strip().lower().replace("_", "-")) + ":"

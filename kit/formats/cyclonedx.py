@@ -1,25 +1,27 @@
 """CycloneDX: the shape that we rely on, and its mapping."""
 
 import re
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import Annotated
 
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
+from msgspec.structs import replace
 
 from kit.caching import text_cache
 from kit.formats import cyclonedx_names as names
-from kit.formats import findings
-from kit.formats.builder import RecordBuilder, consumed
+from kit.formats import findings, hashes
+from kit.formats.builder import Pointer, RecordBuilder, pieces
 from kit.formats.cyclonedx_findings import Mapper, Patches, Vulnerability
 from kit.formats.versions import Versions
 from kit.model import bom_link, licenses
 from kit.model import record as model
+from kit.model.purl import is_plainly_canonical
 from kit.parsing.wire import Essential
 
 ADAPTER_VERSION = "1"
 VERSIONS = Versions(oldest=(1, 0), current=(1, 4), newest=(1, 7))
-_BOM_LINK = re.compile(rb"urn:cdx:")
+_BOM_LINK = bom_link.PREFIX.encode()
 _PARTIAL = re.compile(f'"{model.PARTIAL_PROPERTY}"'.encode())
 
 
@@ -43,8 +45,8 @@ class LicenseChoice(Struct, frozen=True, gc=False):
 
 
 class Hash(_Wire):
-    alg: str
-    content: str
+    algorithm: str = field(name="alg")
+    digest: str = field(name="content")
 
 
 class Evidence(_Wire):
@@ -143,7 +145,6 @@ class Bom(_Wire):
 
 
 SCHEMAS = {"input-cyclonedx": Bom}
-_hash_pair = attrgetter("alg", "content")
 
 
 def validate(out: RecordBuilder) -> Bom:
@@ -156,7 +157,7 @@ def normalize(bom: Bom, out: RecordBuilder) -> None:
     out.revision = findings.revision(bom.version)
     patches: Patches = []
     _metadata(bom.metadata or Metadata(), patches, out)
-    _components(bom.components or [], "/components", None, out.components, patches, out)
+    _components(pieces(bom.components, "/components"), None, out.components, patches, out)
     _links(bom.external_references, "", None, out)
     if bom.dependencies:
         _dependencies(bom.dependencies, bom.services, out)
@@ -180,30 +181,64 @@ def _metadata(metadata: Metadata, patches: Patches, out: RecordBuilder) -> None:
     if subject := metadata.component:
         at = "/metadata/component"
         if subject.name or subject.purl or subject.ref:
-            out.subject = _component(subject, at, patches, out)
+            alone: list[model.Component] = []
+            _components([([replace(subject, components=None)], lambda _: at)], None, alone, patches, out)
+            [out.subject] = alone
             out.subject.name = subject.name or subject.purl or subject.ref or ""
             suppliers = filter(None, [metadata.supplier, metadata.manufacture])  # Both are the subject's.
             out.subject.supplier = out.subject.supplier or next((one.name for one in suppliers if one.name), None)
         if subject.name == "" or not out.subject:
             out.unmapped(f"{at}/name", "name_missing", "")
-        _components(subject.components or [], f"{at}/components", out.subject, out.extra_components, patches, out)
+        _components(pieces(subject.components, f"{at}/components"), out.subject, out.extra_components, patches, out)
 
 
 def _components(
-    entries: list[Component],
-    path: str,
+    listed: Iterable[tuple[list[Component], Pointer]],
     parent: model.Component | None,
     mapped: list[model.Component],
     patches: Patches,
     out: RecordBuilder,
 ) -> None:
-    for index, entry in consumed(entries):
-        at = f"{path}/{index}"
-        mapped.append(package := _component(entry, at, patches, out))
-        if parent:
-            out.relates(_ref(parent, None, out), "contains", [_ref(package, parent, out)])
-        if entry.components:
-            _components(entry.components, f"{at}/components", package, mapped, patches, out)
+    for entries, at in listed:
+        # One search of a whole piece spares most entries their own.
+        has_names = names.may_name(b"".join([entry.properties for entry in entries if entry.properties]))
+        has_links = _BOM_LINK in b"".join([entry.external_references for entry in entries if entry.external_references])
+        hashes_of_each = out.hashes_of_each([entry.hashes for entry in entries], at, "/hashes")
+        for index, entry, its_hashes in zip(count(), entries, hashes_of_each):
+            terms, invalid = _checked_licenses(entry.licenses) if entry.licenses else ((), ())
+            if invalid:
+                _report_licenses(invalid, at(index), out)
+            own, ref = entry.purl or "", entry.ref
+            package = model.Component(
+                cpes=(entry.cpe,) if entry.cpe else (),
+                group=entry.group or None,
+                hashes=its_hashes,
+                licenses=terms,
+                name=entry.name or "",
+                purl=own if is_plainly_canonical(own) else out.purl(own, at(index), "/purl"),
+                ref=ref,
+                supplier=(entry.supplier and entry.supplier.name)
+                or entry.publisher
+                or (entry.manufacturer and entry.manufacturer.name)
+                or None,
+                type=entry.type,
+                version=entry.version or out.number_at(at(index), "/version"),
+            )
+            if entry.name is None:
+                out.unmapped(f"{at(index)}/name", "name_missing", "")
+            if ref and ref != own:
+                names.add_ref(package, ref, own)
+            if has_names and entry.properties:
+                names.add_properties(package, entry.properties, at(index), out)
+            if has_links and entry.external_references:
+                _links(entry.external_references, at(index), package, out)
+            if entry.swid or entry.swhid or entry.omnibor_id or entry.evidence or entry.pedigree:
+                _add_rarities(entry, package, at(index), patches, out)
+            mapped.append(package)
+            if parent:
+                out.relates(_ref(parent, None, out), "contains", [_ref(package, parent, out)])
+            if entry.components:
+                _components(pieces(entry.components, f"{at(index)}/components"), package, mapped, patches, out)
 
 
 def _ref(package: model.Component, parent: model.Component | None, out: RecordBuilder) -> str:
@@ -216,65 +251,37 @@ def _ref(package: model.Component, parent: model.Component | None, out: RecordBu
 
 
 def _links(raw: Raw, at: str, package: model.Component | None, out: RecordBuilder) -> None:
-    if not _BOM_LINK.search(raw):
+    if _BOM_LINK not in bytes(raw):
         return
     for entry in out.decode(_References, {"externalReferences": raw}, at).external_references:
         if entry.type == "bom" and (link := bom_link.parse(entry.url or "")):
-            checksum = findings.best_digest(out.hashes(map(_hash_pair, entry.hashes), at, "/externalReferences"))
+            checksum = findings.best_digest(out.hashes(map(hashes.pair, entry.hashes), at, "/externalReferences"))
             ref = _ref(package, None, out) if package else None
             out.link(
                 model.Link(checksum=checksum, ref=ref, revision=link.revision, serial=link.serial, target=link.ref)
             )
 
 
-def _component(entry: Component, at: str, patches: Patches, out: RecordBuilder) -> model.Component:
-    package = model.Component(
-        cpes=(entry.cpe,) if entry.cpe else (),
-        group=entry.group or None,
-        hashes=out.hashes(map(_hash_pair, entry.hashes), at, "/hashes") if entry.hashes else (),
-        licenses=_licenses(entry.licenses, at, out) if entry.licenses else (),
-        name=entry.name or "",
-        purl=out.purl(entry.purl, at, "/purl"),
-        ref=entry.ref,
-        supplier=(entry.supplier and entry.supplier.name)
-        or entry.publisher
-        or (entry.manufacturer and entry.manufacturer.name)
-        or None,
-        type=entry.type,
-        version=entry.version or out.number_at(at, "/version"),
-    )
-    if entry.name is None:
-        out.unmapped(f"{at}/name", "name_missing", "")
-    ref, own = entry.ref, entry.purl or ""
-    # A ref outlives an upgrade, so beside the same package's purl it names nothing more.
-    if ref and ref != own and ref.startswith("pkg:") and not ("@" in own and ref.startswith(own[: own.rfind("@") + 1])):
-        names.add_purls(package, [ref])
+def _add_rarities(entry: Component, package: model.Component, at: str, patches: Patches, out: RecordBuilder) -> None:
     if entry.swid or entry.swhid or entry.omnibor_id:
         stated = entry.swid.tag_id if entry.swid else "", *entry.swhid, *entry.omnibor_id
         package.other_ids = tuple(sorted(set(stated) - {""}))
-    if entry.properties:
-        names.add_properties(package, entry.properties, at, out)
-    if entry.external_references:
-        _links(entry.external_references, at, package, out)
     if evidence := entry.evidence:
         if evidence.identity:
             names.add_identities(package, evidence.identity)
         if evidence.licenses:
-            package.licenses = licenses.all_terms(
-                (*package.licenses, *_licenses(evidence.licenses, f"{at}/evidence", out))
-            )
+            terms, invalid = _checked_licenses(evidence.licenses)
+            _report_licenses(invalid, f"{at}/evidence", out)
+            package.licenses = licenses.all_terms((*package.licenses, *terms))
     if pedigree := entry.pedigree:
         package.ancestors = tuple(dict.fromkeys(names.ancestors(pedigree, at, out)))
         resolved = (issue for patch in pedigree.patches for issue in patch.resolves)
         patches += [(package, issue.id) for issue in resolved if issue.id and issue.type == "security"]
-    return package
 
 
-def _licenses(choices: tuple[LicenseChoice, ...], at: str, out: RecordBuilder) -> tuple[str, ...]:
-    kept, invalid = _checked_licenses(choices)
+def _report_licenses(invalid: tuple[str, ...], at: str, out: RecordBuilder) -> None:
     for text in invalid:
         out.unmapped(f"{at}/licenses", "license_invalid", text)
-    return kept
 
 
 @text_cache(4096)
@@ -294,12 +301,14 @@ def _service_refs(services: Sequence[Service]) -> Iterator[str]:
 def _dependencies(entries: list[Dependency], services: Sequence[Service], out: RecordBuilder) -> None:
     known = {package.ref for package in out.packages() if package.ref}
     known.update(_service_refs(services))
-    for index, entry in consumed(entries):
-        if entry.ref:
-            out.depends(entry.ref, entry.depends_on)
-        if entry.ref not in known:
-            out.unmapped(f"/dependencies/{index}/ref", "ref_dangling", entry.ref or "")
-        if entry.depends_on and not known.issuperset(entry.depends_on):
-            for position, ref in enumerate(entry.depends_on):
-                if ref not in known:
-                    out.unmapped(f"/dependencies/{index}/dependsOn/{position}", "ref_dangling", ref)
+    edges = out.edges
+    for piece, at in pieces(entries, "/dependencies"):
+        for index, entry in enumerate(piece):
+            if entry.ref:
+                edges[entry.ref] += entry.depends_on
+            if entry.ref not in known:
+                out.unmapped(f"{at(index)}/ref", "ref_dangling", entry.ref or "")
+            if entry.depends_on and not known.issuperset(entry.depends_on):
+                for position, ref in enumerate(entry.depends_on):
+                    if ref not in known:
+                        out.unmapped(f"{at(index)}/dependsOn/{position}", "ref_dangling", ref)

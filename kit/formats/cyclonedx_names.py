@@ -14,10 +14,11 @@ from kit.parsing import jsonio
 _CPE, _TRIVY, _SYFT = "syft:cpe23", "aquasecurity:trivy:", "syft:metadata:"
 _PATHS = f"{_TRIVY}FilePath", f"{_SYFT}virtualPath"
 _ARCHIVES = ".jar", ".war", ".ear", ".aar", ".hpi", ".jpi", ".whl", ".egg", ".gem", ".nupkg"
-_NAMING = re.compile(
+may_name = re.compile(
     rb'"(?:syft:(?:cpe23|metadata:(?:source|origin|modul|virtualP))|aquasecurity:trivy:(?:Src|Repo|Ima|FileP)'
     rb"|ingest-kit:v)"
-)
+).search
+"""Whether the text of properties holds one that we read."""
 _OTHER_NAMING = re.compile(rb'"(?:syft:metadata:(?:source|origin|modul|virtualP)|aquasecurity:trivy:|ingest-kit:v)')
 
 
@@ -68,6 +69,12 @@ def add_purls(package: Component, texts: Iterable[str]) -> None:
     package.other_purls = _with(package.other_purls, others)
 
 
+def add_ref(package: Component, ref: str, own_purl: str) -> None:
+    """A ref outlives an upgrade, so beside the same package's purl it names nothing more."""
+    if ref.startswith("pkg:") and not ("@" in own_purl and ref.startswith(own_purl[: own_purl.rfind("@") + 1])):
+        add_purls(package, [ref])
+
+
 def add_identities(package: Component, stated: tuple[Identity, ...] | Identity) -> None:
     identities = stated if isinstance(stated, tuple) else (stated,)
     # Before 1.6 only a method could give the value. Most give a file's path instead.
@@ -91,7 +98,7 @@ def ancestors(pedigree: Pedigree, at: str, out: RecordBuilder) -> Iterator[str]:
 
 def add_properties(package: Component, raw: Raw, at: str, out: RecordBuilder) -> None:
     """Properties are most of some documents' bytes, so only a list that names something is decoded."""
-    if not _NAMING.search(raw):
+    if not may_name(raw):
         return
     properties = jsonio.peek(raw, list[Property]) or out.decode(_Listed, {"properties": raw}, at).properties
     if cpes := [entry.value for entry in properties if entry.name == _CPE and entry.value]:

@@ -2,19 +2,20 @@
 
 import re
 from functools import cache, partial
-from operator import attrgetter
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from kit.caching import text_cache
-from kit.formats.builder import RecordBuilder, consumed
+from kit.formats import hashes
+from kit.formats.builder import Pointer, RecordBuilder, pieces
 from kit.formats.parties import party, tool
 from kit.formats.spdx_names import VERSION_UNCERTAIN, file_names, source_in
 from kit.formats.spdx_relationships import GENERATED_FROM, OTHER, Meaning, Relationships
 from kit.formats.versions import Versions
 from kit.model import record as model
 from kit.model.licenses import NO_ASSERTION, checked
+from kit.model.purl import is_plainly_canonical
 from kit.parsing.jsonio import Members
 from kit.parsing.wire import Essential
 
@@ -49,7 +50,7 @@ class _Wire(Struct, rename="camel", gc=False):
 
 class Checksum(_Wire):
     algorithm: str
-    checksum_value: str
+    digest: str = field(name="checksumValue")
 
 
 class ExternalRef(_Wire):
@@ -117,7 +118,6 @@ class Sbom(_Wire):
 
 
 SCHEMAS = {"input-spdx": Sbom}
-_hash_pair = attrgetter("algorithm", "checksum_value")
 
 
 def validate(out: RecordBuilder) -> Sbom:
@@ -135,7 +135,8 @@ def normalize(sbom: Sbom, out: RecordBuilder) -> None:
     out.partial = model.PARTIAL_REMARK in sbom.comment
     out.inventory = not (sbom.packages and model.NO_INVENTORY_REMARK in sbom.comment)
     out.serial = (sbom.document_namespace or "").strip() or None
-    out.components += [_package(entry, f"/packages/{index}", out) for index, entry in consumed(sbom.packages)]
+    for entries, at in pieces(sbom.packages, "/packages"):
+        _packages(entries, at, out)
     _name_licenses(sbom.has_extracted_licensing_infos, out)
     packages = out.by_ref()
     documents = _external_documents(sbom, out)
@@ -152,7 +153,7 @@ def _external_documents(sbom: Sbom, out: RecordBuilder) -> dict[str, model.Link]
     documents = {}
     for index, entry in enumerate(sbom.external_document_refs):
         at, name = f"/externalDocumentRefs/{index}", entry.external_document_id.strip()
-        checksums = out.hashes([_hash_pair(entry.checksum)], at, "/checksum") if entry.checksum else ()
+        checksums = out.hashes([hashes.pair(entry.checksum)], at, "/checksum") if entry.checksum else ()
         if serial := entry.spdx_document.strip() or name:
             link = model.Link(serial=serial, checksum=checksums[0] if checksums else None)
             documents[f"{name} {index}" if name in documents else name] = link  # A repeated id must hide no document.
@@ -177,51 +178,54 @@ def _creation(info: CreationInfo, out: RecordBuilder) -> None:
             out.author = out.author or party(creator)
 
 
-def _package(entry: Package, at: str, out: RecordBuilder) -> model.Component:
-    purls, cpes, other_ids = [], [], []
-    version = entry.version_info or out.number_at(at, "/versionInfo")
-    version = None if version in NO_ASSERTION else version
-    for reference in entry.external_refs:
-        kind = _reference_kind(reference.reference_type) or reference.reference_locator[:4]
-        if kind == "pkg:":
-            if stated := out.purl(reference.reference_locator, at, "/externalRefs"):
-                purls.append(stated)
-        elif kind == "cpe:":
-            cpes.append(reference.reference_locator)
-        elif reference.reference_type.lower() in _OTHER_IDS and reference.reference_locator:
-            other_ids.append(reference.reference_locator)
-    purl = purls[0] if purls else None
-    name = out.name_missing(purl, f"{at}/name") if entry.name is None else entry.name
-    return model.Component(
-        cpes=tuple(sorted(set(cpes))) if cpes else (),
-        hashes=out.hashes(map(_hash_pair, entry.checksums), at, "/checksums") if entry.checksums else (),
-        licenses=_licenses(entry, at, out),
-        name=name,
-        other_ids=tuple(sorted(set(other_ids))) if other_ids else (),
-        other_names=file_names(entry.package_file_name, name) if entry.package_file_name else (),
-        other_purls=tuple(sorted(set(purls) - {purls[0]})) if len(purls) > 1 else (),
-        purl=purl,
-        ref=entry.id,
-        source=source_in(entry.source_info) if entry.source_info else None,
-        supplier=party(entry.supplier),
-        type=entry.primary_package_purpose and entry.primary_package_purpose.lower().replace("_", "-"),
-        version=version,
-        version_uncertain=entry.source_info == VERSION_UNCERTAIN,
-    )
+def _packages(entries: list[Package], at: Pointer, out: RecordBuilder) -> None:
+    hashes_of_each = iter(out.hashes_of_each([entry.checksums for entry in entries], at, "/checksums"))
+    for index, entry in enumerate(entries):
+        purls, cpes, other_ids = [], [], []
+        version = entry.version_info or out.number_at(at(index), "/versionInfo")
+        for reference in entry.external_refs:
+            locator = reference.reference_locator
+            kind = _reference_kind(reference.reference_type) or locator[:4]
+            if kind == "pkg:":
+                if (
+                    stated := locator
+                    if is_plainly_canonical(locator)
+                    else out.purl(locator, at(index), "/externalRefs")
+                ):
+                    purls.append(stated)
+            elif kind == "cpe:":
+                cpes.append(locator)
+            elif reference.reference_type.lower() in _OTHER_IDS and locator:
+                other_ids.append(locator)
+        purl = purls[0] if purls else None
+        name = out.name_missing(purl, f"{at(index)}/name") if entry.name is None else entry.name
+        terms, invalid = checked((entry.license_declared, entry.license_concluded))
+        package = model.Component(
+            cpes=tuple(sorted(set(cpes))) if cpes else (),
+            hashes=next(hashes_of_each),
+            licenses=terms,
+            name=name,
+            other_ids=tuple(sorted(set(other_ids))) if other_ids else (),
+            other_names=file_names(entry.package_file_name, name) if entry.package_file_name else (),
+            other_purls=tuple(sorted(set(purls) - {purls[0]})) if len(purls) > 1 else (),
+            purl=purl,
+            ref=entry.id,
+            source=source_in(entry.source_info) if entry.source_info else None,
+            supplier=party(entry.supplier),
+            type=entry.primary_package_purpose and entry.primary_package_purpose.lower().replace("_", "-"),
+            version=None if version in NO_ASSERTION else version,
+            version_uncertain=entry.source_info == VERSION_UNCERTAIN,
+        )
+        out.components.append(package)
+        for text in invalid:
+            member = "licenseDeclared" if text in (entry.license_declared or "") else "licenseConcluded"
+            out.unmapped(f"{at(index)}/{member}", "license_invalid", text)
 
 
 @text_cache(256)
 def _reference_kind(reference_type: str) -> str:
     """How a locator of this type should start. Under any other type, its own start tells what it is."""
     return {"purl": "pkg:", "cpe22type": "cpe:", "cpe23type": "cpe:"}.get(reference_type.strip().lower(), "")
-
-
-def _licenses(entry: Package, at: str, out: RecordBuilder) -> tuple[str, ...]:
-    kept, invalid = checked((entry.license_declared, entry.license_concluded))
-    for text in invalid:
-        member = "licenseDeclared" if text in (entry.license_declared or "") else "licenseConcluded"
-        out.unmapped(f"{at}/{member}", "license_invalid", text)
-    return kept
 
 
 def _name_licenses(extracted: tuple[ExtractedLicense, ...], out: RecordBuilder) -> None:
@@ -267,12 +271,14 @@ def _relationships(
         if not (ref in packages or ref in others or ref.startswith("DocumentRef-")):
             out.unmapped(at, "ref_dangling", ref)
 
+    edges, last_type = out.edges, None
     for index, entry in enumerate(sbom.relationships or ()):
+        if entry.relationship_type != last_type:
+            kind, (relation, backward) = _kind(last_type := entry.relationship_type)
         start, end = entry.spdx_element_id, entry.related_spdx_element
-        kind, (relation, backward) = _kind(entry.relationship_type)
         whole, part = (end, start) if backward else (start, end)
         if relation is None and start in packages and end in packages:  # By far the commonest.
-            out.depends(whole, (part,))
+            edges[whole].append(part)
         elif kind == "DESCRIBES" and start in (sbom.id, DOCUMENT_ID):
             described[end] = f"/relationships/{index}/relatedSpdxElement"
         elif kind == "DESCRIBED_BY" and end in (sbom.id, DOCUMENT_ID):
@@ -283,7 +289,7 @@ def _relationships(
             if end not in NO_ASSERTION and start not in NO_ASSERTION:
                 graph.add(whole, relation, part)
             elif kind == "DEPENDS_ON" and end == "NONE":
-                out.depends(start, ())
+                out.edges[start] += ()
             if relation is None:
                 check(start, f"/relationships/{index}/spdxElementId")
                 check(end, f"/relationships/{index}/relatedSpdxElement")

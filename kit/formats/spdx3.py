@@ -86,7 +86,7 @@ def _relationships(graph: Graph, packages: dict[str, model.Component], out: Reco
                 for element in start, *ends:
                     graph.check_known(element, entry)
                 if start.spdx_id and start.spdx_id not in imports:
-                    out.depends(start.spdx_id, ())
+                    out.edges[start.spdx_id] += ()
             for end in ends if start.spdx_id else ():
                 if not is_nothing(end):
                     whole, part = (end, start) if backward else (start, end)

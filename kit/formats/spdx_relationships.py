@@ -48,7 +48,7 @@ class Relationships:
                 self._name_source(packages[whole], packages[part])
         elif relation != "other":
             if relation is None:
-                self._out.depends(whole, (part,))
+                self._out.edges[whole].append(part)
             elif part in packages:
                 self._edges[whole, relation].append(part)
             else:

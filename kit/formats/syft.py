@@ -7,7 +7,7 @@ from msgspec import Raw, Struct, field
 
 from kit.errors.catalogue import Code
 from kit.errors.exception import Fault, FaultCode, KitError
-from kit.formats.builder import RecordBuilder, consumed
+from kit.formats.builder import RecordBuilder, pieces
 from kit.formats.ecosystems import archive_names, operating_system, source_package
 from kit.formats.images import name_image
 from kit.formats.versions import Versions
@@ -154,14 +154,15 @@ def validate(out: RecordBuilder) -> Sbom:
 
 def normalize(sbom: Sbom, out: RecordBuilder) -> None:
     describe_scan(sbom.descriptor, sbom.source, sbom.distro, out)
-    out.components += [package(entry, f"/artifacts/{index}", out) for index, entry in consumed(sbom.artifacts)]
+    for entries, at in pieces(sbom.artifacts, "/artifacts"):
+        out.components += [package(entry, at(index), out) for index, entry in enumerate(entries)]
     packages, relationships = out.by_ref(), sbom.artifact_relationships or ()
     # The source contains every package. Saying so of a dependency would cut its path short.
     needed = {entry.parent for entry in relationships if entry.type == "dependency-of"}
     source = out.subject.ref if out.subject else None
     for index, entry in enumerate(relationships):
         if entry.type == "dependency-of":  # The parent is the dependency.
-            out.depends(entry.child, (entry.parent,))
+            out.edges[entry.child].append(entry.parent)
             for ref, member in (entry.parent, "parent"), (entry.child, "child"):
                 if ref not in packages:
                     out.unmapped(f"/artifactRelationships/{index}/{member}", "ref_dangling", ref)

@@ -255,7 +255,7 @@ def _contain(found: _Located, scope: str, packages: list[model.Component], out: 
     top = "root" if any(entry.relationship == "root" for entry in entries) else "direct"
     tops = [p.ref for entry, p in zip(entries, packages, strict=False) if p.ref and entry.relationship == top]
     if holder and holder.ref and tops:
-        out.depends(holder.ref, tops)
+        out.edges[holder.ref] += tops
         brought.update(tops)
     if held := [package.ref for package in packages if package.ref and package.ref not in brought]:
         # The target of an image's system packages is the image's name again.
@@ -273,7 +273,7 @@ def _packages(result: Result, path: str, scope: str, out: RecordBuilder) -> list
     known = {entry.id for entry in entries}
     for index, (entry, package) in enumerate(zip(entries, mapped, strict=True)):
         if package.ref and entry.depends_on:
-            out.depends(package.ref, [scope + ref for ref in entry.depends_on])
+            out.edges[package.ref] += [scope + ref for ref in entry.depends_on]
             for position, ref in enumerate(entry.depends_on):
                 if ref not in known:
                     out.unmapped(f"{path}/Packages/{index}/DependsOn/{position}", "ref_dangling", ref)

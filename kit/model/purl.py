@@ -123,22 +123,23 @@ _VALUE = r"(?:[A-Za-z0-9._~:-]++|%2[0BCF]|%40)++"
 _COMMON_KEYS = "arch classifier distro distro_name download_url epoch package-id repository_id repository_url rpmmod"
 # A pattern cannot compare keys, so it lists the common ones in their order. Any one key alone is in order too.
 _IN_ORDER = "".join(rf"(?:{key}={_VALUE}(?:&|\Z))?+" for key in [*_COMMON_KEYS.split(), "tag", "type", "upstream"])
-_ALREADY_CANONICAL = re.compile(
+is_plainly_canonical = re.compile(
     rf"pkg:(?:(?:maven|npm|golang|cargo|gem|nuget|generic|docker|cocoapods|conan|conda|cran|hackage|swift)"
     rf"(?:/(?:%40)?{_PART})++|(?:deb|apk|alpm|composer|github|hex|oci|pub)(?:/{_LOWER_PART})++"
     rf"|pypi/[a-z0-9.-]++|rpm/{_LOWER_PART}/{_VALUE})"
     rf"(?:@{_VALUE})?(?:\?(?:[a-z][a-z_-]*+={_VALUE}|{_IN_ORDER}(?<![?&])))?"
 ).fullmatch
+"""A quick test, which some canonical purls fail."""
 
 
 def canonical(text: str) -> str | None:
     """The canonical spelling of a purl, or None if it is not one."""
-    return text if _ALREADY_CANONICAL(text) else _respell(text)
+    return text if is_plainly_canonical(text) else _respell(text)
 
 
 @text_cache(1 << 15)
 def _respell(text: str) -> str | None:
-    if _ALREADY_CANONICAL(mended := text.replace("+", "%2B").replace("%3A", ":").removesuffix("?")):
+    if is_plainly_canonical(mended := text.replace("+", "%2B").replace("%3A", ":").removesuffix("?")):
         return mended
     purl = parse(text)
     return str(purl) if purl else None
