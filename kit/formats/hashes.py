@@ -4,7 +4,7 @@ import re
 from binascii import unhexlify
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
-from operator import attrgetter, concat
+from operator import add, attrgetter
 from typing import Protocol
 
 from kit.caching import text_cache
@@ -40,7 +40,7 @@ def of_each(lists: Sequence[Sequence[Stated]]) -> list[tuple[str, ...]] | None:
     digests = [one.digest for one in stated]
     if min(map(len, digests), default=_SHORTEST_DIGEST) < _SHORTEST_DIGEST or _not_hex("".join(digests)):
         return None
-    whole = map(concat, map(_prefix, [one.algorithm for one in stated]), digests)
+    whole = map(add, map(_prefix, [one.algorithm for one in stated]), digests)
     return [(next(whole),) if size == 1 else distinct(islice(whole, size)) if size else () for size in map(len, lists)]
 
 

@@ -187,11 +187,8 @@ def _packages(entries: list[Package], at: Pointer, out: RecordBuilder) -> None:
             locator = reference.reference_locator
             kind = _reference_kind(reference.reference_type) or locator[:4]
             if kind == "pkg:":
-                if (
-                    stated := locator
-                    if is_plainly_canonical(locator)
-                    else out.purl(locator, at(index), "/externalRefs")
-                ):
+                stated = locator if is_plainly_canonical(locator) else out.purl(locator, at(index), "/externalRefs")
+                if stated:
                     purls.append(stated)
             elif kind == "cpe:":
                 cpes.append(locator)

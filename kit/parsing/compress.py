@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+import threading
 import zlib
 from collections import deque
 from collections.abc import Iterator
@@ -97,9 +98,19 @@ _SETTINGS = zstd.CompressionParameter
 _OPTIONS: dict[int, int] = {_SETTINGS.compression_level: 1, _SETTINGS.min_match: 7, _SETTINGS.hash_log: 12}
 
 
+class _PerThread(threading.local):
+    """Making a compressor takes longer than packing a short text."""
+
+    def __init__(self) -> None:
+        self.compressor = zstd.ZstdCompressor(options=_OPTIONS)
+
+
+_own = _PerThread()
+
+
 def pack(data: bytes | bytearray) -> bytes:
     try:
-        return zstd.compress(data, options=_OPTIONS)
+        return _own.compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
     except zstd.ZstdError as error:
         raise_if_out_of_memory(error)
         raise

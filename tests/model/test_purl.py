@@ -63,7 +63,9 @@ def test_canonical_spelling(stated, expected):
 
 
 @settings(max_examples=150)
-@given(st.from_regex(purl._ALREADY_CANONICAL.__self__.pattern.replace("++", "+").replace("*+", "*").replace("?+", "?")))
+@given(
+    st.from_regex(purl.is_plainly_canonical.__self__.pattern.replace("++", "+").replace("*+", "*").replace("?+", "?"))
+)
 def test_what_the_pattern_passes_the_parser_leaves_alone(text):
     assert purl.canonical(text) == slowly(text)
 
