@@ -1,6 +1,7 @@
 """Which distribution and release a deb, rpm or apk package belongs to."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -46,6 +47,7 @@ _MARKS = re.compile(
     r"|[.+_]el(?P<el>[0-9]{1,2}(?:_[0-9]+)?)"
 )
 _QUALIFIER = re.compile(r"[?&]distro=([^&#]+)")
+_CARRIED_PURLS = ("pkg:pypi/", "pkg:gem/", "pkg:npm/")
 _LANGUAGE_PREFIXES = ("python", "py3", "platform-python-", "ruby", "node-", "nodejs-")
 _LANGUAGE_PREFIX = re.compile(r"\A(?:(?:platform-)?py(?:thon)?[0-9.]*|ruby(?:gem)?[0-9.]*|node(?:js)?)-")
 
@@ -91,16 +93,18 @@ def distribution_of(package: Component, stated: Purl) -> Distribution:
 def add_context(packages: Sequence[Component]) -> None:
     """Give each package what only the rest of its document says, so that it can be matched alone."""
     system = [package for package in packages if package.purl and package.purl.startswith(SYSTEM_PURLS)]
-    if unplaced := [package for package in system if "distro=" not in (package.purl or "")]:
-        for type_ in set(map(_type, unplaced)):
-            alike = [package for package in system if _type(package) == type_]
+    by_type = defaultdict[str, list[Component]](list)
+    for package in system:
+        by_type[_type(package)].append(package)
+    for type_, alike in by_type.items():
+        if unplaced := [package for package in alike if "distro=" not in (package.purl or "")]:
             found = next(filter(None, _stated_systems(packages, alike, type_)), set())
             if len(found) == 1:  # A document about several systems does not say which package is whose.
                 text = "-".join(filter(None, found.pop()))
                 for package in unplaced:
-                    package.distro = text if _type(package) == type_ else package.distro
-    if carriers := [package for package in system if package.name.startswith(_LANGUAGE_PREFIXES)]:
-        _mark_packaged(packages, carriers)
+                    package.distro = text
+    if system:
+        _mark_packaged(packages, system)
 
 
 def _type(package: Component) -> str:
@@ -118,7 +122,8 @@ def _stated_systems(
         for each in stated
         if PACKAGE_TYPES.get(each.name, type_) == type_ and (each.release or each.name in PACKAGE_TYPES)
     }
-    yield {named(unquote(found[1])) for package in alike if (found := _QUALIFIER.search(package.purl or ""))}
+    placed = (package.purl for package in alike if package.purl and "distro=" in package.purl)
+    yield {named(unquote(found[1])) for found in map(_QUALIFIER.search, placed) if found}
     yield {named(f"alpine {package.version}") for package in alike if package.name == "alpine-release"}
     if type_ == "deb":
         marks = {_marked(package.version or "") for package in alike}
@@ -126,13 +131,13 @@ def _stated_systems(
         yield {mark for mark in marks if mark.name == name and mark.release}
 
 
-def _mark_packaged(packages: Sequence[Component], carriers: Sequence[Component]) -> None:
+def _mark_packaged(packages: Sequence[Component], system: Sequence[Component]) -> None:
     """`python3-idna` 2.5-5.el8 is what installed `idna` 2.5."""
+    if not (carried := [package for package in packages if package.purl and package.purl.startswith(_CARRIED_PURLS)]):
+        return
+    carriers = (package for package in system if package.name.startswith(_LANGUAGE_PREFIXES))
     by_name = {_LANGUAGE_PREFIX.sub("", carrier.name).lower(): carrier for carrier in carriers}
-    for package in packages:
-        if (
-            (carrier := by_name.get(package.name.lower()))
-            and (package.purl or "").startswith(("pkg:pypi/", "pkg:gem/", "pkg:npm/"))
-            and package.version == as_precise_as(_type(carrier), carrier.version or "", "0")
-        ):
+    for package in carried if by_name else ():
+        carrier = by_name.get(package.name.lower())
+        if carrier and package.version == as_precise_as(_type(carrier), carrier.version or "", "0"):
             package.packaged_as = carrier.name[:_LONGEST]

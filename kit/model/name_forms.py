@@ -21,7 +21,8 @@ _WHOLE_VERSION = re.compile(r"\d+(?:\.\d+)+[a-z]?")
 _DOTTED_VERSION = re.compile(r"\d+\.\d[\w.+~-]*")
 _FILE_VERSIONS = _DOTTED_VERSION, re.compile(r"\d+")
 may_carry_another = re.compile(
-    rf"[-_ .:@/v](?:(?<!v)v?\d|(?<=[.])(?i:{_ENDINGS})\s*\Z|(?<=@)[sl]|(?<=\Av)\d)"  # One class in front is fastest.
+    # One class in front is fastest.
+    rf"[-_ .:@/v](?:(?<!v)(?:v|(?<!\d[.]))\d|(?<=[.])(?i:{_ENDINGS})\s*\Z|(?<=@)[sl]|(?<=\Av)\d)"
 ).search
 """A quick test, which any name passes that is more than a package's, bar an image's with a word for its tag."""
 

@@ -151,7 +151,7 @@ def indexed_names(package: Component) -> Collection[str]:
         return _index_forms({one for naming in namings(package) for one in (naming.name, (naming.purl or naming).name)})
     source = source_of(package) if package.source or "?" in stated else None
     if not (source or others):
-        return (name,) if is_plain else {index_form(name), index_form(last)}
+        return (name,) if is_plain else (index_form(name),) if last is name else {index_form(name), index_form(last)}
     inner = [carried(other, package.sure_version, is_image=package.type == "container") for other in others]
     return _index_forms({name, *others, *[found.name for found in (source, *inner) if found]})
 
@@ -161,7 +161,8 @@ def _may_be_tagged(package: Component, last: str) -> bool:
 
 
 def _index_forms(names: set[str]) -> set[str]:
-    return set(map(index_form, names.union(map(last_segment, names))))
+    joined = "".join(names)
+    return set(map(index_form, names.union(map(last_segment, names)) if "/" in joined or ":" in joined else names))
 
 
 def _is_odd(purl_path: str) -> bool:

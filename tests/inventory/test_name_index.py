@@ -13,7 +13,7 @@ from kit.model.record import Component, SourcePackage
 from tests.inventory.stores import bom, package, store_of
 
 STARTS = ["", "", "", "", "@s/", "go.example/", "gopkg.in/", "org.x:", "lib\\", "pkg:npm/", " "]
-WORDS = ["ab", "Cd", "e_f", "e.f", "v2", "gö", "a%2Fb", "x y"]
+WORDS = ["ab", "Cd", "e_f", "e.f", "v2", "gö", "g3", "a%2Fb", "x y"]
 ENDS = [*[""] * 8, "-1.2", " v1.2", "@1", "@latest", ":1.2", ":edge", "/v2", ".v2", ".JAR", "-1.2.jar ", "-12", ".1.2"]
 
 
