@@ -84,6 +84,7 @@ def _successor(folder: Path, signing: Signing) -> tuple[Content, list[PrivateKey
 
 def _appoint(folder: Path, officers: Officers, threshold: int) -> tuple[tuple[RootKey, ...], list[PrivateKey]]:
     _require_apart(officers.key_files, folder)
+    root_keys.require_public_keys_exist(officers.key_files)
     if threshold > len(set(officers.key_files)):
         message, remedy = "The threshold is above the number of root keys.", "Name more keys, or lower `--threshold`."
         raise KitError(Code.USAGE_INVALID, message, remedy=remedy, threshold=threshold)

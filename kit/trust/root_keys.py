@@ -80,6 +80,15 @@ def require_enough(given: int, threshold: int) -> None:
         raise KitError(Code.CREDENTIALS_INVALID, message, remedy=remedy, given=given, threshold=threshold)
 
 
+def require_public_keys_exist(files: Sequence[Path]) -> None:
+    """A mistyped one would get a new private key, under a name that people hand out, in the place of an officer's."""
+    for file in files:
+        if {".pub", ".public"} & set(map(str.lower, file.suffixes)) and not os.path.lexists(file):
+            message = "The file is named like a public key, and does not exist."
+            remedy = "Check its name. For a new private key, choose a name such as `root.key`."
+            raise KitError(Code.NOT_FOUND, message, remedy=remedy, file=shown_path(file))
+
+
 def load_or_create(file: Path, ask_passphrase: bool) -> PrivateKey | keys.PublicKey:
     """A future root key. An absent officer is named by a public key, and does not sign."""
     if os.path.lexists(file):

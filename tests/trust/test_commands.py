@@ -53,6 +53,18 @@ def test_rotation_with_a_threshold_and_a_passphrase(site):
     assert site.json("trust", "renew", "root", *both, **secret).lines[0]["version"] == 3
 
 
+@pytest.mark.parametrize("name", ["officer.pub", "officer.PUB.pem", "officer.public"])
+def test_a_missing_public_key_is_not_made_as_a_private_one(site, name):
+    Desk(site.folder)
+
+    rotated = site.json("trust", "rotate", "root", *KEY, "--new-root-key", "a.key", "--new-root-key", name)
+    made = site.json("trust", "init", "other", "--root-key", name)
+
+    assert (rotated.error["code"], made.error["code"]) == ("E4002", "E4002")
+    assert not any((site.folder / file).exists() for file in (name, "a.key"))
+    assert site.json("trust", "list", "root").lines[0]["version"] == 1
+
+
 @pytest.mark.parametrize("place", ["root", "link", "kit"])
 def test_a_root_key_never_lands_in_what_is_handed_out(site, place):
     site.root.mkdir()
