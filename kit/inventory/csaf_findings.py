@@ -87,7 +87,7 @@ class CsafFindings:
             about = self._about[asked] = self._look_up(asked)
         places = {product: document.place(position, about.candidate, product) for product in about.by_product}
         lines = frozenset((product, None if place is True else place) for product, place in places.items() if place)
-        parts = tuple(document.unlisted(about.parts)) if asked.is_subject else ()
+        parts = tuple(document.unlisted(about.parts, asked.version)) if asked.is_subject else ()
         if (case := _Case(asked, lines, parts)) not in self._matched:
             judged = _judged([*_said(about, lines), *parts], asked)
             groups = by_alias(judged, lambda one: one[1].said.statement.names)
@@ -132,10 +132,10 @@ class _Document:
         ]
         return doubts[0] or True if all(doubts) else True
 
-    def unlisted(self, parts: list[tuple[Advised, Fit]]) -> Iterator[tuple[Advised, Said]]:
-        """The vendor knows of a part that the product's own document leaves out."""
+    def unlisted(self, parts: list[tuple[Advised, Fit]], upgrade: str | None) -> Iterator[tuple[Advised, Said]]:
+        """The vendor knows of a part that the product's own document leaves out. It lists none of an upgrade's."""
         for advised, fit in parts:
-            if advised.statement.component and not self._fits(advised.statement.component):
+            if advised.statement.component and (upgrade or not self._fits(advised.statement.component)):
                 yield advised, Said(replace(advised.statement, edge=None), fit._replace(doubt=Doubt.UNLISTED))
 
     def _products(self, rack: Rack) -> set[Target]:

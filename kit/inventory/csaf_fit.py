@@ -69,14 +69,17 @@ class Candidate:
     def upgraded(self, version: str) -> "Candidate":
         """Without what belongs to today's build: its digests, its ancestors, and the versions in its other names."""
         stated, source = self._thing.purl, source_of(self.package)
-        others = filter(None, map(purl.parse, self.package.other_purls))
         cpes = ([*fields[:3], "", "", *fields[5:]] for fields in self._thing.cpes)
+        # Only today's version shows that "lib-1.0-beta" is lib.
+        carried = (naming.name for naming in self._namings if naming.how in ("file_name", "name_with_version"))
         package = replace(
             self.package,
+            name=_without_version(self.package.name),
+            other_names=(*map(_without_version, self.package.other_names), *carried),
             version=version,
             version_uncertain=False,
             purl=str(stated._replace(version=version)) if stated else self.package.purl,
-            other_purls=tuple(str(one._replace(version=None)) for one in others),
+            other_purls=tuple(map(_without_version, self.package.other_purls)),
             cpes=tuple("cpe:/" + ":".join(map(quote, fields)) for fields in cpes),
             source=source and SourcePackage(source.name, version),
             hashes=(),
@@ -171,6 +174,11 @@ def likeness(target: Target, key: str) -> Hashable:
     traits = bool(version), bool(named.versions), bool(named.image), key == product_keys.bare_name(target), *by_name
     bare = named.purl and named.purl._replace(version=None)
     return bare, by_cpe, names, target.supplier, frozenset(named.hashed_with()), traits
+
+
+def _without_version(name: str) -> str:
+    """Where the name is a purl."""
+    return str(stated._replace(version=None)) if (stated := purl.parse(name)) else name
 
 
 def _versions(named: Thing) -> list[str]:

@@ -19,12 +19,13 @@ from kit.inventory.view import AcceptedFile, View
 from kit.model.record import CLEARING, SEVERITIES
 
 _RANKS = {severity: rank for rank, severity in enumerate(SEVERITIES)}
-_position = attrgetter("position")
+_position, _fixed = attrgetter("position"), attrgetter("fixed")
 
 
 class _Upgradable(NamedTuple):
     package: Package
-    still_open: list[Found]
+    still_open: dict[tuple[str | None, ...], Found]
+    """By id and fixes, since the documents that share the upgrade may each need another fix."""
     left_out: dict[str, Found]
     """By id, the findings that are left out in any document that shares the upgrade."""
     in_csaf: list[ByVersion]
@@ -50,7 +51,7 @@ class Scan(Asking):
         summary = self._summary(["vulnerability"], "vex")
         self._add_coverage(summary)
         upgrades = (
-            upgrade_of(package, still_open, left_out.values(), self._findings.feeds, in_csaf)
+            upgrade_of(package, list(still_open.values()), left_out.values(), self._findings.feeds, in_csaf)
             for package, still_open, left_out, in_csaf in self._upgrades.values()
         )
         summary.upgrades, summary.not_new = tuple(filter(None, upgrades)), self._not_new
@@ -102,7 +103,9 @@ class Scan(Asking):
 
     def _note_upgrade(self, file: AcceptedFile, package: Package, still_open: list[Found], found: list[Found]) -> None:
         ids = {one.finding.id for one in still_open}
-        shared = self._upgrades.setdefault(upgrade_key(package, ids), _Upgradable(package, still_open, {}, []))
+        shared = self._upgrades.setdefault(upgrade_key(package, ids), _Upgradable(package, {}, {}, []))
+        for one in still_open:
+            shared.still_open.setdefault((one.finding.id, one.finding.fixed_version, *map(_fixed, one.matches)), one)
         if len(found) > len(still_open):
             shared.left_out.update({one.finding.id: one for one in found if one.finding.id not in ids})
         if self._findings.csaf and (at := self._findings.csaf.by_version(file, found[0].position)):

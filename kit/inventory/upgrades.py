@@ -1,6 +1,7 @@
 """For each package the one upgrade that clears most of its open findings, and has the fewest other known flaws."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -27,7 +28,7 @@ ByVersion = Callable[[str], list[Match]]
 def upgrade_of(
     package: Package,
     found: Sequence[Found],
-    left_out: Iterable[Found],
+    left_out: Collection[Found],
     feeds: "FeedFindings | None",
     in_csaf: Sequence[ByVersion],
 ) -> Upgrade | None:
@@ -57,24 +58,21 @@ def upgrade_of(
 class _Flaws:
     """What an upgrade should clear and what it should avoid, each with the versions that are known to have it."""
 
-    def __init__(self, found: Iterable[Found], left_out: Iterable[Found], order: str) -> None:
+    def __init__(self, found: Collection[Found], left_out: Collection[Found], order: str) -> None:
         self.wanted, self.avoided = list[Match](), list[Match]()
         self._places: dict[str, list[tuple[list[Match], int]]] = {}
         """By each name of a flaw."""
-        self._weighed: set[str] = set()
-        wanted, avoided = (
-            [(one.finding.names, match) for one in some if (match := _as_one(one, order))] for some in (found, left_out)
-        )
+        self._weighed = {_claim(match) for one in (*found, *left_out) for match in one.matches}
+        wanted, avoided = (list(_by_id(some, order)) for some in (found, left_out))
         self.order = next((match.order for _, match in wanted if match.fixed), order)
         for among, some in (self.wanted, wanted), (self.avoided, avoided):
             for names, match in some:
-                self._weighed.update(match.advisories)
                 self._append(among, names, match)
 
     def add_whole(self, matches: list[Match]) -> None:
-        """A feed's match has all the spans of its advisories, so each advisory is needed once."""
-        for match in [match for match in matches if not self._weighed.issuperset(match.advisories)]:
-            self._weighed.update(match.advisories)
+        """A feed's match has all the spans of its advisories, so it is needed once."""
+        for match in [match for match in matches if _claim(match) not in self._weighed]:
+            self._weighed.add(_claim(match))
             self._add(match)
 
     def add_parts(self, matches: Iterable[Match], version: str) -> None:
@@ -107,16 +105,32 @@ def _names(match: Match) -> tuple[str, ...]:
     return match.id, *match.aliases
 
 
-def _as_one(found: Found, order: str) -> Match | None:
+def _claim(match: Match) -> Hashable:
+    """A feed's record and a CSAF advisory may have one id and differ in their versions."""
+    return match.advisories, match.spans
+
+
+def _by_id(found: Iterable[Found], order: str) -> Iterator[tuple[set[str], Match]]:
+    """Each flaw's names, and one match with the versions that any of its findings calls affected."""
+    by_id: defaultdict[str, list[Found]] = defaultdict(list)
+    for one in found:
+        by_id[one.finding.id].append(one)
+    for id_, some in by_id.items():
+        if matches := [match for one in some for match in one.matches or [_as_reported(one, order)] if match]:
+            yield {name for one in some for name in one.finding.names}, _as_one(id_, matches)
+
+
+def _as_one(id_: str, matches: list[Match]) -> Match:
+    first = min(matches, key=lambda one: (not one.fixed, not is_placed(one, one.order)))
+    if not matches[1:] and first.id == id_:
+        return first
+    advisories = tuple(advisory for one in matches for advisory in one.advisories)
+    return replace(first, id=id_, advisories=advisories, spans=tuple(span for one in matches for span in one.spans))
+
+
+def _as_reported(found: Found, order: str) -> Match | None:
+    """A scanner may list a fix for each release line."""
     finding = found.finding
-    if found.matches:
-        first = next((one for one in found.matches if one.fixed), found.matches[0])
-        if not found.matches[1:] and first.id == finding.id:
-            return first
-        advisories = tuple(advisory for one in found.matches for advisory in one.advisories)
-        spans = tuple(span for one in found.matches for span in one.spans)
-        return replace(first, id=finding.id, advisories=advisories, spans=spans)
-    # A scanner may list a fix for each release line.
     fixes = [fix.strip() for fix in (finding.fixed_version or "").split(",")]
     later = [fix for fix in fixes if fix and (compare(order, fix, found.package.version or "") or 0) > 0]
     if not later:

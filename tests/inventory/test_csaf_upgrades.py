@@ -142,3 +142,42 @@ def test_a_scan_at_the_advised_version_finds_only_what_the_advice_names(here, se
     for upgrade in answer.summary.upgrades:
         there = {match.finding.id for match in answer.matches if match.component.version == upgrade.version}
         assert there.isdisjoint(upgrade.clears) and there <= {*upgrade.leaves, *upgrade.others}
+
+
+@pytest.mark.parametrize("fixes", [("1.2.0", "1.3.0"), ("1.3.0", "1.2.0")])
+def test_a_shared_upgrade_has_the_fix_of_each_product(here, fixes):
+    said = (
+        advisory({FIRST: {"known_affected": ["1.0.0"], "fixed": [fix]}}, f"ACME-{name}", within=name)
+        for name, fix in zip(("gateway", "router"), fixes, strict=True)
+    )
+    here.deliver({"router.json": product("router", npm("lib"))})
+    assert advice(here, *said, feed=[flaw(name="other")]) == [("1.3.0", [FIRST], [])]
+
+
+def test_a_feeds_record_with_the_advisorys_id_still_counts(here):
+    later = flaw("ACME-1", aliases=[FIRST]) | {"affected": [affected("npm", "lib", "introduced=1.1.0 fixed=1.3.0")]}
+    said = advisory({FIRST: {"known_affected": ["1.0.0"], "fixed": ["1.2.0"]}})
+    assert advice(here, said, feed=[later]) == [("1.3.0", [FIRST], [])]
+
+
+@pytest.mark.parametrize("name", ["lib-1.0.0.jar", "lib-1.0.0-x86_64", "lib@1.0.0", "pkg:npm/lib@1.0.0"])
+def test_the_upgrade_keeps_a_name_that_came_with_todays_version(here, name):
+    said = {
+        FIRST: {"known_affected": ["1.0.0"], "fixed": ["1.2.0"]},
+        SECOND: {"known_affected": ["1.2.0"], "fixed": ["1.3.0"]},
+    }
+    assert advice(here, advisory(said), lib=package(name, "1.0.0", "")) == [("1.3.0", [FIRST], [])]
+
+
+@pytest.mark.parametrize("part", ["lib", "unlisted"])
+def test_a_products_upgrade_has_the_flaws_of_that_releases_parts(here, part):
+    said = csaf.advisory(
+        csaf.flaw(FIRST, known_affected=["1.0"], fixed=["1.2"]),
+        csaf.flaw(SECOND, known_affected=["1.2:part"]),
+        branches=[
+            csaf.release("part", "Acme", part, "2.0.0"),
+            *(csaf.release(one, "Acme", "gateway", one) for one in ("1.0", "1.2")),
+        ],
+        relationships=[csaf.inside("part", "1.2")],
+    )
+    assert advice(here, said, feed=[flaw(name="other")]) == [("1.2", [FIRST], [SECOND])]
