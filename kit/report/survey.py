@@ -140,6 +140,7 @@ class Survey(Asking):
                 self._with_weak_link.add(placed)
         else:
             document.packages = steps(numbers)
+        self._findings.load_states(file, found)
         for one in found:
             # A line that clears is shown with the findings that it is about.
             if not (one.finding.status in CLEARING and is_statement(one.finding, file.summary)):

@@ -6,6 +6,7 @@ from kit.advisories import matching
 from kit.inventory import state
 from kit.inventory.findings import Findings
 from kit.inventory.view import View
+from kit.report.survey import Survey
 from kit.store.findings import Findings as FindingRows
 from tests.inventory.advised import Advised, flaw, npm, product
 from tests.inventory.stores import openvex, says
@@ -24,6 +25,12 @@ def here(tmp_path_factory):
     return here
 
 
+def surveyed(site):
+    with site.opened() as store:
+        survey = Survey(View(store), (), everything=False)
+    return sum(claim.state == "overruled" for claim in survey.findings.claims)
+
+
 @pytest.mark.parametrize(
     "overruled",
     [
@@ -31,8 +38,9 @@ def here(tmp_path_factory):
         lambda site: sum(match.state == "overruled" for match in site.find("CVE-*").matches),
         lambda site: sum(change.state_before == "overruled" for change in site.diff("gateway").changes),
         lambda site: 2 * COUNT - sum(one.open_vulnerabilities for one in site.list()),
+        surveyed,
     ],
-    ids=["scan", "find", "diff", "list"],
+    ids=["scan", "find", "diff", "list", "report"],
 )
 def test_statements_are_read_a_bounded_batch_at_a_time(here, monkeypatch, overruled):
     names_by_read, read, statements = [], View.read, FindingRows.statements
