@@ -116,11 +116,19 @@ class _Sorter:
         # If it cannot be read now, the document that it is named after meets the same error.
         data = self._peek(name) if own in self.names else self.read(name)
         covered = list(checksums.parse(unsigned_name, data)) or ([own] if own else [])
+        if own and own in self.names and self._was_renamed(own, covered):
+            covered.append(own)
         if covered:
             self.lists.add(name)
             self.covers[name] = covered
         else:
             self.documents.add(name)
+
+    def _was_renamed(self, own: str, listed: list[str]) -> bool:
+        """Whether `FILE.sha256` has just one file, under a name that is not here. An unpacked file is another."""
+        if len(listed) > 1 or listed[0] in self.names:
+            return False
+        return bool(_PACKED.search(own)) == bool(_PACKED.search(listed[0]))
 
     def _attestation(self, name: str, side: Side) -> None:
         """An envelope that holds an SBOM is a document, whatever its name. One about a file here is its side file."""

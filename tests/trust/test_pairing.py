@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 import pytest
 
 from kit.errors.catalogue import Code
@@ -5,8 +7,9 @@ from kit.errors.exception import KitError
 from kit.sources.pairing import pair
 from kit.sources.source import Unread
 from tests.documents import cyclonedx
-from tests.site import as_bytes, dsse, new_key, statement
+from tests.site import as_bytes, dsse, new_key, sign, statement
 from tests.trust import vendors
+from tests.trust.desk import BOM, NAME, Desk
 
 KEY = new_key()
 HOLDS_SBOM = as_bytes(vendors.sigstore_bundle(vendors.hint(KEY), dsseEnvelope=dsse(statement(cyclonedx()), KEY)))
@@ -85,3 +88,19 @@ def test_a_clear_signed_list_that_cannot_be_read_is_no_skipped_file():
     [line] = pair(["a.json", "SHA256SUMS.asc"], denied).leftovers
 
     assert (line.input, line.error.code) == ("SHA256SUMS.asc", "E4008")
+
+
+@pytest.mark.parametrize("earlier", ["bom.json", "tmp.Xa81", "dist/bom.json", "/build/APP.CDX.JSON"])
+def test_a_renamed_document_is_held_to_the_checksum_that_is_named_after_it(tmp_path, earlier):
+    desk, line = Desk(tmp_path), f"{sha256(BOM).hexdigest()}  {earlier}\n".encode()
+    signed = {".sha256": line, ".sha256.sig": sign(desk.trust(), line)}
+
+    assert desk.outcome(signed) == desk.outcome({".sha256": line}) == desk.outcome({})
+    assert desk.outcome(signed, BOM + b" ") == desk.outcome({".sha256": line}, BOM + b" ") == "E2007"
+
+
+@pytest.mark.parametrize("listed", [["other.json"], ["app.cdx.json.gz"], ["a.bin", "b.bin"]])
+def test_the_checksum_of_another_file_is_not_taken_for_a_renamed_ones(listed):
+    lines = "".join(f"{'0' * 64}  {name}\n" for name in listed).encode()
+
+    assert sort({NAME: BOM, "acme/other.json": BOM, f"{NAME}.sha256": lines})[0][NAME] == ()

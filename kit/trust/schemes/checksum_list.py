@@ -31,7 +31,11 @@ def check(file: Arrival, document: Arrival, keyring: Keyring) -> list[Outcome]:
     stated, signed = listing.stated.get(document.input, []), listing.signed.get(document.input, [])
     failures: list[Outcome] = [outcome for outcome in listing.outcomes if isinstance(outcome, KitError)]
     if not listing.stated:
-        return [*failures, KitError(Code.HASH_MISMATCH, "The checksum file holds no checksum that can be read.")]
+        message = "The checksum file holds no checksum that can be read."
+        remedy = "Ask the vendor for one as `sha256sum` writes it: the digest in hex, two spaces and the file's name."
+        return [*failures, KitError(Code.HASH_MISMATCH, message, remedy=remedy)]
+    if not stated and checksums.own_file(_unsigned_name(file)) == document.input:
+        stated = [checksum for listed in listing.stated.values() for checksum in listed]  # Under an earlier name.
     if not all(_fits(checksum, document) for checksum in {*stated, *signed}):
         message = "The document does not match its checksum: it was changed or damaged."
         return [*failures, KitError(Code.HASH_MISMATCH, message)]
@@ -49,9 +53,12 @@ def vouched_by(matching: Sequence[Checksum], outcomes: list[Outcome]) -> list[Ou
     return outcomes
 
 
+def _unsigned_name(file: Arrival) -> str:
+    return named.covers if (named := side_of(file.input)) else file.input
+
+
 def _read(file: Arrival, keyring: Keyring) -> _List:
-    named = side_of(file.input)
-    name = named.covers if named else file.input
+    name = _unsigned_name(file)
     stated = signed = checksums.parse(name, file.data)
     outcomes = signatures_beside(file, keyring)
     if is_clear_signed(file.data):
