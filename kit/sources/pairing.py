@@ -22,6 +22,8 @@ _OVER_A_FILE = re.compile(rb'"(messageSignature|base64Signature)"')
 _PACKED = re.compile(rf"({SUFFIX_PATTERN}|\.tgz|\.zip|\.tar)$", re.IGNORECASE)
 _ENVELOPE_NAME = re.compile(r"\.(att|dsse)(\.jsonl?)?$", re.IGNORECASE)
 _SIGSTORE_ROOT_NAME = re.compile(r"trusted[-_]root\.jsonl?$", re.IGNORECASE)
+_MESSAGE_PACKETS = 1, 3, 4, 8
+"""OpenPGP's tags for the two kinds of session key, a one-pass signature and compressed data."""
 
 
 class Pairing(Struct, frozen=True):
@@ -109,7 +111,7 @@ class _Sorter:
 
     def _holds_a_message(self, name: str, covered: str) -> bool:
         data = self._peek(name) if sniff.is_document_name(covered) else b""
-        return is_clear_signed(data) or data.startswith(b"-----BEGIN PGP MESSAGE")
+        return is_clear_signed(data) or data.startswith(b"-----BEGIN PGP MESSAGE") or _is_binary_message(name, data)
 
     def _list(self, name: str, unsigned_name: str) -> None:
         own = checksums.own_file(unsigned_name)
@@ -215,3 +217,10 @@ class _Sorter:
 
 def _is_signable(name: str) -> bool:
     return sniff.is_document_name(name) or checksums.is_list_name(name)
+
+
+def _is_binary_message(name: str, data: bytes) -> bool:
+    """As `gpg --sign` or `--encrypt` writes it. The name counts too, since a raw signature may start with any byte."""
+    if not data or data[0] < 0x80 or not name.lower().endswith((".gpg", ".pgp")):
+        return False
+    return (data[0] & 0x3F if data[0] & 0x40 else data[0] >> 2 & 0x0F) in _MESSAGE_PACKETS

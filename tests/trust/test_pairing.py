@@ -104,3 +104,9 @@ def test_the_checksum_of_another_file_is_not_taken_for_a_renamed_ones(listed):
     lines = "".join(f"{'0' * 64}  {name}\n" for name in listed).encode()
 
     assert sort({NAME: BOM, "acme/other.json": BOM, f"{NAME}.sha256": lines})[0][NAME] == ()
+
+
+@pytest.mark.parametrize("start", [b"\xa3\x01", b"\x90\x0d", b"\x85\x01", b"\x8c\x0d", b"\xc1\x5e", b"\xc4\x0d"])
+def test_a_binary_openpgp_message_is_no_signature_of_an_absent_document(start):
+    assert sort({"app.json.gpg": start}) == ({}, {"app.json.gpg": "E4009"})
+    assert sort({"app.json.sig": start}) == sort({"app.json.gpg": b"\x88\x75"}) == ({}, {"app.json": "E4002"})
