@@ -20,6 +20,7 @@ from kit.sources.budget import Budget
 from kit.sources.input_file import FileStart
 
 _ZIP_ENCRYPTED, _ZIP_UTF8_NAME, _ZIP_ZSTD = 0x1, 0x800, 93
+_LONGEST_ZIP_END = 22 + 0xFFFF
 _MALFORMED = zipfile.BadZipFile, tarfile.TarError, struct.error, ValueError, OverflowError, IndexError, RuntimeError
 _UNPACK_IT = "Unpack it with the program that made it, and run the command on the folder."
 
@@ -174,6 +175,8 @@ def zip_members(stream: IO[bytes], budget: Budget) -> list[Member]:
     archive = zipfile.ZipFile(cast(Any, directory))
     directory.limits = None
     listed = archive.infolist()
+    if _follows_another_zip(stream, min((info.header_offset for info in listed), default=archive.start_dir)):
+        raise damaged()
     # No member gives more than it declares, and one past the limit is only looked at.
     sizes = (info.file_size if info.file_size <= budget.limits.max_document_bytes else MIB for info in listed)
     budget.spend(sum(sizes), len(listed))
@@ -187,6 +190,12 @@ def zip_members(stream: IO[bytes], budget: Budget) -> list[Member]:
         for info in listed
         if info.file_size or not info.filename.endswith(("/", "\\"))
     ]
+
+
+def _follows_another_zip(stream: IO[bytes], start: int) -> bool:
+    """Of zips that were joined end to end, `zipfile` lists only the last."""
+    stream.seek(before := max(start - _LONGEST_ZIP_END, 0))
+    return start > 0 and b"PK\x05\x06" in stream.read(start - before)
 
 
 def _is_file(info: zipfile.ZipInfo) -> bool:

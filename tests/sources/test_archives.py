@@ -257,3 +257,24 @@ def test_workers_share_a_large_archive_and_report_in_order(site, pack):
     assert list(shared.outcomes.values()) == ["unsigned"] * 41
     assert list(shared.outcomes) == sorted(shared.outcomes)
     assert shared.stdout == alone.stdout
+
+
+@pytest.mark.parametrize("name", ["d.zip", "d.tar.gz"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff\r\n<!DOCTYPE html><title>Sign in</title>",
+        "<html>404</html>",
+        "version https://git-lfs.github.com/spec/v1\n",
+    ],
+)
+def test_what_a_failed_download_left_under_an_archives_name_is_rejected(read, name, content):
+    assert told(read({name: content, "page.html": content})) == {name: "E2008", "page.html": "skipped"}
+
+
+@pytest.mark.parametrize("last", [{"b.json": SBOM}, RELEASE, {}], ids=["delivery", "release", "empty"])
+@pytest.mark.parametrize(("name", "pack"), [("d.zip", zipped), ("d.tar", tarred)])
+def test_joined_archives_lose_no_member_in_silence(read, name, pack, last):
+    found = told(read({name: pack({"a.json": SBOM}) + pack(last)}))
+
+    assert found == ({f"{name}!/a.json": SBOM} if pack is tarred and not last else {name: "E2008"})
