@@ -49,6 +49,9 @@ class Officers(Struct, frozen=True):
 def init(folder: Path, officers: Officers, signing: Signing, purpose: Purpose = "site") -> TrustRoot:
     if os.path.lexists(folder / file_name(1)):
         raise KitError(Code.STATE_CONFLICT, "The folder holds a trust root already.", remedy="Choose another folder.")
+    if os.path.isfile(folder):
+        message, remedy = "A file was named where a folder is needed.", "Name a new folder for the trust root."
+        raise KitError(Code.USAGE_INVALID, message, remedy=remedy, file=shown_path(folder))
     _require_unexpired(signing.date, signing.expires)
     threshold = officers.threshold or 1
     members, signers = _appoint(folder, officers, threshold)

@@ -8,12 +8,14 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError
 
 _LINE_NUMBER = re.compile(r"#\d+$")
+_NO_INPUT_PATH = re.compile(r"[A-Za-z]:/|~/|'.*'$")
+"""A drive, the home folder, or the single quotes that cmd.exe passes on."""
 
 
 def normalized(glob: str, option: str = "--scope") -> str:
     """A scope as people type it, in the form of an input path."""
     glob = glob.replace("\\", "/").removeprefix("./")
-    if not glob or glob.startswith("/") or ".." in glob.split("/"):
+    if _NO_INPUT_PATH.match(glob) or {"", ".", ".."} & set(glob.removesuffix("/").split("/")):
         remedy = 'Write it relative to the folder that is ingested, in double quotes, such as "acme/*".'
         raise KitError(Code.USAGE_INVALID, "A scope must be a relative path or glob.", remedy=remedy, option=option)
     return f"{glob}*" if glob.endswith("/") else glob

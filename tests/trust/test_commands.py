@@ -8,8 +8,10 @@ import zipfile
 
 import pytest
 
+from kit.errors.exception import KitError
 from kit.portable import media
 from kit.trust.root import root_files
+from kit.trust.scopes import normalized
 from tests.documents import cyclonedx
 from tests.site import ROOT, new_key, public_pem, validator
 from tests.trust.desk import TODAY, Desk
@@ -127,3 +129,20 @@ def test_the_samples(site):
         "birch/historian-1.9.0-unsigned.cdx.json": "unsigned",
         "birch/portal-2.2.0-malformed.cdx.json": "E2008",
     }
+
+
+@pytest.mark.parametrize(
+    "glob", ["C:\\drop\\acme\\*", "~/drop/*", "'acme/*'", ".", "./", "/", "acme//*", "acme/./*", ""]
+)
+def test_a_scope_that_no_input_name_would_match_is_refused(glob):
+    with pytest.raises(KitError) as raised:
+        normalized(glob)
+
+    assert raised.value.code == "E4001"
+
+
+def test_a_file_in_the_place_of_a_new_roots_folder_is_refused_before_a_key_is_made(site):
+    (site.folder / "acme.pub").write_bytes(public_pem(new_key()))
+
+    assert site.json("trust", "init", "acme.pub", *KEY).error["code"] == "E4001"
+    assert not (site.folder / "root.key").exists()
