@@ -68,6 +68,29 @@ def _csaf_edges(count: int) -> Json:
     return _csaf("product_version", first_affected=starts, first_fixed=fixes)
 
 
+def _csaf_platforms(count: int) -> Json:
+    """Each release line is installed on a platform of its own, which no document lists."""
+    document = _csaf_edges(count)
+    statuses = document["vulnerabilities"][0]["product_status"]
+    pairs = [(version, f"platform{n}") for some in statuses.values() for n, version in enumerate(some)]
+    document["product_tree"]["full_product_names"] = [_product(f"platform{n}") for n in range(count)]
+    document["product_tree"]["relationships"] = [
+        {
+            "category": "installed_on",
+            "product_reference": version,
+            "relates_to_product_reference": platform,
+            "full_product_name": _product(f"{version} installed"),
+        }
+        for version, platform in pairs
+    ]
+    statuses |= {status: [f"{version} installed" for version in some] for status, some in statuses.items()}
+    return document
+
+
+def _product(name: str) -> Json:
+    return {"product_id": name, "name": name}
+
+
 def _csaf(category: str, **statuses: list[str]) -> Json:
     named = {"name": "part-1", "product_identification_helper": {"purl": _RANGED}}
     versions = (version for some in statuses.values() for version in some)
@@ -90,6 +113,7 @@ _AXES: dict[str, Callable[[int], Files]] = {
     "VEX ranges and versions": lambda n: _ranges(n, _vex),
     "CSAF ranges and versions": lambda n: _ranges(n, _csaf_ranges),
     "CSAF fixes and implied versions": lambda n: _ranges(n, _csaf_edges),
+    "CSAF platforms and versions": lambda n: _ranges(n, _csaf_platforms),
 }
 _COMMANDS = [
     "ingest {}/drop",

@@ -24,15 +24,15 @@ _key = itemgetter(0)
 
 
 class Edges:
-    """Of the statements whose component has this product key."""
+    """Of statements whose component has this product key. `is_one_case` if they all count wherever one does."""
 
-    def __init__(self, key: str, statements: Iterable[Advised]) -> None:
+    def __init__(self, key: str, statements: Iterable[Advised], is_one_case: bool) -> None:
         alike: defaultdict[Hashable, list[Advised]] = defaultdict(list)
         for advised in statements:
             said = advised.statement
             assert said.component
             epoch = _EPOCH.match(_version(advised))
-            about = said.product, said.installed, likeness(said.component, key)
+            about = is_one_case or said.product, likeness(said.component, key)
             alike[advised.flaw, about, epoch and epoch[0]].append(advised)
         self._tracks: dict[Flaw, list[_Track]] = {}
         for some in alike.values():

@@ -113,8 +113,9 @@ class _Document:
     def asked(self, position: int) -> _Asked:
         number = self.file.contents.packages[position]
         package, racks = self._statements.candidate(number), self._statements.racks[number]
-        shelves = frozenset(shelf for rack in racks for shelf in rack.shelves(package, self._products(rack)))
-        return _Asked(number, shelves, package.package == self.subject, bool(self.file.summary.release))
+        shelves = [shelf for rack in racks for shelf in rack.shelves(package, self._products(rack))]
+        shelves += (shelf for rack in racks if rack.platforms for shelf in rack.platforms.shelves(self._by_key.keys()))
+        return _Asked(number, frozenset(shelves), package.package == self.subject, bool(self.file.summary.release))
 
     def place(self, position: int, package: Candidate, product: Target | None) -> bool | Doubt:
         """Whether the package is in this product, or why that is open."""

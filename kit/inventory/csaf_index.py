@@ -1,7 +1,7 @@
 """Picks, among the many statements that name a package, the few that can bear on one version of it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, KeysView, Sequence
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -51,10 +51,11 @@ class Targets(Generic[T]):
 
 
 class Shelf:
-    """Statements whose component has one product key."""
+    """Statements whose component has one product key. `is_one_case` if they all count wherever one does."""
 
-    def __init__(self, key: str, statements: Sequence[Advised]) -> None:
+    def __init__(self, key: str, statements: Sequence[Advised], *, is_one_case: bool = False) -> None:
         self._key, self.statements, self._targets = key, statements, Targets[int]()
+        self._is_one_case = is_one_case
         for number, advised in enumerate(statements):
             assert advised.statement.component
             self._targets.add(number, advised.statement.component)
@@ -64,7 +65,44 @@ class Shelf:
 
     @cached_property
     def edges(self) -> Edges:
-        return Edges(self._key, self.statements)
+        return Edges(self._key, self.statements, self._is_one_case)
+
+
+class Platforms:
+    """Statements about a package that is installed on a product. Most documents list few such products, or none."""
+
+    def __init__(self, key: str, by_platform: Sequence[tuple[set[str], list[Advised]]]) -> None:
+        """Each platform's statements come with its product keys, and namesakes side by side."""
+        self._key, self._by_platform = key, by_platform
+        keys = [some for some, _ in by_platform]
+        self._any_keys, self._shared_keys = set.union(*keys), set.intersection(*keys)
+
+    def shelves(self, listed_keys: KeysView[str]) -> Iterator[Shelf]:
+        """Halves them until a document may list either none or each."""
+        if listed_keys.isdisjoint(self._any_keys):
+            yield self._unlisted
+        elif not listed_keys.isdisjoint(self._shared_keys):
+            yield self._listed
+        else:
+            yield from (shelf for half in self._halves for shelf in half.shelves(listed_keys))
+
+    @cached_property
+    def _halves(self) -> list["Platforms"]:
+        middle = len(self._by_platform) // 2
+        return [Platforms(self._key, half) for half in (self._by_platform[:middle], self._by_platform[middle:])]
+
+    @cached_property
+    def _listed(self) -> Shelf:
+        return Shelf(self._key, [advised for _, some in self._by_platform for advised in some])
+
+    @cached_property
+    def _unlisted(self) -> Shelf:
+        """All count and are in doubt, so of those that differ only in platform, `judge` heeds the first."""
+        firsts: dict[Hashable, Advised] = {}
+        for advised in sorted((one for _, some in self._by_platform for one in some), key=lambda one: one.number):
+            said = advised.statement
+            firsts.setdefault((advised.flaw, said.component, said.status, said.edge, said.unreadable), advised)
+        return Shelf(self._key, list(firsts.values()), is_one_case=True)
 
 
 class Rack:
@@ -73,13 +111,20 @@ class Rack:
     def __init__(self, key: str, statements: Sequence[Advised]) -> None:
         self._key, self.statements, self._wholes = key, statements, Targets[int]()
         self._by_product: dict[Target | None, list[Advised]] = {}
-        """Under None are those that count even in a release which does not list their product."""
+        by_platform: dict[Target, list[Advised]] = {}
         for number, advised in enumerate(statements):
             said = advised.statement
             if said.product and product_keys.speaks_of_its_product(said) and _is_under(key, said.product):
                 self._wholes.add(number, said.product)
             if said.component and _is_under(key, said.component):
-                self._by_product.setdefault(None if said.installed else said.product, []).append(advised)
+                if said.installed and said.product:
+                    by_platform.setdefault(said.product, []).append(advised)
+                else:
+                    self._by_product.setdefault(said.product, []).append(advised)
+        platforms = sorted(by_platform, key=lambda one: product_keys.loose(one.name))
+        keyed = [(product_keys.keys_of_target(one), by_platform[one]) for one in platforms]
+        self.platforms = Platforms(key, keyed) if keyed else None
+        """Their statements count even in a release which does not list them."""
         self.products: defaultdict[str, Targets[Target]] = defaultdict(Targets)
         """Those that have a shelf, by product key."""
         for product in filter(None, self._by_product):

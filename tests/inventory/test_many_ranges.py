@@ -170,6 +170,38 @@ def test_answers_are_those_of_trying_every_pair(tmp_path, monkeypatch, seed):
     assert any(match.finding.advisories for match in fast.matches) and any(match.vex for match in fast.matches)
 
 
+def on_platforms(dice, ecosystem):
+    """Each document lists some of them, at the stated version or another, and a few have no subject."""
+    platforms = [(name, at) for name in ("gateway", "linux", "os", "unix", "windows") for at in ("1.0", "2.0")]
+    wholes = [named(f"w{n}", *platform) for n, platform in enumerate(platforms)]
+    names = [{"purl": f"pkg:{ecosystem}/lib"}] * 4 + [{}, {"cpe": "cpe:/a:acme:lib"}]
+    parts = [
+        named(f"p{n}", "lib", dice.choice([version, version, stated])(dice), **dice.choice(names)) for n in range(8)
+    ]
+    related = [inside(f"p{n}", f"w{m}", "installed_on") for n in range(8) for m in range(len(wholes))]
+    groups, flaws, documents = [*GROUPS[4:], "first_affected", "last_affected", "first_fixed"], [], {}
+    for number in range(6):
+        statuses = {}
+        for n in dice.sample(range(8), 6):
+            statuses.setdefault(dice.choice(groups), []).extend(f"w{m}:p{n % 6}" for m in dice.sample(range(10), 3))
+        flaws.append(flaw(f"CVE-2031-{20000 + number}", **statuses))
+    for number in range(24):
+        own = [package(name, at, "") for name, at in dice.sample(platforms[2:], dice.randrange(4))]
+        documents |= sbom(number, dice.choice(["1.0", "3.0"]), listed(dice, ecosystem), *own)
+        if number % 4 == 0:
+            del documents[f"sbom{number}.json"]["metadata"]["component"]
+    return documents | {"advisory.json": advisory(*flaws, branches=parts + wholes, relationships=related)}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_platforms_that_are_taken_together_give_the_answers_of_each_alone(tmp_path, monkeypatch, seed):
+    with store_of(tmp_path, on_platforms(Random(seed), ECOSYSTEMS[seed % len(ECOSYSTEMS)])) as store:
+        fast = kit.open(store.path).scan(all=True)
+        try_every_pair(monkeypatch)
+        assert fast == kit.open(store.path).scan(all=True)
+    assert any(match.finding.advisories for match in fast.matches)
+
+
 def narrow(number):
     return f"vers:npm/>=1.{number}.0|<1.{number}.5"
 
@@ -235,6 +267,22 @@ def implied_in_each_release(count):
     return advisory(said, branches=releases + edges(count), relationships=related)
 
 
+def implied_on_each_platform(count):
+    """Every document lists the first, and says nothing of the others."""
+    platforms = [product(f"w{n}", f"platform{n}" if n else "other") for n in range(count)]
+    related = [inside(f"{kind}{n}", f"w{n}", "installed_on") for n in range(count) for kind in "af"]
+    starts, fixes = ([f"w{n}:{kind}{n}" for n in range(count)] for kind in "af")
+    said = flaw(first_affected=starts, first_fixed=fixes)
+    return advisory(said, branches=edges(count), full_product_names=platforms, relationships=related)
+
+
+def on_every_platform(count):
+    platforms = [product(f"w{n}", f"platform{n}") for n in range(count)]
+    related = [inside("p", f"w{n}", "installed_on") for n in range(count)]
+    said, part = flaw(known_affected=[f"w{n}:p" for n in range(count)]), named("p", "lib", "vers:npm/<2.0.0")
+    return advisory(said, branches=[part], full_product_names=platforms, relationships=related)
+
+
 def scanned(folder, statements, count):
     documents = {"said.json": statements(count)}
     for n in range(count):
@@ -255,8 +303,16 @@ def test_a_version_meets_only_the_statements_near_it(tmp_path, monkeypatch, stat
     assert count <= len(tried) <= 10 * count
 
 
+def test_what_is_said_of_many_unlisted_platforms_is_judged_once(tmp_path, monkeypatch):
+    lines = []
+    monkeypatch.setattr(csaf_findings, "judge", lambda some: lines.extend(some) or judge(some))
+    scanned(tmp_path, on_every_platform, 40)
+    assert len(lines) == 40
+
+
 @pytest.mark.parametrize(
-    "statements", [implied_in_one_flaw, implied_in_many_flaws, implied_by_fixes, implied_in_each_release]
+    "statements",
+    [implied_in_one_flaw, implied_in_many_flaws, implied_by_fixes, implied_in_each_release, implied_on_each_platform],
 )
 def test_twice_the_implied_versions_and_statements_take_twice_the_comparisons(tmp_path, monkeypatch, statements):
     tried, counts = [], []
