@@ -22,7 +22,7 @@ _DOTTED_VERSION = re.compile(r"\d+\.\d[\w.+~-]*")
 _FILE_VERSIONS = _DOTTED_VERSION, re.compile(r"\d+")
 may_carry_another = re.compile(
     # One class in front is fastest.
-    rf"[-_ .:@/v](?:(?<!v)(?:v|(?<!\d[.]))\d|(?<=[.])(?i:{_ENDINGS})\s*\Z|(?<=@)[sl]|(?<=\Av)\d)"
+    rf"[-_ .:@/v](?:(?<!v)(?:v|(?<!\d[.]))\d|(?<=[.])(?i:{_ENDINGS})\s*\Z|(?<=@)[sl]|(?<=:)latest|(?<=\Av)\d)"
 ).search
 """A quick test, which any name passes that is more than a package's, bar an image's with a word for its tag."""
 

@@ -157,7 +157,8 @@ def indexed_names(package: Component) -> Collection[str]:
 
 
 def _may_be_tagged(package: Component, last: str) -> bool:
-    return package.type == "container" or last == package.version or package.name.startswith("pkg:")
+    has_its_version = last.strip() == package.version or not package.sure_version  # Or else its purl may state one.
+    return package.type == "container" or has_its_version or package.name.startswith("pkg:")
 
 
 def _index_forms(names: set[str]) -> set[str]:

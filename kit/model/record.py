@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from kit.parsing.dates import Instant
 
-MAPPING_VERSION = 2
+MAPPING_VERSION = 3
 """Raise it whenever a document maps to another record or to other rows. Stores then map their documents again."""
 
 Severity = Literal["critical", "high", "medium", "low", "negligible", "none", "unknown"]

@@ -10,7 +10,7 @@ from tests.formats.reading import sample
 from tests.judging import rules
 from tests.site import ROOT
 
-FINGERPRINTS = {1: "2ee21efaa97dd7b6", 2: "2ee21efaa97dd7b6"}
+FINGERPRINTS = {1: "2ee21efaa97dd7b6", 2: "2ee21efaa97dd7b6", 3: "2ee21efaa97dd7b6"}
 
 
 def test_other_records_come_with_another_mapping_version():

@@ -15,6 +15,7 @@ from tests.inventory.stores import bom, package, store_of
 STARTS = ["", "", "", "", "@s/", "go.example/", "gopkg.in/", "org.x:", "lib\\", "pkg:npm/", " "]
 WORDS = ["ab", "Cd", "e_f", "e.f", "v2", "gö", "g3", "a%2Fb", "x y"]
 ENDS = [*[""] * 8, "-1.2", " v1.2", "@1", "@latest", ":1.2", ":edge", "/v2", ".v2", ".JAR", "-1.2.jar ", "-12", ".1.2"]
+ENDS += [":latest", ":edge "]
 
 
 def any_name(chance):
@@ -24,7 +25,7 @@ def any_name(chance):
 def any_purl(chance, name):
     start = chance.choice(["npm", "npm/%2540s", "pypi", "golang/go.example", "deb/debian", "git/host/path"])
     last = chance.choice([last_segment(name), last_segment(name), name, any_name(chance)])
-    end = chance.choice(["", "@1.2", "@1.2", "@1?upstream=ab%402", "@1?origin=Cd", "@1#sub/v3"])
+    end = chance.choice(["", "@1.2", "@edge", "@1?upstream=ab%402", "@1?origin=Cd", "@1#sub/v3"])
     return purl.canonical(f"pkg:{start}/{quote(last, safe='')}{end}")
 
 
@@ -36,6 +37,7 @@ def any_package(chance):
     return Component(
         name=name,
         version=chance.choice([None, "1.2", "12.1", "edge"]),
+        version_uncertain=chance.random() < 0.1,
         purl=chance.choice([None, any_purl(chance, name)]),
         group=chance.choice([None, None, "go.example/ab"]),
         type=chance.choice(["library", "container"]),
