@@ -15,6 +15,7 @@ _BESIDE_REMOVED = "What vouches for it holds a document that was removed by entr
 _TABLE_OR_CLOSED_ARCHIVE = re.compile(
     r"\.([ct]sv|xls[xmb]?|ods|numbers|7z|rar|cab|zipx|arj|lzh)(\.\w{2,4})?$", re.IGNORECASE
 )
+_WRAPPED_DOCUMENT = re.compile(r"\.(json|xml|spdx|cdx|sbom)\.(p7m|enc|age|aes|lz4|lz|lzo|br|sz|z)$", re.IGNORECASE)
 _NAMED_AS_A_LIST = re.compile(
     r"(?<![a-z])(?:[shx]?boms?|spdx|cyclonedx|cdx|bill.?of.?materials?|components?|soup|third.?party|stueckliste)(?![a-z])"
     r"|sbom",
@@ -42,12 +43,13 @@ def from_another_store(reason: str) -> str:
 
 
 def may_be_a_list(name: str, reason: str) -> bool:
-    """A table or an archive that was not looked into, or something for people to read that is named as an SBOM."""
+    """A table, archive or wrapped document that was not looked into, or a text for people that is named as an SBOM."""
     file_name = name.rpartition("/")[2]
     if reason in (EXCLUDED, CLUTTER, A_FEED) or reason.startswith(_REMOVED):
         return False
     if reason.startswith(_BESIDE_REMOVED):
         return True
-    if reason in (NO_DOCUMENT, NO_DOCUMENT_INSIDE, NOT_A_FILE) and _TABLE_OR_CLOSED_ARCHIVE.search(file_name):
+    is_closed = _TABLE_OR_CLOSED_ARCHIVE.search(file_name) or _WRAPPED_DOCUMENT.search(file_name)
+    if reason in (NO_DOCUMENT, NO_DOCUMENT_INSIDE, NOT_A_FILE) and is_closed:
         return True
     return bool(_NAMED_AS_A_LIST.search(file_name) and _FOR_READING.search(file_name))

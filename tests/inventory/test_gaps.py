@@ -33,6 +33,10 @@ STORIES = {
     "empty, then another product": ([{"acme/a.json": EMPTY}, {"acme/a.json": OTHER}], 1),
     "a PDF named as an SBOM": ([{"a.json": GOOD, "Pump_SBOM_v2.PDF": "%PDF-1.7"}], 1),
     "a manual": ([{"a.json": GOOD, "manual.pdf": "%PDF-1.7", "bombay.txt": "x"}], 0),
+    "a document in a wrapper that is not read": (
+        [{"a.json": GOOD, "b.cdx.json.lz4": b"\x04\x22\x4d\x18" + bytes(40)}],
+        1,
+    ),
     "an archive that cannot be opened": ([{"a.json": GOOD, "drop.7z": b"7z\xbc\xaf\x27\x1c" + bytes(40)}], 1),
 }
 
