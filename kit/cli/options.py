@@ -85,9 +85,16 @@ class _DateOrToday(click.ParamType[datetime | Literal["today"]]):
         return "today" if str(value).strip().lower() == "today" else DATE.convert(value, param, ctx)
 
 
-DATE, DATE_OR_TODAY, HASH = _Date(), _DateOrToday(), _Hash()
-PATH = click.Path(path_type=Path, readable=False)
-"""Completes file names, and leaves every check to the code that opens the file and can name the cause."""
+class _Path(click.Path):
+    """Completes file names, and leaves the file's checks to the code that opens it and can name the cause."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":  # It comes from an unset variable, and would stand for the working directory.
+            self.fail("The name is empty.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+DATE, DATE_OR_TODAY, HASH, PATH = _Date(), _DateOrToday(), _Hash(), _Path(path_type=Path, readable=False)
 
 
 store_option = click.option(

@@ -67,6 +67,14 @@ def test_a_missing_public_key_is_not_made_as_a_private_one(site, name):
     assert site.json("trust", "list", "root").lines[0]["version"] == 1
 
 
+def test_an_empty_name_is_not_the_working_directory(site):
+    before = set(site.folder.iterdir())
+
+    assert site.json("trust", "init", "", "--root-key", "../root.key").error["code"] == "E4001"
+    assert site.json("verify", "--trust-root", "").error["code"] == "E4001"
+    assert set(site.folder.iterdir()) == before
+
+
 @pytest.mark.parametrize("place", ["root", "link", "kit"])
 def test_a_root_key_never_lands_in_what_is_handed_out(site, place):
     site.root.mkdir()
