@@ -67,7 +67,7 @@ def init(console: Console, folder: Path, **options: Any) -> None:
 def add(
     console: Console, folder: Path, files: Sequence[Path], vex_for: Sequence[str], no_vex_for: bool, **options: Any
 ) -> None:
-    """Trust vendors' keys.
+    """Trust suppliers' keys.
 
     A FILE holds public keys, CA certificates, CRLs or OpenPGP keys, or is a Sigstore trusted_root.json or .jsonl.
     """

@@ -125,23 +125,23 @@ ERRORS = {
         "Let the other process finish, then run the command again.", 3, "exponential"),
     Code.SIGNATURE_INVALID: ErrorEntry(
         Kind.AUTHENTICATION, 400, "The signature does not match the content: one of them changed after signing.",
-        "Do not use this document. Get it and its signature from the vendor again, and copy them byte for byte."),
+        "Do not use this document. Get it and its signature from the supplier again, and copy them byte for byte."),
     Code.SIGNATURE_EXPIRED: ErrorEntry(
         Kind.AUTHENTICATION, 400, "The signature has expired.",
-        "Ask the vendor to sign the document again."),
+        "Ask the supplier to sign the document again."),
     Code.KEY_UNKNOWN: ErrorEntry(
         Kind.AUTHENTICATION, 400, "The signer is not in the trust root.",
-        "Get the vendor's key by a separate channel and add it with `ingest-kit trust add`. "
+        "Get the supplier's key by a separate channel and add it with `ingest-kit trust add`. "
         "If it is there already, get a new copy of the document."),
     Code.KEY_EXPIRED: ErrorEntry(
         Kind.AUTHENTICATION, 400, "The signing key has expired.",
-        "Ask the vendor to sign with a current key, and add that key with `ingest-kit trust add`."),
+        "Ask the supplier to sign with a current key, and add that key with `ingest-kit trust add`."),
     Code.KEY_REVOKED: ErrorEntry(
         Kind.AUTHENTICATION, 400, "The signing key is revoked.",
-        "Do not use this document. Ask the vendor for one that is signed with a current key."),
+        "Do not use this document. Ask the supplier for one that is signed with a current key."),
     Code.ALG_UNSUPPORTED: ErrorEntry(
         Kind.AUTHENTICATION, 400, "The key or the signature uses a weak or unsupported algorithm.",
-        "Ask the vendor to sign with ECDSA, Ed25519 or RSA of 2048 bits or more, and SHA-256 or better."),
+        "Ask the supplier to sign with ECDSA, Ed25519 or RSA of 2048 bits or more, and SHA-256 or better."),
     Code.HASH_MISMATCH: ErrorEntry(
         Kind.AUTHENTICATION, 400, "A document, the kit or the trust root does not have the hash that it should.",
         "Do not use this copy. Copy it again from its source, and report it if the mismatch stays."),
@@ -153,7 +153,7 @@ ERRORS = {
         "Ask the producer for one of the supported versions."),
     Code.NO_EVIDENCE: ErrorEntry(
         Kind.PERMANENT, 400, "The document has less evidence than the policy requires.",
-        "Ask the vendor for a signed document, or take one of the listed fallback options."),
+        "Ask the supplier for a signed document, or take one of the listed fallback options."),
     Code.USAGE_INVALID: ErrorEntry(
         Kind.VALIDATION, 400, "An option, an argument or the policy file is not valid.",
         "Correct it and run the command again. `--help` lists the options."),
@@ -201,13 +201,13 @@ ERRORS = {
 WARNINGS = {
     Code.PROVENANCE_UNKNOWN: WarningEntry(
         "No trusted signature says where the document came from.",
-        "Ask the vendor to sign it. `--require-signature` rejects such documents.", Code.NO_EVIDENCE),
+        "Ask the supplier to sign it. `--require-signature` rejects such documents.", Code.NO_EVIDENCE),
     Code.DEGRADED_CONFIDENCE: WarningEntry(
         "The document lists or identifies too little to rely on.",
         "Do not take a package's absence from it as evidence. Ask for a complete one.", Code.NO_EVIDENCE),
     Code.STALE_DATA: WarningEntry(
         "The document is older than the policy allows.",
-        "Ask the vendor for a current one.", Code.NO_EVIDENCE),
+        "Ask the supplier for a current one.", Code.NO_EVIDENCE),
     Code.PARTIAL_MAPPING: WarningEntry(
         "Some stated values could not be used.",
         "`ingest-kit show ID` lists them as they were stated. Report them to the producer.", Code.SCHEMA_INVALID),
@@ -216,7 +216,7 @@ WARNINGS = {
         "Ask the producer for a current version, which can state more.", Code.VERSION_UNSUPPORTED),
     Code.REQUIREMENT_UNMET: WarningEntry(
         "The document does not meet the policy's rules on licences and minimum elements.",
-        "Ask the vendor to state what is missing, or to replace the listed packages.", Code.NO_EVIDENCE),
+        "Ask the supplier to state what is missing, or to replace the listed packages.", Code.NO_EVIDENCE),
 }
 # fmt: on
 

@@ -79,7 +79,7 @@ def _unescaped(file: str, escaped: bool) -> str:
 
 
 def _resolve(folder: str, own: str | None, file: str) -> str:
-    """A list speaks only for its own folder and those below. Other paths are those of the vendor's machine."""
+    """A list speaks only for its own folder and those below. Other paths are those of the supplier's machine."""
     path = posixpath.normpath(file)
     beside = folder + posixpath.basename(path)
     return beside if beside == own or path.startswith(("/", "../")) or path[1:3] == ":/" else folder + path

@@ -92,7 +92,7 @@ class _Sorter:
             self._list(name, side.covers)
         elif (covered := self._covered(side)) not in self.names and self._holds_a_message(name, covered):
             message = "The file is an OpenPGP message with the document inside, which this kit does not open."
-            remedy = "Ask the vendor for the document with a detached signature: `gpg --detach-sign`."
+            remedy = "Ask the supplier for the document with a detached signature: `gpg --detach-sign`."
             raise KitError(Code.NOT_IMPLEMENTED, message, remedy=remedy)
         else:
             self.covers[name] = [covered]

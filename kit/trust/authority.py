@@ -23,7 +23,7 @@ class Authority(Struct, frozen=True, dict=True):
 
     @property
     def latest_start(self) -> str:
-        """What begins after this lies in the future. Vendors sign after the root was made, so the clock counts too."""
+        """What begins after this lies in the future. Suppliers sign after the root was made, so the clock counts."""
         end_of_day = self.as_of.replace(hour=23, minute=59, second=59)
         return rfc3339(max(end_of_day, self.clock + CLOCK_SLACK) if self.clock else end_of_day)
 
@@ -33,7 +33,7 @@ class Authority(Struct, frozen=True, dict=True):
         return Keyring(self.root, self.policy.limits, self.as_of, self.latest_start)
 
     def at(self, as_of: datetime, clock: datetime | None) -> "Authority":
-        """For the service's next request. It takes the keyring over, which knows the keys that vendors last used."""
+        """For the service's next request. It takes the keyring over, which knows the keys that suppliers last used."""
         later, keyring = replace(self, as_of=as_of, clock=clock), self.keyring
         keyring.as_of, keyring.latest_start = as_of, later.latest_start
         vars(later)["keyring"] = keyring

@@ -75,7 +75,7 @@ def _unmatched(scheme: str, found: Sequence[Certificate], keyring: Keyring) -> K
         message = (
             "Only authorities' certificates come with the signature: the signer's is missing, or the file changed."
         )
-        remedy = "Ask the vendor for the signing certificate, and for a new copy of the document."
+        remedy = "Ask the supplier for the signing certificate, and for a new copy of the document."
         return KitError(Code.KEY_UNKNOWN, message, remedy=remedy)
     return KitError(Code.SIGNATURE_INVALID)
 

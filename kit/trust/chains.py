@@ -82,22 +82,24 @@ def _refused(faults: Sequence[tuple[int, Certificate]]) -> KitError:
     number, anchor = min(faults, key=lambda fault: fault[0] in _OTHER_KEY)
     if number in _OTHER_KEY:
         message = "The chain names an authority in the trust root, but a certificate in it is not signed by its issuer."
-        remedy = "Ask the vendor, by a separate channel, whether its authority has a new key. If not, refuse the file."
+        remedy = (
+            "Ask the supplier, by a separate channel, whether its authority has a new key. If not, refuse the file."
+        )
     else:
         rule = next((rule for numbers, rule in _BROKEN_RULES.items() if number in numbers), "it breaks a rule of X.509")
         message = f"The chain leads to a certificate in the trust root, but {rule}."
-        remedy = "Ask the vendor for a chain that `openssl verify` accepts, or add the signing certificate itself."
+        remedy = "Ask the supplier for a chain that `openssl verify` accepts, or add the signing certificate itself."
     return KitError(Code.KEY_UNKNOWN, message, remedy=remedy, issuer=anchor.subject.rfc4514_string())
 
 
 def _unreached(top: Certificate) -> KitError:
     if is_self_issued(top):
         message = "The chain is complete, but the certificate at its top is not in the trust root."
-        remedy = "Get that certificate from the vendor by a separate channel, and add it with `ingest-kit trust add`."
+        remedy = "Get that certificate from the supplier by a separate channel, and add it with `ingest-kit trust add`."
     else:
         message = "The chain ends at an issuer whose certificate is neither with the signature nor in the trust root."
         remedy = (
-            "If that issuer is an intermediate, ask the vendor to send its certificate with the signature. "
-            "If it is the vendor's authority, get it by a separate channel and add it with `ingest-kit trust add`."
+            "If that issuer is an intermediate, ask the supplier to send its certificate with the signature. "
+            "If it is the supplier's authority, get it by a separate channel and add it with `ingest-kit trust add`."
         )
     return KitError(Code.KEY_UNKNOWN, message, remedy=remedy, issuer=top.issuer.rfc4514_string())

@@ -52,7 +52,7 @@ def restated(error: KitError, **details: Any) -> KitError:
 
 
 def undecodable() -> KitError:
-    remedy = "Get the signature from the vendor again, and copy it byte for byte."
+    remedy = "Get the signature from the supplier again, and copy it byte for byte."
     return KitError(Code.SIGNATURE_INVALID, "The signature cannot be decoded.", remedy=remedy)
 
 
@@ -60,6 +60,6 @@ def unread_scheme(scheme: str) -> KitError:
     return KitError(
         Code.NOT_IMPLEMENTED,
         "This kit recognises the signature scheme, but cannot check it.",
-        remedy="Ask the vendor for a cosign, openssl or gpg signature. `--allow-untrusted` takes it as unsigned.",
+        remedy="Ask the supplier for a cosign, openssl or gpg signature. `--allow-untrusted` takes it as unsigned.",
         scheme=scheme,
     )

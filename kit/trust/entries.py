@@ -27,7 +27,7 @@ def added(
         by_id.setdefault(entry.id, []).append(entry)
     barred = {entry.id for entry in present if entry.revoked}
     if all(entry.id in barred and not entry.revoked for entry in new):
-        message, remedy = "This key was revoked, and stays so.", "Ask the vendor for a new key."
+        message, remedy = "This key was revoked, and stays so.", "Ask the supplier for a new key."
         raise KitError(Code.KEY_REVOKED, message, remedy=remedy, keyId=new[0].id, file=new[0].name)
     for entry in new:
         same = by_id.get(entry.id, [])

@@ -111,7 +111,7 @@ class Keyring:
 
     @cached_property
     def _by_word(self) -> dict[str, list[Entry]]:
-        """A vendor's name tends to be in both its key's file name or scope and its documents' paths."""
+        """A supplier's name tends to be in both its key's file name or scope and its documents' paths."""
         index: dict[str, list[Entry]] = {}
         for entry in self._plain:
             for word in set(_WORD.findall(" ".join(chain([entry.name], entry.scopes)).lower())):

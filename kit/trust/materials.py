@@ -1,4 +1,4 @@
-"""Reads the files that vendors hand out into entries of a trust root."""
+"""Reads the files that suppliers hand out into entries of a trust root."""
 
 import hashlib
 import re
@@ -42,7 +42,7 @@ def read(file: Path, keyless: Keyless | None = None) -> list[Entry]:
         if not entries:
             message = "The file is damaged, or holds no public key, certificate, revocation list or Sigstore root."
             raise KitError(
-                Code.USAGE_INVALID, message, remedy="Ask the vendor for its public key in PEM or OpenPGP form."
+                Code.USAGE_INVALID, message, remedy="Ask the supplier for its public key in PEM or OpenPGP form."
             )
     except KitError as error:
         error.details["file"] = shown_path(file)
@@ -69,7 +69,7 @@ def _entries(name: str, data: bytes, keyless: Keyless | None) -> Iterator[Entry]
 
 
 def _private() -> KitError:
-    remedy = "Give the public key. If a vendor sent this file, tell the vendor that the key must be replaced."
+    remedy = "Give the public key. If a supplier sent this file, tell the supplier that the key must be replaced."
     return KitError(
         Code.USAGE_INVALID, "The file holds a private key, which never goes in a trust root.", remedy=remedy
     )

@@ -56,7 +56,7 @@ def unchecked(algorithm: str) -> KitError:
     return KitError(
         Code.ALG_UNSUPPORTED,
         "This kit cannot check this kind of OpenPGP key. That says nothing about the document.",
-        remedy="Ask the vendor for a key of another kind: `ed25519`, `nistp256`, `nistp384` or `rsa3072` in gpg.",
+        remedy="Ask the supplier for a key of another kind: `ed25519`, `nistp256`, `nistp384` or `rsa3072` in gpg.",
         algorithm=algorithm,
     )
 

@@ -40,7 +40,7 @@ class RootKey(_Part, frozen=True):
 
 
 class Entry(_Part, frozen=True, kw_only=True):
-    """A vendor's key, authority or identity, or a revocation list."""
+    """A supplier's key, authority or identity, or a revocation list."""
 
     kind: Kind
     name: str

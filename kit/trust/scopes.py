@@ -1,4 +1,4 @@
-"""Globs of input paths, which tie a key to a vendor's folder."""
+"""Globs of input paths, which tie a key to a supplier's folder."""
 
 import re
 from collections.abc import Iterable

@@ -70,11 +70,11 @@ def not_in_root(what: str) -> KitError:
     return KitError(
         Code.KEY_UNKNOWN,
         f"The identity is trusted, but its Sigstore root does not list {what}, or not for the time of signing.",
-        remedy="Add a newer Sigstore root of the service that the vendor signs with, under the same identity. "
+        remedy="Add a newer Sigstore root of the service that the supplier signs with, under the same identity. "
         "For GitHub, `gh attestation trusted-root` prints it.",
     )
 
 
 def disproved(message: str) -> KitError:
-    remedy = "Get the bundle from the vendor again, and copy it byte for byte."
+    remedy = "Get the bundle from the supplier again, and copy it byte for byte."
     return KitError(Code.SIGNATURE_INVALID, message, remedy=remedy)

@@ -33,10 +33,10 @@ def date_error(periods: Sequence[Period], authority: Authority) -> KitError | No
 def in_the_future(what: str, starts: str, authority: Authority) -> KitError:
     if authority.clock:
         message = f"{what} is dated over a day ahead of this host's clock."
-        remedy = "If the clock is wrong, give today's date with `--as-of YYYY-MM-DD`. Otherwise ask the vendor."
+        remedy = "If the clock is wrong, give today's date with `--as-of YYYY-MM-DD`. Otherwise ask the supplier."
     else:
         message = f"{what} is dated after the day that `--as-of` gives."
-        remedy = "Give a later date, or `--as-of today`. If it lies in the future, ask the vendor."
+        remedy = "Give a later date, or `--as-of today`. If it lies in the future, ask the supplier."
     return KitError(Code.DATE_REQUIRED, message, remedy=remedy, notBefore=starts)
 
 

@@ -27,10 +27,10 @@ _GRAVEST_FIRST = (
     Code.DATE_REQUIRED,
     *_MAY_FALL_BACK,
 )
-_MISPLACED = "Move the document to its vendor's folder. If it belongs here, add the key again with a wider `--scope`."
+_MISPLACED = "Move the document to its supplier's folder. If it belongs here, add the key again with a wider `--scope`."
 _WRONG_LEVEL = (
-    "Paths count from the folder given to `ingest`, so give the one that holds the vendors' folders: "
-    "the folder above, if you named a vendor's own."
+    "Paths count from the folder given to `ingest`, so give the one that holds the suppliers' folders: "
+    "the folder above, if you named a supplier's own."
 )
 
 
@@ -138,7 +138,7 @@ def _raise_gravest(failures: list[KitError], allow_untrusted: bool) -> None:
 
 def _signature_required(scoped: bool, has_exempt_paths: bool) -> KitError:
     options = [
-        "Ask the vendor to sign it with a trusted key.",
+        "Ask the supplier to sign it with a trusted key.",
         "Name its path under `signatures.allowUnsigned` in the policy.",
     ]
     if has_exempt_paths:

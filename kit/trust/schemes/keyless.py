@@ -63,7 +63,7 @@ def _naming(holder: Holder, keyring: Keyring) -> dict[Entry, str] | KitError:
         return named
     if issued:
         message = "The identity matches a trusted pattern, but another owner's repository called that workflow."
-        remedy = "Anyone may call a public workflow. Ask the vendor to sign in a workflow of its own."
+        remedy = "Anyone may call a public workflow. Ask the supplier to sign in a workflow of its own."
     elif alike:
         message = "The keyless certificate's identity is trusted, but from another issuer."
         remedy = "If you trust this issuer too, run `ingest-kit trust add` again with it as `--issuer`."
@@ -89,7 +89,7 @@ def _verify(leaf: x509.Certificate, witnesses: Witnesses, signed: SignedMessage,
     for time in times:
         if not leaf.not_valid_before_utc <= time <= leaf.not_valid_after_utc:
             message = "The keyless certificate was not valid at the time that the bundle proves."
-            raise KitError(Code.KEY_EXPIRED, message, remedy="Ask the vendor to sign again.", signedAt=rfc3339(time))
+            raise KitError(Code.KEY_EXPIRED, message, remedy="Ask the supplier to sign again.", signedAt=rfc3339(time))
         chain = next((chain for chain, period in root.chains(leaf, time) if within(period, time)), None)
         if chain is None:
             raise not_in_root("the authority of the certificate")
@@ -110,7 +110,7 @@ def _proven_times(
         return stamped
     if not witnesses.log_entries:
         message = "The bundle has no log entry, and the Sigstore service that issued its certificate keeps a log."
-        raise KitError(Code.NOT_IMPLEMENTED, message, remedy="Ask the vendor for a bundle with its log entry.")
+        raise KitError(Code.NOT_IMPLEMENTED, message, remedy="Ask the supplier for a bundle with its log entry.")
     from kit.trust.schemes import logs
 
     entries = witnesses.log_entries
@@ -128,5 +128,5 @@ def _undated() -> KitError:
     return KitError(
         Code.NOT_IMPLEMENTED,
         "Nothing in the keyless bundle proves when it was signed, so its certificate cannot be judged.",
-        remedy="Ask the vendor for a bundle with a timestamp or a dated log entry.",
+        remedy="Ask the supplier for a bundle with a timestamp or a dated log entry.",
     )

@@ -121,7 +121,7 @@ def _expiry(signature: Packet) -> str | None:
 def _weakness(part: Part) -> KitError:
     if part.weak:
         return KitError(Code.ALG_UNSUPPORTED, algorithm=part.algorithm)
-    remedy = "Ask the vendor to renew the key with a current gpg (`--quick-set-expire`), and add the new copy."
+    remedy = "Ask the supplier to renew the key with a current gpg (`--quick-set-expire`), and add the new copy."
     message = "The key's own self-signatures use SHA-1 or another weak digest."
     return KitError(Code.ALG_UNSUPPORTED, message, remedy=remedy, algorithm=part.algorithm)
 
@@ -135,7 +135,7 @@ def _ambiguous_text() -> KitError:
     return KitError(
         Code.ALG_UNSUPPORTED,
         "A text-mode signature cannot vouch for a file that is binary, compressed or UTF-16, or has a lone CR.",
-        remedy="Copy the file again byte for byte, or ask the vendor for `gpg --no-textmode --detach-sign`.",
+        remedy="Copy the file again byte for byte, or ask the supplier for `gpg --no-textmode --detach-sign`.",
         algorithm="openpgp-text-mode",
     )
 
@@ -165,12 +165,12 @@ def _second_look(signature: Packet, data: bytes, key: Key, part: Part, made: Per
     if not (signer and matches):
         return KitError(Code.SIGNATURE_INVALID)
     if any(one.ends and one.ends <= created for one in keys):
-        remedy = "If the vendor has extended the key, add its newest copy with `ingest-kit trust add`."
+        remedy = "If the supplier has extended the key, add its newest copy with `ingest-kit trust add`."
         return KitError(Code.KEY_EXPIRED, "The key had expired when the signature was made.", remedy=remedy)
     if by_dates and part.signs and signer.is_bound() and created >= (part.starts or ""):
         return None
     return KitError(
         Code.ALG_UNSUPPORTED,
         "The signature matches, but it has a form that is not accepted, or its key is not soundly marked for signing.",
-        remedy="Ask the vendor to sign again with a current gpg, its default options and a new signing key or subkey.",
+        remedy="Ask the supplier to sign with a current gpg, its default options and a new signing key or subkey.",
     )
