@@ -24,19 +24,22 @@ _key = itemgetter(0)
 
 
 class Edges:
-    """Of statements whose component has this product key. `is_one_case` if they all count wherever one does."""
+    """Of statements whose component has this product key."""
 
-    def __init__(self, key: str, statements: Iterable[Advised], is_one_case: bool) -> None:
+    def __init__(self, key: str, statements: Iterable[Advised]) -> None:
         alike: defaultdict[Hashable, list[Advised]] = defaultdict(list)
         for advised in statements:
             said = advised.statement
             assert said.component
             epoch = _EPOCH.match(_version(advised))
-            about = is_one_case or said.product, likeness(said.component, key)
+            about = said.product, likeness(said.component, key)
             alike[advised.flaw, about, epoch and epoch[0]].append(advised)
         self._tracks: dict[Flaw, list[_Track]] = {}
         for some in alike.values():
             self._tracks.setdefault(some[0].flaw, []).append(_Track(some))
+        self._on_platforms: dict[Flaw, list[Flaw]] = {}
+        for flaw in (one for one in self._tracks if one.platform):
+            self._on_platforms.setdefault(flaw.general, []).append(flaw)
         self._reach: dict[_Order, dict[_Order, Intervals[Flaw]]] = {}
 
     def inferring(self, package: Candidate) -> Iterator[Flaw]:
@@ -45,6 +48,10 @@ class Edges:
             for order, reach in self._reach_in(ecosystem, has_epoch(own)).items():
                 if key := _place(order, own):
                     yield from reach.holding(key, key)
+
+    def on_platforms(self, flaws: set[Flaw]) -> Iterator[Flaw]:
+        """Those among them that name no platform, on each that has statements of its own."""
+        return (one for flaw in self._on_platforms.keys() & flaws for one in self._on_platforms[flaw])
 
     def around(self, package: Candidate, flaws: set[Flaw]) -> Iterator[Advised]:
         tracks = (track for flaw in self._tracks.keys() & flaws for track in self._tracks[flaw])

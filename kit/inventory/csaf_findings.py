@@ -8,9 +8,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kit.advisories.folding import by_alias
+from kit.advisories.spans import first_fix
 from kit.advisories.values import Doubt, Match
 from kit.formats.findings import target
-from kit.inventory.csaf_fit import Advised, Candidate, Fit, Flaw
+from kit.inventory.csaf_fit import Advised, Candidate, Fit, Flaw, titled
 from kit.inventory.csaf_index import Rack, Shelf, bearing_on
 from kit.inventory.csaf_judging import Affected, Said, judge, presumed, spans_from
 from kit.inventory.csaf_statements import About, CsafStatements
@@ -19,7 +20,7 @@ from kit.inventory.joining import finding_of, join
 from kit.inventory.products import Products
 from kit.inventory.state import cves, is_statement
 from kit.inventory.statements import Place
-from kit.inventory.view import AcceptedFile, View, label
+from kit.inventory.view import AcceptedFile, View
 from kit.model import product_keys
 from kit.model.findings import KnownFinding, highest
 from kit.model.record import SEVERITIES, Component, Target
@@ -182,18 +183,23 @@ def _said(about: About, lines: _Lines) -> Iterator[tuple[Advised, Said]]:
 
 
 def _judged(said: Iterable[tuple[Advised, Said]], asked: _Asked) -> _Judged:
+    """Each platform apart, since a fix on one says nothing of another."""
     by_flaw: defaultdict[Flaw, list[Said]] = defaultdict(list)
     for advised, line in sorted(said, key=lambda one: one[0].number):
         by_flaw[advised.flaw].append(line)
+    for flaw in [one for one in by_flaw if one.platform]:
+        by_flaw[flaw] += by_flaw.get(flaw.general, ())
     return [
         (flaw, found)
-        for flaw, lines in sorted(by_flaw.items())
+        for flaw, lines in sorted(by_flaw.items(), key=lambda one: one[0].general)
         if (found := judge(lines) or (presumed(lines) if flaw in asked.flaws else None))
     ]
 
 
 def _folded(package: Component, group: _Judged, upgrade: str | None) -> tuple[KnownFinding, tuple[Match]]:
-    best = min((one for _, one in group), key=lambda one: (bool(one.doubt), not one.fixed, _evidence(one.said)))
+    best = min((one for _, one in group), key=_surest_first)
+    order = best.said.fit.ecosystem or "generic"
+    fixes = [one.fixed for flaw, one in group if one.fixed and flaw.platform and one.doubt == best.doubt]
     statements, first = [one.said.statement for _, one in group], best.said.statement
     names = {name for one in statements for name in one.names}
     id_ = min(cves(names), default=first.id)
@@ -201,16 +207,16 @@ def _folded(package: Component, group: _Judged, upgrade: str | None) -> tuple[Kn
     match = Match(
         id=id_,
         aliases=tuple(sorted(names - {id_})),
-        advisories=tuple(sorted({advisory for (_, advisory, _), _ in group})),
+        advisories=tuple(sorted({flaw.advisory for flaw, _ in group})),
         cves=tuple(sorted(cves(names))),
         severity=min((one.severity for one in statements), key=SEVERITIES.index),
         score=highest(one.score for one in statements),
         summary=first.detail or "",
-        fixed=best.fixed,
+        fixed=best.fixed and first_fix(order, [best.fixed, *fixes], ()),
         uncertain=best.doubt,
         evidence=_evidence(best.said),
-        order=best.said.fit.ecosystem or "generic",
-        spans=tuple(span for some in spans for span in some) if upgrade or best.fixed else (),
+        order=order,
+        spans=tuple(dict.fromkeys(span for some in spans for span in some)) if upgrade or best.fixed else (),
     )
     finding = replace(
         finding_of(match, replace(target(package), ref=None)),
@@ -221,13 +227,13 @@ def _folded(package: Component, group: _Judged, upgrade: str | None) -> tuple[Kn
     return finding, (match,)
 
 
+def _surest_first(found: Affected) -> tuple[bool, bool, bool, str]:
+    is_unlisted = found.doubt is Doubt.PLATFORM
+    return bool(found.doubt), is_unlisted, not found.fixed, _evidence(found.said)
+
+
 def _evidence(said: Said) -> str:
     statement = said.statement
-    named = map(_titled, filter(None, [statement.component, statement.product]))
+    named = map(titled, filter(None, [statement.component, statement.product]))
     status = " ".join(filter(None, [statement.edge, statement.status]))
     return f"{status}: {(' on ' if statement.installed else ' in ').join(named)}"
-
-
-def _titled(named: Target) -> str:
-    vendor = "" if (named.name or "").startswith(named.supplier or "") else f"{named.supplier} "
-    return named.purl if named.purl and "@" in named.purl else label(f"{vendor}{named.name}", named.version)

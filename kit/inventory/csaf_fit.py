@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from kit.advisories.values import Doubt
 from kit.inventory.covers import Thing, same_artifact, thing_of
+from kit.inventory.view import label
 from kit.model import product_keys, purl, stated_cpes
 from kit.model.distributions import distribution_of
 from kit.model.names import Naming, namings, source_of
@@ -19,7 +20,19 @@ from kit.model.versions import DISTRIBUTIONS, compare, has_epoch, is_version, pl
 
 Basis = Literal["hash", "purl", "cpe", "name"]
 _UNSTATED = (*stated_cpes.ANY, "-")
-Flaw = tuple[str, str, int]
+
+
+class Flaw(NamedTuple):
+    """The same for the statements that are judged together. Those without a platform also count on each."""
+
+    id: str
+    advisory: str
+    document: int
+    platform: Target | None
+
+    @property
+    def general(self) -> "Flaw":
+        return Flaw(self.id, self.advisory, self.document, None)
 
 
 class Advised(NamedTuple):
@@ -32,8 +45,8 @@ class Advised(NamedTuple):
 
     @property
     def flaw(self) -> Flaw:
-        """The same for the statements that are judged together."""
-        return self.statement.id, self.advisory, self.document
+        said = self.statement
+        return Flaw(said.id, self.advisory, self.document, said.product if said.installed else None)
 
 
 class Fit(NamedTuple):
@@ -174,6 +187,11 @@ def likeness(target: Target, key: str) -> Hashable:
     traits = bool(version), bool(named.versions), bool(named.image), key == product_keys.bare_name(target), *by_name
     bare = named.purl and named.purl._replace(version=None)
     return bare, by_cpe, names, target.supplier, frozenset(named.hashed_with()), traits
+
+
+def titled(named: Target) -> str:
+    vendor = "" if (named.name or "").startswith(named.supplier or "") else f"{named.supplier} "
+    return named.purl if named.purl and "@" in named.purl else label(f"{vendor}{named.name}", named.version)
 
 
 def _without_version(name: str) -> str:

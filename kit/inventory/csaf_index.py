@@ -5,9 +5,11 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, KeysView, 
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from msgspec.structs import replace
+
 from kit.inventory.covers import thing_of
 from kit.inventory.csaf_edges import Edges
-from kit.inventory.csaf_fit import Advised, Candidate, Flaw, version_of
+from kit.inventory.csaf_fit import Advised, Candidate, Flaw, titled, version_of
 from kit.model import product_keys
 from kit.model.record import Target
 from kit.model.stated_versions import intervals, is_range
@@ -51,11 +53,10 @@ class Targets(Generic[T]):
 
 
 class Shelf:
-    """Statements whose component has one product key. `is_one_case` if they all count wherever one does."""
+    """Statements whose component has one product key."""
 
-    def __init__(self, key: str, statements: Sequence[Advised], *, is_one_case: bool = False) -> None:
+    def __init__(self, key: str, statements: Sequence[Advised]) -> None:
         self._key, self.statements, self._targets = key, statements, Targets[int]()
-        self._is_one_case = is_one_case
         for number, advised in enumerate(statements):
             assert advised.statement.component
             self._targets.add(number, advised.statement.component)
@@ -65,7 +66,7 @@ class Shelf:
 
     @cached_property
     def edges(self) -> Edges:
-        return Edges(self._key, self.statements, self._is_one_case)
+        return Edges(self._key, self.statements)
 
 
 class Platforms:
@@ -97,12 +98,15 @@ class Platforms:
 
     @cached_property
     def _unlisted(self) -> Shelf:
-        """All count and are in doubt, so of those that differ only in platform, `judge` heeds the first."""
-        firsts: dict[Hashable, Advised] = {}
-        for advised in sorted((one for _, some in self._by_platform for one in some), key=lambda one: one.number):
-            said = advised.statement
-            firsts.setdefault((advised.flaw, said.component, said.status, said.edge, said.unreadable), advised)
-        return Shelf(self._key, list(firsts.values()), is_one_case=True)
+        """All are in the same doubt, so of platforms on which a flaw has the same statements, one will do."""
+        by_flaw: defaultdict[Flaw, list[Advised]] = defaultdict(list)
+        for advised in (one for _, some in self._by_platform for one in some):
+            by_flaw[advised.flaw].append(advised)
+        firsts: dict[Hashable, list[Advised]] = {}
+        for flaw in sorted(by_flaw, key=lambda one: titled(one.platform) if one.platform else ""):
+            said = (replace(one.statement, product=None, action=None, detail=None) for one in by_flaw[flaw])
+            firsts.setdefault((flaw.general, *said), by_flaw[flaw])
+        return Shelf(self._key, [advised for some in firsts.values() for advised in some])
 
 
 class Rack:
@@ -164,6 +168,8 @@ def bearing_on(
     found = [*further, *(advised for shelf in shelves for advised in shelf.near(package))]
     inferring = (flaw for shelf in shelves for flaw in shelf.edges.inferring(package))
     wanted = {*flaws, *inferring, *(advised.flaw for advised in found)}
+    wanted |= {flaw for shelf in shelves for flaw in shelf.edges.on_platforms(wanted)}
+    wanted |= {flaw.general for flaw in wanted if flaw.platform}
     found += (advised for shelf in shelves for advised in shelf.edges.around(package, wanted))
     return {(advised.document, advised.number): advised for advised in found}.values()
 

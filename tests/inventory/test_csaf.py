@@ -185,6 +185,37 @@ def test_versions_between_those_that_are_listed(tmp_path, statuses, expected):
     assert [(match.uncertain, match.finding.fixed_version) for match in found] == expected
 
 
+ON_WINDOWS = {"first_affected": ["windows:1.0.0"], "fixed": ["windows:1.8.0"]}
+ANYWHERE = {"first_affected": ["1.0.0"], "fixed": ["1.8.0"]}
+
+
+@pytest.mark.parametrize("listed", [[], ["windows"]])
+@pytest.mark.parametrize(
+    ("statuses", "on_linux", "fixes"),
+    [
+        (ON_WINDOWS, {"first_affected": "1.0.0", "fixed": "1.2.0"}, ["1.8.0"]),
+        (ON_WINDOWS, {"first_affected": "1.0.0", "fixed": "1.6.0"}, ["1.8.0"]),
+        (ON_WINDOWS, {"known_not_affected": "1.5.0"}, ["1.8.0"]),
+        (ANYWHERE, {"known_not_affected": "1.5.0"}, ["1.8.0"]),
+        ({"first_affected": ["1.0.0"]}, {"fixed": "1.2.0"}, [None]),
+        ({"first_affected": ["windows:1.0.0"], "fixed": ["1.4.0"]}, {"first_affected": "1.1.0"}, []),
+    ],
+)
+def test_what_is_said_of_one_platform_clears_no_other(tmp_path, listed, statuses, on_linux, fixes):
+    statuses = statuses | {status: [*statuses.get(status, ()), f"linux:{at}"] for status, at in on_linux.items()}
+    pairs = [one.rpartition(":")[::2] for some in statuses.values() for one in some]
+    products = [product(at, purl=f"pkg:npm/lib@{at}") for at in sorted({at for _, at in pairs})]
+    related = [inside(at, platform, "installed_on") for platform, at in pairs if platform]
+    tree = {"full_product_names": [*products, product("windows"), product("linux")], "relationships": related}
+    document = sbom(package("lib", "1.5.0", LIB), *(package(name, "10") for name in listed))
+
+    with store_of(tmp_path, {"sbom.json": document, "a.json": advisory(flaw(**statuses), **tree)}) as store:
+        answer = kit.open(store.path).scan()
+
+    assert [match.finding.fixed_version for match in answer.matches] == fixes
+    assert [upgrade.version for upgrade in answer.summary.upgrades] == list(filter(None, fixes))
+
+
 def test_one_finding_however_many_state_it(tmp_path):
     scan = sbom() | {"vulnerabilities": [vulnerability(CVE, "lib@1.5.0", "low")]}
     by_name = advisory(flaw(known_affected=["lib"]), id_="CERT-7", full_product_names=[product("lib")])
