@@ -71,6 +71,10 @@ def rotate(folder: Path, officers: Officers, signing: Signing) -> TrustRoot:
     content, old_signers = _successor(folder, signing)
     threshold = officers.threshold or content.threshold
     members, new_signers = _appoint(folder, officers, threshold)
+    if threshold == content.threshold and {key.id for key in members} == {key.id for key in content.root_keys}:
+        message = "The trust root has these root keys already, so nothing would be replaced."
+        remedy = "Give `--new-root-key` a file that does not exist, and a new key is made."
+        raise KitError(Code.USAGE_INVALID, message, remedy=remedy)
     return _publish(folder, replace(content, threshold=threshold, root_keys=members), [*old_signers, *new_signers])
 
 

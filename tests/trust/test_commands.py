@@ -55,6 +55,17 @@ def test_rotation_with_a_threshold_and_a_passphrase(site):
     assert site.json("trust", "renew", "root", *both, **secret).lines[0]["version"] == 3
 
 
+def test_a_rotation_must_change_the_keys_or_the_threshold(site):
+    Desk(site.folder)
+    (site.folder / "copy.key").write_bytes((site.folder / "root.key").read_bytes())
+    rotate, both = ("trust", "rotate", "root", *KEY), ("--new-root-key", "b.key", "--new-root-key", "root.key")
+
+    assert site.json(*rotate, "--new-root-key", "copy.key").error["code"] == "E4001"
+    assert site.json(*rotate, *both).lines[0]["version"] == 2
+    assert site.json(*rotate, *both).error["code"] == "E4001"
+    assert site.json(*rotate, *both, "--threshold", "2").lines[0]["version"] == 3
+
+
 @pytest.mark.parametrize("name", ["officer.pub", "officer.PUB.pem", "officer.public"])
 def test_a_missing_public_key_is_not_made_as_a_private_one(site, name):
     Desk(site.folder)
