@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from kit.errors.catalogue import Code
 from kit.sources.input_file import InputFile
-from kit.sources.pairing import pair
+from kit.sources.pairing import is_shared_list, pair
 from kit.sources.source import SkippedFile, Unread
 
 SPARE_SIDE_FILE = "A side file of a skipped file."
@@ -23,9 +23,14 @@ class Listing(Struct):
         names = {file.input for file in named}
         documents = [(file, sides) for file, sides in self.documents if file.input in names]
         failed = [line for line in self.outcomes if isinstance(line, Unread)]
-        outcomes = [line for line in failed if line.input in names or line.error.details.get("sideFile") in names]
+        outcomes = [line for line in failed if _bears_on(line, names)]
         told = {one.input for file, sides in documents for one in (file, *sides)} | _told(outcomes)
         return Listing(documents + [(file, ()) for file in named if file.input not in told], [*outcomes])
+
+
+def _bears_on(line: Unread, names: Container[str]) -> bool:
+    """A list that cannot be read may name any of them."""
+    return line.input in names or line.error.details.get("sideFile") in names or is_shared_list(line.input)
 
 
 def _told(lines: Collection[SkippedFile | Unread]) -> set[str]:

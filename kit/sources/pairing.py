@@ -1,7 +1,11 @@
 """Which files are side files, and of what. It serves folders, archives and uploads alike."""
 
 import re
+import unicodedata
+from bisect import bisect_left
 from collections.abc import Callable, Collection
+from functools import cached_property
+from typing import Any
 
 from msgspec import Struct
 
@@ -37,6 +41,12 @@ def may_be_side_file(name: str) -> bool:
     return side_of(name) is not None or checksums.is_list_name(name) or digest_in_name(name) is not None
 
 
+def is_shared_list(name: str) -> bool:
+    """Whether it may hold the checksum of any file in its folder, as `SHA256SUMS` does and `FILE.sha256` does not."""
+    unsigned_name = side.covers if (side := side_of(name)) else name
+    return checksums.is_list_name(unsigned_name) and not checksums.own_file(unsigned_name)
+
+
 def pair(names: Collection[str], read: Callable[[str], bytes]) -> Pairing:
     """Sort files, named by their input paths. `read` gives a small file's bytes, and raises `KitError`."""
     return _Sorter(set(names), read).sort()
@@ -50,6 +60,8 @@ class _Sorter:
         self.covers: dict[str, list[str]] = {}
         """By side file, the files that it names, present or not."""
         self.lists: set[str] = set()
+        self.renamed: dict[str, str] = {}
+        """By `FILE.sha256`, the `FILE` that it has under an earlier name."""
         self.lines: dict[str, SkippedFile | Unread] = {}
         self.downloads: dict[str, list[InTotoStatement]] = {}
         self.may_hold_an_sbom: set[str] = set()
@@ -110,21 +122,37 @@ class _Sorter:
         return shorter if is_signable and not _PACKED.search(side.covers) else side.covers
 
     def _holds_a_message(self, name: str, covered: str) -> bool:
-        data = self._peek(name) if sniff.is_document_name(covered) else b""
+        data = self._peek(name) if sniff.is_document_name(covered) or sniff.is_archive_name(covered) else b""
         return is_clear_signed(data) or data.startswith(b"-----BEGIN PGP MESSAGE") or _is_binary_message(name, data)
 
     def _list(self, name: str, unsigned_name: str) -> None:
         own = checksums.own_file(unsigned_name)
         # If it cannot be read now, the document that it is named after meets the same error.
         data = self._peek(name) if own in self.names else self.read(name)
-        covered = list(checksums.parse(unsigned_name, data)) or ([own] if own else [])
+        listed, unread_line = checksums.read(unsigned_name, data)
+        covered = list(listed) or ([own] if own else [])
         if own and own in self.names and self._was_renamed(own, covered):
             covered.append(own)
+            self.renamed[name] = own
         if covered:
             self.lists.add(name)
             self.covers[name] = covered
+            if listed and unread_line:
+                raise _unread_list("A line of the checksum list cannot be read", line=unread_line)
+        elif self._may_cover_a_document(name) and _is_meant_as_a_list(name, data):
+            raise _unread_list("The checksum list holds no line that can be read")
         else:
             self.documents.add(name)
+
+    def _may_cover_a_document(self, name: str) -> bool:
+        folder = name[: name.rfind("/") + 1]
+        first = bisect_left(self._likely_documents, folder)
+        return any(other.startswith(folder) for other in self._likely_documents[first : first + 1])
+
+    @cached_property
+    def _likely_documents(self) -> list[str]:
+        kinds = sniff.is_document_name, sniff.is_archive_name, sniff.is_table_name
+        return sorted(name for name in self.names if any(kind(name) for kind in kinds) and not may_be_side_file(name))
 
     def _was_renamed(self, own: str, listed: list[str]) -> bool:
         """Whether `FILE.sha256` has just one file, under a name that is not here. An unpacked file is another."""
@@ -206,13 +234,40 @@ class _Sorter:
             absent = [name for name in covered if name not in self.names]
             missing = [name for name in absent if sniff.is_document_name(name)]
             for name in missing:
-                message = "A side file names this document, but it is not there: the transfer was incomplete."
-                self.lines.setdefault(name, Unread(name, KitError(Code.NOT_FOUND, message, sideFile=side)))
+                self.lines.setdefault(name, Unread(name, self._not_found(name, side)))
             if side in self.lists:
                 for name in absent:
                     self.lines.setdefault(name, SkippedFile(name, ABSENT))
             if side not in used and side not in self.documents and not missing:
                 self.lines.setdefault(side, SkippedFile(side, "A key or side file that covers no SBOM here."))
+
+    def _not_found(self, name: str, side: str) -> KitError:
+        if found := self.renamed.get(side) or self._by_loose_name.get(_loose(name)):
+            message = "A side file names this document, but the file that is here is named or spelled differently."
+            remedy = "Give the file the name that the side file has for it. Letter case and accents count."
+            return KitError(Code.NOT_FOUND, message, remedy=remedy, sideFile=side, found=found)
+        message = "A side file names this document, but it is not there: the transfer was incomplete."
+        return KitError(Code.NOT_FOUND, message, sideFile=side)
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, str]:
+        return {_loose(name): name for name in sorted(self.names)}
+
+
+def _loose(name: str) -> str:
+    """Windows and macOS take such names for the same, so a list that was written there may have either."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _is_meant_as_a_list(name: str, data: bytes) -> bool:
+    """The program `sha256sum` is named like one, and so may a document be."""
+    return not sniff.is_program(data) and sniff.plainly_no_document(name, data[: sniff.HEAD_BYTES])
+
+
+def _unread_list(fault: str, **details: Any) -> KitError:
+    message = f"{fault}, so a document beside it may have gone unchecked."
+    remedy = f"{checksums.HOW_TO_WRITE} If it covers no SBOM, leave it out with `--exclude`."
+    return KitError(Code.FORMAT_UNKNOWN, message, remedy=remedy, **details)
 
 
 def _is_signable(name: str) -> bool:

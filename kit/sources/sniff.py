@@ -31,6 +31,7 @@ _JSON_AFTER_TEXT = re.compile(r'^\{\s*"', re.MULTILINE)
 _PROTOBUF_OR_TURTLE = re.compile(rb"\n\x031\.\d[\x10\x1a\x22\x2a]|\s*@?(?i:prefix)\s.*spdx\.org/rdf/", re.DOTALL)
 _STAND_IN = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head)|version https://git-lfs\.", re.IGNORECASE)
 """What a download or a checkout leaves in a file's place: a login or error page, or a Git LFS pointer."""
+_PROGRAM_STARTS = b"MZ", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"#!"
 _SIGNS = (
     '"bomFormat"',
     "cyclonedx.org/schema/",
@@ -78,6 +79,10 @@ def is_workbook(name: str, head: bytes) -> bool:
 
 def is_archive_name(name: str) -> bool:
     return bool(_ARCHIVE_NAME.search(name))
+
+
+def is_program(head: bytes) -> bool:
+    return head.startswith(_PROGRAM_STARTS)
 
 
 def is_platform(name: str) -> bool:

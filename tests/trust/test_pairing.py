@@ -110,3 +110,76 @@ def test_the_checksum_of_another_file_is_not_taken_for_a_renamed_ones(listed):
 def test_a_binary_openpgp_message_is_no_signature_of_an_absent_document(start):
     assert sort({"app.json.gpg": start}) == ({}, {"app.json.gpg": "E4009"})
     assert sort({"app.json.sig": start}) == sort({"app.json.gpg": b"\x88\x75"}) == ({}, {"app.json": "E4002"})
+
+
+HEX, ROW = sha256(BOM).hexdigest(), "\r\nAlgorithm  Hash  Path\r\n---------  ----  ----\r\nSHA256     {}       {}\r\n"
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        ROW.format(HEX.upper(), "C:\\build\\a.json").encode("utf-16"),
+        f"{HEX}  b.bin\r{HEX}  a.json\r",
+        f"\ufeff{HEX}  b.bin\n\ufeff{HEX}  a.json\n",
+        f"{HEX} \t  a.json",
+        f'{HEX}  "a.json"',
+        f"Commit: {'1' * 40}\n# {HEX} was old.json\nFiles such as a.json:\n{HEX}  a.json",
+    ],
+    ids=["Get-FileHash", "CR", "joined", "aligned", "quoted", "prose"],
+)
+def test_a_list_is_checked_however_it_was_saved(tmp_path, listing):
+    desk, files = Desk(tmp_path), {"a.json": BOM, "SHA256SUMS": listing}
+
+    assert desk.outcomes(files)["a.json"] == "unsigned"
+    assert "SHA256SUMS" not in desk.outcomes(files)
+    assert desk.outcomes(files | {"a.json": BOM + b" "})["a.json"] == "E2007"
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        ROW.format(HEX, "C:\\Users\\bui..."),
+        ROW.format(HEX, "C:\\b.json") + f"SHA256     {HEX}       C:\\Users\\bui\u2026",
+        f"SHA256 hash of a.json:\r\n{HEX}\r\nCertUtil: -hashfile command completed successfully.\r\n",
+        f"{HEX}  b.json\n{HEX[1:]}  a.json\n",
+        f"{HEX}  b.json\na.json: {HEX}\n",
+        f"{HEX}  -\n",
+        "<html>Sign in</html>",
+        "",
+    ],
+    ids=["cut path", "one cut path", "certutil", "short digest", "name first", "no name", "web page", "empty"],
+)
+def test_a_list_that_cannot_be_read_fails_the_run(site, listing):
+    for name, content in {"a.json": BOM, "b.json": BOM, "SHA256SUMS": listing}.items():
+        site.write(name, content)
+
+    assert site.ingest().outcomes == {"SHA256SUMS": "E4003", "a.json": "unsigned", "b.json": "unsigned"}
+    assert site.ingest(path="drop/a.json").outcomes == {"SHA256SUMS": "E4003", "a.json": "unsigned"}
+
+
+def test_what_is_only_named_like_a_list_or_lies_apart_from_the_documents_is_no_fault():
+    files = {"a.json": BOM, "sha256sum": b"\x7fELF", "shasum": b"#!/usr/bin/perl", "bin/checksums.txt": b"To do"}
+
+    assert sort(files) == (dict.fromkeys(files, ()), {})
+
+
+@pytest.mark.parametrize(
+    ("here", "side", "listed"),
+    [
+        ("app.json", "SHA256SUMS", "APP.JSON"),
+        ("caf\xe9.json", "SHA256SUMS", "cafe\u0301.json"),
+        ("app.json", "App.json.sig", "App.json"),
+        ("app.json", "app.json.sha256", "bom.json"),
+    ],
+)
+def test_a_document_under_another_name_is_not_blamed_on_the_transfer(here, side, listed):
+    files = {here: BOM, side: f"{HEX}  {listed}".encode()}
+
+    [line] = pair(files, files.__getitem__).leftovers
+
+    assert (line.input, line.error.code, line.error.details["found"]) == (listed, "E4002", here)
+
+
+def test_an_encrypted_archive_is_no_spare_signature():
+    assert sort({"drop.zip.gpg": b"\x85\x01"}) == ({}, {"drop.zip.gpg": "E4009"})
+    assert sort({"drop.zip.gpg": b"\x88\x75"}) == ({}, {"drop.zip.gpg": "skipped"})

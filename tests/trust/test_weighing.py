@@ -125,7 +125,7 @@ def counted(monkeypatch, module, name):
 def test_a_carrier_and_a_list_are_read_and_verified_once(desk, monkeypatch):
     key, files = desk.trust(), {f"{number}.json": BOM for number in range(20)}
     listing, signature = vendors.sums(files), sign(key, b"archive")
-    checks, parses = counted(monkeypatch, keys, "_passes"), counted(monkeypatch, checksums, "parse")
+    checks, parses = counted(monkeypatch, keys, "_passes"), counted(monkeypatch, checksums, "read")
     of_one_run = desk.authority()
 
     listed = desk.outcomes(files | {"SHA256SUMS": listing, "SHA256SUMS.sig": sign(key, listing)})

@@ -32,8 +32,7 @@ def check(file: Arrival, document: Arrival, keyring: Keyring) -> list[Outcome]:
     failures: list[Outcome] = [outcome for outcome in listing.outcomes if isinstance(outcome, KitError)]
     if not listing.stated:
         message = "The checksum file holds no checksum that can be read."
-        remedy = "Ask the supplier for one as `sha256sum` writes it: the digest in hex, two spaces and the file's name."
-        return [*failures, KitError(Code.HASH_MISMATCH, message, remedy=remedy)]
+        return [*failures, KitError(Code.HASH_MISMATCH, message, remedy=checksums.HOW_TO_WRITE)]
     if not stated and checksums.own_file(_unsigned_name(file)) == document.input:
         stated = [checksum for listed in listing.stated.values() for checksum in listed]  # Under an earlier name.
     if not all(_fits(checksum, document) for checksum in {*stated, *signed}):
