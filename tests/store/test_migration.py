@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import kit
+from kit.formats.builder import RecordBuilder
 from kit.model.record import MAPPING_VERSION
 from tests.documents import cyclonedx
 from tests.site import ROOT, environment
@@ -137,11 +138,21 @@ def test_a_damaged_original_keeps_its_record(old):
     assert includes(old.json("find", "log4j-core").lines[:-1], ANSWERS["find log4j-core"][:-1])
 
 
+def map_better(patch):
+    def build(out):
+        for package in out.components:
+            package.purl = package.purl.replace("npm/ms", "npm/better")
+        return usual(out)
+
+    usual = RecordBuilder.build
+    patch.setattr(RecordBuilder, "build", build)
+
+
 def test_a_better_mapping_reaches_stored_records_without_the_media(site, monkeypatch):
     site.write("a.json", cyclonedx())
     site.ingest()
     shutil.rmtree(site.drop)
-    monkeypatch.setattr("kit.model.purl.canonical", lambda purl: purl.replace("npm/ms", "npm/better"))
+    map_better(monkeypatch)
     opened = kit.open(site.store)
     assert opened.find("pkg:npm/better").matches == []
 
@@ -159,7 +170,7 @@ def test_what_an_older_kit_writes_after_a_newer_one_is_derived_again(site, monke
     def as_newer(ask):
         with monkeypatch.context() as patch:
             patch.setattr("kit.store.tables.MAPPING_VERSION", MAPPING_VERSION + 1)
-            patch.setattr("kit.model.purl.canonical", lambda purl: purl.replace("npm/ms", "npm/better"))
+            map_better(patch)
             return ask()
 
     opened, mark = kit.open(site.store, jobs=1), "SELECT value FROM settings WHERE name = 'mapping_version'"

@@ -154,13 +154,13 @@ def test_one_pointer_in_two_formats_is_two_causes():
 
 
 def test_a_fault_of_ours_gives_its_frame_and_a_reproducer_but_no_value(monkeypatch, tmp_path):
-    monkeypatch.setattr("kit.model.purl.canonical", lambda text: {}[text])
+    monkeypatch.setattr("kit.model.distributions.add_context", lambda packages: {}[packages[0].purl])
 
     _, files = collect([("a.json", documents.cyclonedx())])
 
     [cause] = json.loads(files["causes.json"])
     assert (cause["code"], cause["details"]["exception"]) == ("E4999", "KeyError")
-    assert cause["details"]["frames"][0].startswith("kit.formats.builder:purl:")
+    assert cause["details"]["frames"][0].startswith("kit.formats.builder:build:")
     assert b"log4j" not in b"".join(files.values())
     assert [line["status"] for line in replayed(files, tmp_path)] == ["reproduced"]
     monkeypatch.undo()
