@@ -16,6 +16,7 @@ from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, file_errors, shown_path
 from kit.parsing import jsonio
 from kit.parsing.envelope import pre_authentication_encoding
+from kit.sources.sidefiles import as_text
 from kit.trust import keys
 from kit.trust.root import Header, RootKey, Signatures, TrustRoot
 
@@ -121,7 +122,7 @@ def write_new(path: Path, data: bytes, mode: int) -> None:
 
 def _read(file: Path) -> bytes:
     with file_errors(shown_path(file)):
-        return file.read_bytes()
+        return as_text(file.read_bytes())
 
 
 def _no_key(file: Path) -> KitError:

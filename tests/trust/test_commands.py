@@ -55,6 +55,15 @@ def test_rotation_with_a_threshold_and_a_passphrase(site):
     assert site.json("trust", "renew", "root", *both, **secret).lines[0]["version"] == 3
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_root_key_may_be_saved_as_windows_does(site, encoding):
+    Desk(site.folder)
+    key = site.folder / "root.key"
+    key.write_text(key.read_text(), encoding, newline="\r\n")
+
+    assert site.json("trust", "renew", "root", *KEY).lines[0]["version"] == 2
+
+
 def test_a_rotation_must_change_the_keys_or_the_threshold(site):
     Desk(site.folder)
     (site.folder / "copy.key").write_bytes((site.folder / "root.key").read_bytes())

@@ -159,3 +159,10 @@ def test_a_bare_signature_imports_no_other_schemes_library(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "kit.trust.keyring" in imported
     assert not imported & {"sigstore", "pysequoia", "openpgp", "jwt", "rfc8785", "cryptography.x509"}
+
+
+@pytest.mark.parametrize("glob", ["acme", "acme/", "./acme/*", "acme\\*", ".\\acme\\"])
+def test_an_exempt_path_may_be_written_as_a_scope_is(desk, glob):
+    outcomes = desk.outcomes({"acme/a.json": BOM, "acme2/a.json": BOM}, required=True, allow_unsigned=(glob,))
+
+    assert outcomes == {"acme/a.json": "unsigned", "acme2/a.json": "E2010"}
