@@ -135,6 +135,8 @@ class Archive:
     def _members(self, budget: Budget) -> Iterator[tuple[Iterator[Member], bool]]:
         with self._whole.open(self._reader) as stream, damage_as_error():
             seen = look(self._whole.input, stream)
+            if seen.kind == "other":  # It is self-extracting.
+                seen = seen._replace(kind="zip")
             seekable = not isinstance(self._whole, ZipMember)
             random_access = seen.kind == "zip" and not compress.is_compressed(seen.start)
             yield members(stream, seen, budget, seekable=seekable), random_access

@@ -64,6 +64,17 @@ def members(stream: IO[bytes], seen: FileStart, budget: Budget, *, seekable: boo
     return iter(zip_members(stream if seekable else _in_memory(stream, budget), budget))
 
 
+def ends_in_zip(stream: IO[bytes], size: int, limits: Limits) -> bool:
+    """As a self-extracting archive does. Any other program may hold a zip's marks by chance."""
+    try:
+        with damage_as_error():
+            return bool(zip_members(stream, Budget(limits, size)))
+    except KitError as error:
+        if error.code is Code.SCHEMA_INVALID:
+            return False
+        raise
+
+
 def content_of(stream: IO[bytes], seen: FileStart) -> IO[bytes]:
     """The decompressed bytes, from the first, of a stream whose start was just read."""
     return compress.open_decompressed(io.BufferedReader(_Joined(seen.start, stream), 1 << 16), seen.start)
@@ -193,9 +204,12 @@ def zip_members(stream: IO[bytes], budget: Budget) -> list[Member]:
 
 
 def _follows_another_zip(stream: IO[bytes], start: int) -> bool:
-    """Of zips that were joined end to end, `zipfile` lists only the last."""
+    """Of zips that were joined end to end, `zipfile` lists only the last. An extractor holds the same mark."""
+    stream.seek(0)
+    if not start or stream.read(2) != b"PK":
+        return False
     stream.seek(before := max(start - _LONGEST_ZIP_END, 0))
-    return start > 0 and b"PK\x05\x06" in stream.read(start - before)
+    return b"PK\x05\x06" in stream.read(start - before)
 
 
 def _is_file(info: zipfile.ZipInfo) -> bool:

@@ -3,7 +3,7 @@
 import io
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -96,11 +96,27 @@ class FileSource(Struct, frozen=True, gc=False):
                 return "feed"
             if self.skippable and is_provider_file(self.input, seen.start):
                 return "provider"
+            if seen.kind == "other":
+                return self._unknown_kind(stream, seen.start, reader)
             if seen.kind != "table":
                 return seen.kind
             from kit.sources.component_lists import may_be_list
 
             return "document" if not self.skippable or may_be_list(stream, seen, reader.policy) else "other"
+
+    def _unknown_kind(self, stream: IO[bytes], start: bytes, reader: Reader) -> str:
+        """Of a file whose start shows neither a document nor an archive."""
+        is_named_so = sniff.is_archive_name(self.input)
+        if (is_named_so or sniff.is_program(start)) and not self.origin.depth:
+            from kit.sources.containers import ends_in_zip
+
+            if ends_in_zip(stream, self.file.size, reader.limits):
+                return "zip"
+        if is_named_so:
+            message = "The file is named like an archive, but is none. A download or a copy may have failed."
+            remedy = "Get the file again from its source. If it holds no SBOM, leave it out with `--exclude`."
+            raise KitError(Code.SCHEMA_INVALID, message, remedy=remedy)
+        return "other"
 
     def _parts(self, reader: Reader) -> list[Arrival | Source]:
         if not sniff.is_document_name(self.input):

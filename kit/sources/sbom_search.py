@@ -28,22 +28,24 @@ class SbomSearch:
         check_nesting(depth)
         self._budget, self._depth, self._policy = budget, depth, policy
         self._signs = False
-        self._json = self._others = 0
+        self._likely = self._others = 0
 
     @property
     def is_delivery(self) -> bool:
-        """It has something like an SBOM, or nothing but JSON files."""
-        return self._signs or (self._json > 0 and not self._others)
+        """It has something like an SBOM, or nothing but JSON files and failed downloads of archives."""
+        return self._signs or (self._likely > 0 and not self._others)
 
     def may_matter(self, member: Member, stream: IO[bytes]) -> bool:
         """Whether the member may be or hold a document. Raises if it cannot be read."""
         seen = look(member.path, stream)
-        if seen.kind == "document" and _JSON_NAME.search(member.path):
-            self._json += 1
+        is_stand_in = seen.kind == "other" and sniff.is_archive_name(member.path)
+        if is_stand_in or (seen.kind == "document" and _JSON_NAME.search(member.path)):
+            self._likely += 1
         else:
             self._others += 1
-        if seen.kind == "other":
-            return False
+        if seen.kind == "other":  # Source code has Git LFS pointers and test files under archives' names.
+            self._signs |= is_stand_in and bool(_SBOM_NAME.search(member.path))
+            return is_stand_in
         if seen.kind == "table":
             is_list = may_be_list(stream, seen, self._policy)
             self._signs |= is_list

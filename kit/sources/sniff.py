@@ -29,8 +29,6 @@ _STARTS: list[tuple[Syntax, re.Pattern[str]]] = [
 _MARKER_MEMBER = re.compile(r'"(bomFormat|spdxVersion|SchemaVersion|artifacts|matches|payloadType)"\s*:')
 _JSON_AFTER_TEXT = re.compile(r'^\{\s*"', re.MULTILINE)
 _PROTOBUF_OR_TURTLE = re.compile(rb"\n\x031\.\d[\x10\x1a\x22\x2a]|\s*@?(?i:prefix)\s.*spdx\.org/rdf/", re.DOTALL)
-_STAND_IN = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head)|version https://git-lfs\.", re.IGNORECASE)
-"""What a download or a checkout leaves in a file's place: a login or error page, or a Git LFS pointer."""
 _PROGRAM_STARTS = b"MZ", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"#!"
 _SIGNS = (
     '"bomFormat"',
@@ -116,13 +114,9 @@ def container_of(name: str, head: bytes) -> Container | None:
         return "7z"
     if head.startswith(b"Rar!\x1a\x07"):
         return "rar"
-    if is_archive_name(name) and _is_failed_copy(head):
+    if is_archive_name(name) and not head[:512].strip(b"\0"):  # What a failed copy leaves.
         return "zip" if name.lower().endswith(".zip") else "tar"
     return "tar" if _is_old_tar_header(head) else None
-
-
-def _is_failed_copy(head: bytes) -> bool:
-    return not head[:512].strip(b"\0") or bool(_STAND_IN.match(head))
 
 
 def _is_old_tar_header(head: bytes) -> bool:

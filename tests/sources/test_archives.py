@@ -264,12 +264,40 @@ def test_workers_share_a_large_archive_and_report_in_order(site, pack):
     "content",
     [
         "\ufeff\r\n<!DOCTYPE html><title>Sign in</title>",
-        "<html>404</html>",
+        "<!-- proxy -->\n<html>404</html>",
+        "Not Found",
         "version https://git-lfs.github.com/spec/v1\n",
     ],
 )
 def test_what_a_failed_download_left_under_an_archives_name_is_rejected(read, name, content):
     assert told(read({name: content, "page.html": content})) == {name: "E2008", "page.html": "skipped"}
+
+
+def test_a_stand_in_is_rejected_in_a_delivery_and_does_not_make_one_of_a_release(read):
+    pointer = {"t/x.zip": "version https://git-lfs.github.com/spec/v1\n"}
+    archives = {
+        "release.zip": zipped(RELEASE | pointer),
+        "alone.tgz": tgz(pointer),
+        "named.zip": zipped({"README": "", "sboms.zip": "Not Found", "sbom.zip": "Not Found"}),
+        "d.zip": zipped({"a.json": SBOM} | pointer),
+    }
+
+    assert told(read(archives)) == {
+        "release.zip": "skipped",
+        "named.zip!/README": "skipped",
+        "d.zip!/a.json": SBOM,
+        **dict.fromkeys(
+            ["alone.tgz!/t/x.zip", "named.zip!/sboms.zip", "named.zip!/sbom.zip", "d.zip!/t/x.zip"], "E2008"
+        ),
+    }
+
+
+@pytest.mark.parametrize(("name", "start"), [("d.exe", b"MZ"), ("d", b"\x7fELF"), ("d.zip", b"MZ"), ("d.zip", b"PK00")])
+def test_a_self_extracting_zip_is_read(read, name, start):
+    program = start + (b"" if start == b"PK00" else NOISE + b"PK\x05\x06" + NOISE[:100])
+    files = {name: program + zipped({"a.json": SBOM}), "setup.exe": program + zipped(RELEASE), "app.exe": program}
+
+    assert told(read(files)) == {f"{name}!/a.json": SBOM, "setup.exe": "skipped", "app.exe": "skipped"}
 
 
 @pytest.mark.parametrize("last", [{"b.json": SBOM}, RELEASE, {}], ids=["delivery", "release", "empty"])
