@@ -154,7 +154,7 @@ def test_what_is_no_feed(site):
     assert not site.store.exists()
     site.write("all.zip", export(osv(1))[:-30])
     site.write("page.zip", "<html>Log in</html>")
-    assert outcomes(add(site)) == ["E2008", "E2008", "skipped"]
+    assert outcomes(add(site)) == ["E2008", "E4003", "skipped"]
 
 
 def test_limits(site, monkeypatch):
