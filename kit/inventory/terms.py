@@ -28,8 +28,8 @@ _PASTED_ID = re.compile(
     r")|(?<![\w*?.:\]-])(?i:CVE|GHSA)-(?:[\w*?-]|\[[\w!-]+\])+"
 )
 _FILLER = re.compile(r"\W*(?i:and|or)?\W*")
-_DASHED_ID = re.compile(r"(?i:CVE|GHSA)(?:[\u2010-\u2015\u2212-]\w+)+")
-"""As it is copied from a PDF, with a typesetter's hyphens."""
+_DASHED_ID = re.compile(r"(?i:CVE|GHSA)(?:[\u2010-\u2015\u2212-]\w+)+|\b(?i:CVE)[ \xa0]\d{4}\W\d{4,}")
+"""As it is copied from a PDF, with a typesetter's hyphens, or from prose, with a space for the first."""
 _SELECTORS: dict[TermKind, Callable[[str], PackageSelector]] = {
     "cpe": ByCpe,
     "hash": ByHash,
