@@ -179,6 +179,9 @@ def _blind_spots(summary: Summary) -> Iterator[str]:
     spots, coverage = summary.blind_spots, summary.coverage
     if spots.without_kev:
         yield "No KEV is loaded that can be relied on, so it is not known what is exploited. `feed add` loads it."
+    yield from map(str, spots.unanswered[:_NAMES_SHOWN])
+    if more := len(spots.unanswered[_NAMES_SHOWN:]):
+        yield f"  and {counted(more, 'more such statement')}, which --json lists"
     if coverage:
         yield from _unchecked(coverage)
     if summary.without_advisory:

@@ -199,6 +199,19 @@ class MissingLink(Output):
     reason: Literal["absent"] | LinkDoubt
 
 
+class Unanswered(Struct, frozen=True, rename="camel"):
+    """A VEX statement that leaves a release exposed to a vulnerability of which it has no finding."""
+
+    input: str
+    input_hash: Hash
+    vulnerability: str
+    status: VexStatus
+    release: Release
+
+    def __str__(self) -> str:
+        return f"{self.release} has no finding of {self.vulnerability}, but {self.input} says {self.status}."
+
+
 class SearchBlindSpots(Struct, rename="camel"):
     """The store's blind spots, and those of one question."""
 
@@ -230,6 +243,8 @@ class SearchBlindSpots(Struct, rename="camel"):
     """`--exploited` was asked, and no KEV is loaded that can be relied on."""
     statements: int = 0
     """Lines of VEX documents that do not clear. They are no findings, so `scan` leaves them to `find`."""
+    unanswered: tuple[Unanswered, ...] = ()
+    """From `scan`, and from `find` where named products or `--severity` leave statements out."""
 
 
 class FeedDate(Output):
@@ -298,7 +313,7 @@ class Summary(Output):
             EXIT_FOUND
             if self.needing_attention
             else EXIT_INCOMPLETE
-            if spots.gaps or spots.unverified or spots.unrated or spots.without_kev
+            if spots.gaps or spots.unverified or spots.unrated or spots.without_kev or spots.unanswered
             else 0
         )
 

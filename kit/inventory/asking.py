@@ -25,7 +25,8 @@ from kit.inventory.products import ProductFile, kind_of
 from kit.inventory.selection import LeftOut, Selection
 from kit.inventory.state import is_statement
 from kit.inventory.view import AcceptedFile, View
-from kit.model.record import SEVERITIES, Component, Severity
+from kit.model.record import SEVERITIES, Component, Finding, Severity
+from kit.model.tracking import FORMAT
 from kit.store.census import Mark
 
 T = TypeVar("T")
@@ -139,6 +140,19 @@ class Asking:
         names += [(file.arrival.input, file.arrival.input_hash) for file in self._shown(in_doubt)]
         self._add_gaps([unchecked(*name) for name in sorted(names)])
 
+    def _add_unanswered(self, lines: Iterable[tuple[AcceptedFile, Found]]) -> None:
+        """`lines` may be from any VEX document, since a supplier's is no part of the product that it is about."""
+        products = self._selection.products
+        exposing = ((file, one) for file, one in lines if _exposes(file, one.finding, self._least))
+        if not (wanted := [(file, one) for file, one in exposing if products.of(*file[:2]).is_current]):
+            return
+        from kit.inventory.unanswered import Exposures
+
+        exposures = Exposures(self._view, self._findings, products, self._links, wanted)
+        placed = self._placed((file, True) for file in self._view.files(self._only))
+        found = (one for whole, file, *_ in placed if self._selection.shows(whole) for one in exposures.of(whole, file))
+        self._spots.unanswered = tuple(dict.fromkeys(found))
+
     def _add_lack_of_feeds(self, summary: Summary) -> None:
         """All is unchecked then. Saying so with the first few gaps spares a pass over the store."""
         concerned = self._concerned()
@@ -179,6 +193,12 @@ class Asking:
         still_open = [gap for gap in gaps if gap.identity not in dismissed] if dismissed else gaps
         self._spots.gaps = [gap for gap in self._spots.gaps if gap.kind != "unchecked"] + still_open
         return bool(still_open)
+
+
+def _exposes(file: AcceptedFile, line: Finding, least: Severity | None) -> bool:
+    """What a CSAF advisory calls affected is a finding."""
+    is_open = line.status == "under_investigation" or (line.status == "affected" and file.summary.format != FORMAT)
+    return is_open and (line.severity == "unknown" or is_at_least(line.severity, least))
 
 
 def is_at_least(severity: Severity, least: Severity | None) -> bool:

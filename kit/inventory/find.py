@@ -33,6 +33,8 @@ class Search(Asking):
         likeliest = {term.readings[0].selector.kind for term in missed if terms[1:] or not self._kinds}
         self._spots.outside_by_epoch = sorted(self._outside_by_epoch)
         read_as = sorted(self._kinds | likeliest | self._hits.known_kinds)
+        if self._only is not None or self._least:  # Otherwise such statements are matches.
+            self._add_unanswered(self._hits.vex_lines())
         summary = self._summary(read_as, "unverified") if self._query.verified else self._summary(read_as)
         if self._least or "vulnerability" in read_as:
             is_narrow = self._only is not None

@@ -13,7 +13,7 @@ from kit.inventory.state import Assessment, States, is_statement
 from kit.inventory.view import AcceptedFile, View
 from kit.model import tracking
 from kit.model.findings import KnownFinding
-from kit.model.record import Component
+from kit.model.record import Component, Finding
 
 if TYPE_CHECKING:
     from kit.advisories.values import Match
@@ -65,6 +65,12 @@ class Findings:
         stating = None if self.feeds or self.csaf else self._view.read(lambda db: db.documents.having("has_findings"))
         return (file for file in self._view.files(stating) if file.summary.format != tracking.FORMAT)
 
+    def vex_lines(self) -> Iterator[tuple[AcceptedFile, Found]]:
+        """Of all VEX documents but CSAF advisories, which may have millions."""
+        files = self._view.files(self._view.read(lambda db: db.documents.reports()))
+        vex = (file for file in files if file.summary.is_vex and file.summary.format != tracking.FORMAT)
+        return ((file, one) for file, found in self.of_files(vex) for one in found)
+
     def of(self, file: AcceptedFile, positions: Positions = None) -> list[Found]:
         """The document's own in its order, then the others by package."""
         return next(self.of_each([(file, positions)]))[1]
@@ -89,6 +95,10 @@ class Findings:
     def assessment(self, file: AcceptedFile, found: Found, outer: AcceptedFile | None = None) -> Assessment:
         """Ask file by file. With `outer`, as a finding of that product, which links to the file."""
         return self._states.of(file, found.finding, found.position, outer)
+
+    def would_be_open(self, file: AcceptedFile, finding: Finding, position: int) -> bool:
+        """If the package at this position had it."""
+        return self._states.of(file, finding, position).state == "open"
 
     def load_states(self, file: AcceptedFile, found: Iterable[Found]) -> None:
         """Read at once what `assessment` will need for these."""

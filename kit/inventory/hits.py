@@ -64,9 +64,7 @@ class Hits:
             if term.fault and not found:
                 raise term.fault
         self._look_up_affected(only)
-        documents = {*self._view.documents_holding({*self._packages, *self._affected}), *self._stated}
-        if self._only_findings and self._packages:  # A VEX document only speaks of its packages.
-            documents.update(self._view.read(lambda db: db.documents.having("has_findings")))
+        documents = {*self._view.documents_holding({*self._packages, *self._affected}), *self._stating()}
         files = self._view.files(documents if only is None else documents.intersection(only))
         if not (self._only_findings or self._stated or self._affected):
             yield from ((file, hits) for file in files if (hits := self._packages_in(file)))
@@ -74,6 +72,13 @@ class Hits:
         for file, findings in self._findings.of_each((file, self._positions_in(file)) for file in files):
             if hits := [*self._packages_in(file), *self._findings_in(file, findings)]:
                 yield file, hits
+
+    def vex_lines(self) -> Iterator[tuple[AcceptedFile, Found]]:
+        """After `by_file`: those that answer, in whichever document."""
+        files = (file for file in self._view.files(self._stating()) if file.summary.is_vex)
+        for file, findings in self._findings.of_each((file, self._positions_in(file)) for file in files):
+            hits = self._findings_in(file, findings)
+            yield from ((file, found) for *_, fit, found in hits if found and fit.place in ("inside", "unknown"))
 
     def near_misses(self) -> list[str]:
         """After `by_file`."""
@@ -86,6 +91,12 @@ class Hits:
         """After `by_file`: the vulnerabilities for which the feeds know of no package or product."""
         asked = (term.text for term in self.terms if term.readings[0].selector.kind == "vulnerability")
         return tuple(text for text in asked if text not in self._checked and self._findings.feeds)
+
+    def _stating(self) -> Collection[int]:
+        """The documents whose own findings and statements may answer."""
+        if self._only_findings and self._packages:  # A VEX document only speaks of its packages.
+            return self._view.read(lambda db: db.documents.having("has_findings"))
+        return self._stated.keys()
 
     def _look_up(self, term: str, reading: Reading) -> list[int]:
         """Notes what answers to the reading, and gives the packages among it."""

@@ -45,7 +45,10 @@ class Scan(Asking):
     def matches(self) -> list[Match]:
         files = self._findings.files() if self._only is None else self._view.files(self._only)
         placed = self._placed(self._with_paths_loaded(self._findings.of_files(files)))
-        return sorted((match for one in placed for match in self._matches_in(*one)), key=urgency)
+        matches = sorted((match for one in placed for match in self._matches_in(*one)), key=urgency)
+        lines = self._findings.vex_lines()
+        self._add_unanswered((file, one) for file, one in lines if one.finding.exploited or not self._query.exploited)
+        return matches
 
     def summary(self) -> Summary:
         summary = self._summary(["vulnerability"], "vex")

@@ -63,7 +63,7 @@ class States:
         """Read at once what `of` will need for these."""
         if not self._any_statements:
             return
-        unseen = {key: _names(one) for one in findings if (key := _key(one)) not in self._spoken_of}
+        unseen = {key: names_of(one) for one in findings if (key := _key(one)) not in self._spoken_of}
         names = {name for some in unseen.values() for name in some if name not in self._indexes}
         if len(self._indexes) + len(names) > _MOST_UNSIFTED:
             names &= self._all_names
@@ -123,7 +123,7 @@ class States:
         return tuple(sorted(other for key, other in others.items() if key in own or not self._names_several(key)))
 
     def _rulings_on(self, holders: list[AcceptedFile], finding: Finding, position: int) -> list[Ruling]:
-        if not self._rulings.mention(names := _names(finding)):
+        if not self._rulings.mention(names := names_of(finding)):
             return []
         [package] = self._view.packages([holders[-1].contents.packages[position]]).values()
         return list(self._rulings.about(names, package, (self._products.of(*one[:2]) for one in holders)))
@@ -251,7 +251,7 @@ def cves_of(finding: Finding) -> set[str]:
     return cves((*finding.names, *finding.related))
 
 
-def _names(finding: Finding) -> set[str]:
+def names_of(finding: Finding) -> set[str]:
     return {*map(str.upper, finding.names), *cves_of(finding)}
 
 

@@ -156,6 +156,9 @@ class Index:
                 for claims in by_part.slots(part, in_doubt):
                     claims.append(_Claim(stated, whole, part))
 
+    def links_to(self, file: AcceptedFile) -> bool:
+        return file.summary.serial in self._linked
+
     def about(self, place: Place, finding: Finding, position: int) -> Iterator[Stated]:
         document = place.file.arrival.document
         yield from self._own.get((document, position), ())

@@ -82,8 +82,8 @@ class Overview:
         products, gaps = counted(self.products, "product"), len(self._survey.blind_spots.gaps)
         if self.affected:
             return f"{self.affected:,} of {products} {'needs' if self.affected == 1 else 'need'} attention"
-        if self.statements:
-            return f"No open finding is known, but see {counted(self.statements, 'VEX statement')}"
+        if statements := self.statements or len(self._survey.blind_spots.unanswered):
+            return f"No open finding is known, but see {counted(statements, 'VEX statement')}"
         if not self.products:
             return "No current product is known"
         if self.unchecked:

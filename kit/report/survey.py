@@ -92,6 +92,7 @@ class Survey(Asking):
         for placed, file, found, route in self._placed(self._with_findings()):
             self._add(placed, file, found.findings, route)
         self._add_gaps(list(self._uncovered.values()))
+        self._add_unanswered(self._findings.vex_lines())
         self.packages = self._packages.table()
         del self._packages, self._checker  # What they remember of each package is a third of the memory in use.
         names = (name for claim in self.findings.claims for name in (claim.id, *claim.aliases, *claim.related))

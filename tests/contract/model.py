@@ -302,6 +302,7 @@ class Model:
     def find(self, term, *, latest=False, all=False, verified=False, trust_unsigned_vex=False, products=()):
         """The matches, the numbers left out by their reason, and the exit status."""
         matches, left_out, attention = [], dict.fromkeys(["retired", "superseded", "older", "unverified"], 0), False
+        in_doubt = bool(self.gaps())
         for file in self.files():
             if products and self.release(file)[0] not in products:
                 continue
@@ -314,7 +315,25 @@ class Model:
                 else:
                     matches.append((file, self.release(file), newer, standing, package, state, entry))
                     attention |= needs_attention
-        return matches, left_out, 20 if attention else 21 if self.gaps() or left_out["unverified"] else 0
+            is_shown = not ((not all and self.standing(file)) or (latest and self.newer_release(file)))
+            in_doubt |= bool(products) and is_shown and self._is_exposed(file, term, trust_unsigned_vex)
+        return matches, left_out, 20 if attention else 21 if in_doubt or left_out["unverified"] else 0
+
+    def _is_exposed(self, file, cve, trust_unsigned):
+        """By a VEX document's word, where its release has no such finding."""
+        own, release = file.document, self.release(file)
+        alike = (one for one in self.files() if self.release(one) == release and not self.corrections(one))
+        if any(cve in CVES[found.vulnerability] for one in alike for found in self.findings(one)):
+            return False
+        for said in (one for source in self.files() for one in source.document.statements):
+            fits = said.product == own.product and said.version in (None, own.version)
+            if fits and said.status not in CLEARING and cve in CVES[said.vulnerability]:
+                is_listed = said.package in (None, *own.packages)
+                if is_listed or (said.status == "affected" and said.version):
+                    supposed = Finding(file, said.vulnerability, said.package if is_listed else None)
+                    if self.state(supposed, trust_unsigned) == "open":
+                        return True
+        return False
 
     def _hits(self, file, term, trust_unsigned):
         if term not in CVES:

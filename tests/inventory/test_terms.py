@@ -107,7 +107,11 @@ def found(answer):
         (["LGPL-3.0-or-later", "LGPL-3.0+"], "license", {"glibc@1.0"}),
         (["Artistic", "LicenseRef-Artistic"], "license", {"perl@1.0"}),
         (["BSD style", "ASL 2.0"], "license", {"free@1.0"}),
-        (["CVE-2021-44228", "cve-2021-44228", "CVE 2021-44228", "GHSA-jfh8-c2jp-5v3q"], "vulnerability", {CORE, "shaded@1"}),
+        (
+            ["CVE-2021-44228", "cve-2021-44228", "CVE 2021-44228", "GHSA-jfh8-c2jp-5v3q"],
+            "vulnerability",
+            {CORE, "shaded@1"},
+        ),
         (["CVE-2021-44832", "RHSA-2022:0001"], "vulnerability", {API}),
         (["CVE-2021-44*"], "vulnerability", {CORE, API}),
         (["pyup.io-38100", "*38100"], "vulnerability", {"zlib@1.2.11"}),

@@ -1,0 +1,81 @@
+"""A supplier's word that a product is exposed is no all-clear, even where no finding goes with it."""
+
+import pytest
+
+from tests import csaf
+from tests.inventory.advised import CVE, Advised, flaw, npm, product
+from tests.inventory.stores import openvex, says, vulnerability
+from tests.site import Site
+
+APP, LIB, SERIAL = "pkg:generic/app@1.0", "pkg:npm/lib@1.0.0", "00000001-0000-4000-8000-000000000000"
+LATER = {"timestamp": "2026-03-05T00:00:00Z"}
+
+
+@pytest.fixture
+def here(tmp_path):
+    here = Advised(tmp_path)
+    app = product("app", npm("lib"), serialNumber=f"urn:uuid:{SERIAL}")
+    here.deliver({"app.json": (app, "acme"), "portal.json": (product("portal", npm("other")), "acme")})
+    here.feed(flaw("TEST-2", "unused", aliases=()))
+    return here
+
+
+def said(status, *named, **members):
+    return says(status, *named, name=CVE, **members)
+
+
+def statuses(site, ref="app"):
+    answers = site.scan(), site.scan(ref), site.find(CVE, products=[ref]), site.find(CVE, severity="high")
+    return [answer.summary.exit_status for answer in answers]
+
+
+@pytest.mark.parametrize(
+    ("statements", "status"),
+    [
+        pytest.param([said("affected", APP)], 21, id="the product"),
+        pytest.param([said("under_investigation", APP, LIB)], 21, id="a part"),
+        pytest.param([said("affected", LIB)], 21, id="a package anywhere"),
+        pytest.param([said("affected", APP, "pkg:npm/unlisted@1")], 21, id="a part that is not listed"),
+        pytest.param([said("affected", APP), said("not_affected", APP, LIB, **LATER)], 21, id="cleared in part"),
+        pytest.param([said("affected", "pkg:generic/app", "pkg:npm/lib@0.9")], 0, id="a part that it no longer has"),
+        pytest.param([said("affected", "pkg:generic/app@0.9", LIB)], 0, id="another release"),
+        pytest.param([said("not_affected", APP)], 0, id="cleared"),
+        pytest.param([said("under_investigation", APP), said("not_affected", APP, **LATER)], 0, id="cleared later"),
+        pytest.param([said("affected", APP, LIB), said("not_affected", APP, LIB, **LATER)], 0, id="corrected"),
+    ],
+)
+def test_a_statement_without_a_finding_is_no_all_clear(here, statements, status):
+    site = here.deliver({"vex.json": (openvex(*statements), "acme")})
+    assert statuses(site) == [status] * 4
+    assert statuses(site, "portal")[1:3] == [0, 0]
+
+
+def test_so_is_one_that_links_to_the_sbom(here):
+    entry = vulnerability(CVE, f"urn:cdx:{SERIAL}/1#lib@1.0.0", analysis={"state": "exploitable"})
+    vex = {"bomFormat": "CycloneDX", "specVersion": "1.6", "version": 1, "vulnerabilities": [entry]}
+    assert statuses(here.deliver({"vex.json": vex}))[:3] == [21] * 3
+
+
+def test_so_is_an_advisory_that_still_investigates(here):
+    stated = csaf.advisory(csaf.flaw(CVE, under_investigation=["p"]), full_product_names=[csaf.product("p", purl=LIB)])
+    assert here.deliver({"a.json": stated}).find(CVE, products=["app"]).summary.exit_status == 21
+
+
+def test_a_finding_takes_its_place_and_retiring_ends_it(here):
+    site = here.deliver({"vex.json": (openvex(said("affected", APP, LIB)), "acme")})
+    assert site.find("lib", severity="high").summary.exit_status == 21
+    site.product_retire("app")
+    assert statuses(site) == [0] * 4
+    site.product_restore("app")
+    assert statuses(here.feed(flaw())) == [20] * 4
+    site.triage_set(CVE, product="app", status="not_affected", reason="It is never called")
+    assert statuses(site) == [0] * 4
+
+
+def test_the_text_and_the_report_name_the_statement(here):
+    here.deliver({"vex.json": (openvex(said("affected", APP, LIB)), "acme")})
+    site, sentence = Site(here.folder), f"app@1.0 has no finding of {CVE}, but vex.json says affected."
+    assert sentence in site.run("find", CVE, "--product", "app").text
+    site.run("report", "app", "--output", "app.html")
+    page = (here.folder / "app.html").read_text()
+    assert sentence in page and "No open finding is known, but see 1 VEX statement" in page
