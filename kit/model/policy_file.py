@@ -29,7 +29,7 @@ def parse_policy(data: bytes) -> Policy:
     if len(data) > _MOST_BYTES:
         raise past_fixed_limit("The policy file is larger than the limit.", remedy, "policyBytes", _MOST_BYTES)
     try:
-        settings = _without_empty(yamlio.load(data) or {})
+        settings = _without_empty(yamlio.load(data) or {}, msgspec.to_builtins(Policy()))
     except KitError as error:
         if error.code is Code.LIMIT_EXCEEDED:
             message = f"The policy file is past a limit. {error.message}"
@@ -52,11 +52,15 @@ def _license_faults(name: str, entries: tuple[str, ...]) -> Iterator[Fault]:
             yield Fault(f"/licenses/{name}/{index}", FaultCode.FORMAT_INVALID, mistake)
 
 
-def _without_empty(settings: Any) -> Any:
-    """A heading with everything under it commented out means the defaults."""
-    if not isinstance(settings, dict):
+def _without_empty(settings: Any, defaults: Any) -> Any:
+    """A heading with everything under it commented out means the defaults. A blank `required:` is a mistake."""
+    if not (isinstance(settings, dict) and isinstance(defaults, dict)):
         return settings
-    return {key: _without_empty(value) for key, value in settings.items() if value is not None}
+    return {
+        key: _without_empty(value, defaults.get(key))
+        for key, value in settings.items()
+        if value is not None or not isinstance(defaults.get(key), dict | tuple)
+    }
 
 
 def _invalid(faults: list[Fault]) -> KitError:

@@ -15,7 +15,10 @@ _BESIDE_REMOVED = "What vouches for it holds a document that was removed by entr
 _TABLE_OR_CLOSED_ARCHIVE = re.compile(
     r"\.([ct]sv|xls[xmb]?|ods|numbers|7z|rar|cab|zipx|arj|lzh)(\.\w{2,4})?$", re.IGNORECASE
 )
-_WRAPPED_DOCUMENT = re.compile(r"\.(json|xml|spdx|cdx|sbom)\.(p7m|enc|age|aes|lz4|lz|lzo|br|sz|z)$", re.IGNORECASE)
+_WRAPPED_DOCUMENT = re.compile(
+    r"\.(jsonl?|xml|ya?ml|rdf|spdx|cdx|sbom|zip|tar|t?[gx]z|bz2|zst)\.(p7m|enc|age|aes|lz4|lz|lzma|lzo|br|sz|z)$",
+    re.IGNORECASE,
+)
 _NAMED_AS_A_LIST = re.compile(
     r"(?<![a-z])(?:[shx]?boms?|spdx|cyclonedx|cdx|bill.?of.?materials?|components?|soup|third.?party|stueckliste)(?![a-z])"
     r"|sbom",

@@ -79,7 +79,7 @@ def open_document_envelope(members: Members, limits: Limits) -> Envelope | None:
         raise KitError(
             Code.SCHEMA_INVALID,
             "The file holds other members beside its signed envelope.",
-            remedy="Get the envelope from the vendor as it was signed, or remove the listed members.",
+            remedy="Get the envelope from the supplier as it was signed, or remove the listed members.",
             faults=faults[: limits.max_faults],
         )
     return envelope

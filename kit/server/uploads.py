@@ -150,7 +150,7 @@ def _input_name(stated: str) -> str:
     path, separator, member = stated.partition("!/")
     steps = [step for step in path.split("/") if step not in ("", ".")]
     if not steps or ".." in steps or path.startswith("/") or "\0" in stated or len(stated) > _MAX_NAME_LENGTH:
-        raise _invalid("A file's name is no relative path.", "Name it like vendor/app.cdx.json, without `..`.")
+        raise _invalid("A file's name is no relative path.", "Name it like acme/app.cdx.json, without `..`.")
     return "/".join(steps) + separator + member
 
 

@@ -37,6 +37,7 @@ STORIES = {
         [{"a.json": GOOD, "b.cdx.json.lz4": b"\x04\x22\x4d\x18" + bytes(40)}],
         1,
     ),
+    "an encrypted archive": ([{"a.json": GOOD, "drop.tar.gz.age": b"age-encryption.org/v1\n" + bytes(40)}], 1),
     "an archive that cannot be opened": ([{"a.json": GOOD, "drop.7z": b"7z\xbc\xaf\x27\x1c" + bytes(40)}], 1),
 }
 

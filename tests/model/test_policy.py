@@ -19,6 +19,8 @@ def under(policy, document=None):
         ("warnings_as_errors: [W3001]", "/warnings_as_errors", "`warningsAsErrors`"),
         ("signatures: {threshold: 0}", "/signatures/threshold", "minimum is 1"),
         ("signatures: {required: maybe}", "/signatures/required", "boolean"),
+        ("signatures:\n  required:", "/signatures/required", "boolean"),
+        ("signaturs:", "/signaturs", "`signatures`"),
         ("warningsAsErrors: [E2001]", "/warningsAsErrors/0", "W3001"),
         ("acceptedTools: [{minVersion: 1}]", "/acceptedTools/0/name", "missing"),
         ("- strict", "", "object"),
@@ -37,7 +39,7 @@ def test_a_mistake_is_refused_by_name(text, path, advice):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_policy_as_people_save_it(encoding):
-    saved = "# Größe\r\nsignatures:\r\n  required: true\r\nlimits:\r\n".encode(encoding)
+    saved = "# Größe\r\nsignatures:\r\n  required: true\r\n  allowUnsigned:\r\nlimits:\r\n".encode(encoding)
 
     assert parse_policy(saved) == parse_policy(b"signatures: {required: true}")
     assert parse_policy("# nothing yet\n".encode(encoding)) == Policy()
