@@ -156,8 +156,9 @@ class Index:
                 for claims in by_part.slots(part, in_doubt):
                     claims.append(_Claim(stated, whole, part))
 
-    def links_to(self, file: AcceptedFile) -> bool:
-        return file.summary.serial in self._linked
+    def refs_in(self, file: AcceptedFile) -> set[str]:
+        """Those that BOM-Links name."""
+        return set(filter(None, self._linked.get(file.summary.serial or "", ())))
 
     def about(self, place: Place, finding: Finding, position: int) -> Iterator[Stated]:
         document = place.file.arrival.document

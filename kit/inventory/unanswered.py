@@ -1,7 +1,7 @@
 """VEX statements that leave a product exposed to a vulnerability of which it has no finding to show them with."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from kit.inventory.products import ProductFile, Products
 from kit.inventory.state import names_of
 from kit.inventory.statements import Index, Place, Stated, Things
 from kit.inventory.view import AcceptedFile, View
+from kit.model import bom_link
 from kit.model.decisions import Release
 from kit.model.names import index_form
 from kit.model.record import Finding
@@ -27,14 +28,15 @@ _ANY = Finding(id="", severity="unknown")
 class Exposures:
     def __init__(self, view: View, findings: Findings, products: Products, links: Links, lines: list[Line]) -> None:
         self._view, self._findings, self._products, self._links = view, findings, products, links
-        self._index, self._things, names = Index(), Things(), set[str]()
+        self._on_parts, self._on_wholes, self._things, names = Index(), Index(), Things(), set[str]()
         self._found_in = cache(self._names_found_in)
         self._sources = defaultdict[Finding, set[Finding]](set)
         """By each statement in the index, the lines that it stands for."""
         for file, found in lines:
             said = found.finding
             for one in said, *_of_the_whole(said):
-                self._index.add(file, StoredFinding(file.arrival.document, 0, found.position, one))
+                index = self._on_wholes if _names_one_thing(one) else self._on_parts
+                index.add(file, StoredFinding(file.arrival.document, 0, found.position, one))
                 self._sources[one].add(said)
             things = map(thing_of, filter(None, [said.product, said.component]))
             names.update(index_form(thing.purl.name if thing.purl else thing.name) for thing in things)
@@ -52,23 +54,33 @@ class Exposures:
                 yield Unanswered(source.arrival.input, source.arrival.input_hash, said.id, said.status, placed.release)
 
     def _about(self, file: AcceptedFile) -> Iterator[tuple[int, Stated]]:
+        """What is said of the whole product would hold at every position, and is taken only at the product's own."""
         ids, place = file.contents.packages[: file.matchable], Place(self._view, file, self._things)
-
-        def at(positions: Iterable[int]) -> list[tuple[int, Stated]]:
-            return [(one, stated) for one in positions for stated in self._index.about(place, _ANY, one)]
-
-        is_linked = self._index.links_to(file)
-        yield from at(one for one, number in enumerate(ids) if is_linked or number in self._named)
-        # What is said of the product holds at every position, so one tells whether to look for the product's own.
-        if ids and file.summary.subject and at([0]):
+        nameless = Place(self._view, file._replace(summary=replace(file.summary, subject=None)), self._things)
+        refs = self._on_parts.refs_in(file)
+        named = [at for at, number in enumerate(ids) if number in self._named or (refs and place.ref_at(at) in refs)]
+        yield from _at(named, place, self._on_parts)
+        yield from _at(named, nameless, self._on_wholes)
+        if ids and file.summary.subject and any(_at([0], place, self._on_parts, self._on_wholes)):
             subject, packages = replace(file.summary.subject, ref=None), self._view.packages(ids)
-            yield from at(one for one, number in enumerate(ids) if packages[number] == subject)
+            own = [at for at, number in enumerate(ids) if packages[number] == subject]
+            yield from _at(own, place, self._on_parts, self._on_wholes)
 
     def _names_found_in(self, release: Release) -> set[str]:
         files = (one for one in self._products.files(release.product) if one.release == release)
         documents = self._links.reached_from({one.arrival.document for one in files if not one.superseded_by})
         found = self._findings.of_files(one for one in self._view.files(documents) if not one.summary.is_vex)
         return {name for _, some in found for one in some for name in names_of(one.finding)}
+
+
+def _at(positions: list[int], place: Place, *indexes: Index) -> Iterator[tuple[int, Stated]]:
+    return ((at, stated) for index in indexes for at in positions for stated in index.about(place, _ANY, at))
+
+
+def _names_one_thing(said: Finding) -> bool:
+    """And not a part in a product or in a linked document."""
+    named = said.product or said.component
+    return not (said.product and said.component) and not (named and bom_link.parse(named.ref or ""))
 
 
 def _of_the_whole(said: Finding) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from kit.inventory import statements
 from tests import csaf
 from tests.inventory.advised import CVE, Advised, flaw, npm, product
 from tests.inventory.stores import openvex, says, vulnerability
@@ -30,7 +31,7 @@ def statuses(site, ref="app"):
 
 
 @pytest.mark.parametrize(
-    ("statements", "status"),
+    ("lines", "status"),
     [
         pytest.param([said("affected", APP)], 21, id="the product"),
         pytest.param([said("under_investigation", APP, LIB)], 21, id="a part"),
@@ -44,8 +45,8 @@ def statuses(site, ref="app"):
         pytest.param([said("affected", APP, LIB), said("not_affected", APP, LIB, **LATER)], 0, id="corrected"),
     ],
 )
-def test_a_statement_without_a_finding_is_no_all_clear(here, statements, status):
-    site = here.deliver({"vex.json": (openvex(*statements), "acme")})
+def test_a_statement_without_a_finding_is_no_all_clear(here, lines, status):
+    site = here.deliver({"vex.json": (openvex(*lines), "acme")})
     assert statuses(site) == [status] * 4
     assert statuses(site, "portal")[1:3] == [0, 0]
 
@@ -70,6 +71,15 @@ def test_a_finding_takes_its_place_and_retiring_ends_it(here):
     assert statuses(here.feed(flaw())) == [20] * 4
     site.triage_set(CVE, product="app", status="not_affected", reason="It is never called")
     assert statuses(site) == [0] * 4
+
+
+def test_statements_on_many_parts_do_not_each_meet_every_part(here, monkeypatch):
+    names, tried, applies = [f"part{number}" for number in range(40)], [], statements._applies
+    monkeypatch.setattr(statements, "_applies", lambda *pair: tried.append(pair) or applies(*pair))
+    lines = (says("affected", APP, f"pkg:npm/{name}@1.0.0", name=f"CVE-2031-{n:04}") for n, name in enumerate(names))
+    site = here.deliver({"parts.json": product("app", *map(npm, names)), "vex.json": openvex(*lines)})
+    assert len(site.scan("parts.json").summary.blind_spots.unanswered) == 40
+    assert len(tried) < 10 * 40
 
 
 def test_the_text_and_the_report_name_the_statement(here):
