@@ -59,12 +59,13 @@ class StagedSnapshot:
         return PREFIX + self._hasher.hexdigest()
 
     def read(self, jobs: int, advance: Advance) -> None:
-        past_limit = None
+        past_limit, readable = None, 0
         with closing(self._batches(advance)) as batches, closing(self._worked(batches, jobs)) as worked:
             for rows in worked:
                 if isinstance(rows, KitError):
                     raise rows
                 self.staging.add(rows.packed_originals, rows.records)
+                readable += rows.readable
                 self.unreadable += len(rows.bad)
                 past_limit = past_limit or rows.past_limit
                 self.bad_records += rows.bad[: _BAD_RECORDS_NAMED - len(self.bad_records)]
@@ -72,9 +73,9 @@ class StagedSnapshot:
                 self.scopes += rows.scopes
                 self._ecosystems += rows.ecosystems
         self.records, self.withdrawn = self.staging.finish()
-        if not self.records and past_limit:
+        if not readable and past_limit:
             raise past_limit
-        if not self.records:
+        if not readable:
             first = {"file": self.bad_records[0].input, "reason": self.bad_records[0].reason} if self.unreadable else {}
             message, remedy = "The feed holds no record that can be read.", "Download or copy it again."
             raise KitError(Code.SCHEMA_INVALID, message, remedy=remedy, stage=Stage.SCHEMA, faults=(), **first)

@@ -9,7 +9,7 @@ from zlib import crc32
 import msgspec
 from msgspec.structs import replace
 
-from kit.advisories import cve_records, exploitation, osv
+from kit.advisories import cve_records, exploitation, osv, remains
 from kit.advisories.values import Advisory, Key, Scope
 from kit.errors.catalogue import Code
 from kit.errors.exception import KitError, classify
@@ -19,7 +19,7 @@ from kit.parsing.limits import Limits
 from kit.sources.feed_records import RawRecord
 from kit.store.feed_staging import EntryRow, RecordRow
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Raise it when a record gives other rows, so that adding the same snapshot reads it anew."""
 _ECOSYSTEM = re.compile(rb'"ecosystem"\s*:\s*"([\w .-]{1,40})[":]')
 
@@ -36,6 +36,8 @@ class Rows(NamedTuple):
     packed_originals: bytes
     """Each record as it came, after a line with its length."""
     records: list[RecordRow]
+    """With what the bad ones still name."""
+    readable: int
     bad: list[BadRecord]
     past_limit: KitError | None
     """Of the first of those that is left out for a limit."""
@@ -69,6 +71,8 @@ def _rows_of(batch: Batch) -> Rows:
                 fault = error
         if fault:
             bad.append(BadRecord(name, _reason(fault)))
+            if batch.kind in _REMAINS and (named := _REMAINS[batch.kind](name, data)):
+                records.append(_advisory_row(*named))
             if not past_limit and isinstance(fault, KitError) and fault.code is Code.LIMIT_EXCEEDED:
                 past_limit = fault
                 past_limit.details["file"] = name
@@ -77,9 +81,8 @@ def _rows_of(batch: Batch) -> Rows:
     packed = compress.pack(b"".join(b"%d\n%b" % (len(data), data) for _, data, _ in batch.records))
     date = max((row.modified for row in records if row.modified <= batch.latest_date), default="")
     scopes = Counter((entry.ecosystem, entry.release) for row in records for entry in row.entries if entry.body)
-    return Rows(
-        packed, records, bad, past_limit, date, Counter({Scope(*each): n for each, n in scopes.items()}), ecosystems
-    )
+    by_scope = Counter({Scope(*each): n for each, n in scopes.items()})
+    return Rows(packed, records, len(batch.records) - len(bad), bad, past_limit, date, by_scope, ecosystems)
 
 
 def _reason(error: Exception) -> str:
@@ -127,3 +130,4 @@ _READERS: dict[FeedKind, Callable[[bytes], RecordRow]] = {
     "kev": _kev,
     "epss": _epss,
 }
+_REMAINS = {"osv": remains.of_osv, "nvd": remains.of_cve, "cve": remains.of_cve}

@@ -253,7 +253,7 @@ class FeedDate(Output):
     verified: bool
     revoked: bool = False
     unreadable: int = 0
-    """Its records that were left out."""
+    """Its records that could not be read."""
 
 
 class UncheckedPackages(Output):

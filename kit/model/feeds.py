@@ -18,7 +18,7 @@ class Feed(Output, kw_only=True):
     withdrawn: int
     """Those of its records that their publisher took back."""
     unreadable: int
-    """Records that were left out."""
+    """Records that could not be read. Those that still name a package are among `records` too."""
     covers: list[str]
     """The ecosystems and releases for which finding nothing means something, such as `Debian:12`."""
     ecosystems: list[str]

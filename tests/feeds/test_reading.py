@@ -89,7 +89,7 @@ def test_a_bad_record_costs_only_itself(site):
 
     run = site.json("feed", "add", "drop", schema="feed-add-output")
 
-    assert (run.status, run.only["feed"]["records"], run.only["feed"]["unreadable"]) == (0, 1, 5)
+    assert (run.status, run.only["feed"]["records"], run.only["feed"]["unreadable"]) == (0, 2, 5)
     assert {record["input"] for record in run.only["badRecords"]} == {f"all.zip!/{n}" for n in (*bad, "flipped.json")}
     assert "all.zip!/cut.json" in site.run("feed", "add", "drop").text
 

@@ -1,12 +1,15 @@
 """`--since` hides nothing that a change of the feeds brought, and an answer says what the feeds did not know."""
 
+import json
+
 import pytest
 
+from kit.advisories.values import Doubt
 from kit.inventory.findings import Findings
 from kit.inventory.view import View
 from tests.advisories.feeds import affected, record
 from tests.feeds.making import cpe_match, nvd, nvd_file
-from tests.inventory.advised import CVE, Advised, flaw, npm, product
+from tests.inventory.advised import CVE, GHSA, Advised, flaw, npm, product
 from tests.inventory.stores import package
 
 WIDGET = {"type": "library", "name": "widget", "version": "1.0", "cpe": "cpe:2.3:a:example:widget:1.0:p2:*:*:*:*:*:*"}
@@ -60,6 +63,37 @@ def test_an_answer_counts_the_records_that_could_not_be_read(site):
     site.deliver({"app.json": product("app", npm("lib"))})
     [feed] = site.feed(flaw(), flaw("TEST-2") | {"affected": 5}).scan().summary.coverage.feeds
     assert feed.unreadable == 1
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        flaw() | {"severity": "HIGH"},
+        flaw() | {"aliases": CVE},
+        json.dumps(flaw()).replace('"2.0.0"', "2.0"),
+        json.dumps(flaw())[:-1],
+    ],
+)
+def test_an_unreadable_record_is_an_uncertain_match_on_what_it_names(site, damaged):
+    site.deliver({"app.json": product("app", npm("lib", "3.0.0")), "portal.json": product("portal", npm("ms"))})
+    here = site.add({"1.json": OTHER, "2.json": damaged}, name="ours")
+
+    [match] = here.find(CVE).matches
+
+    assert (match.input, match.uncertain, match.finding.advisories) == ("app.json", Doubt.RANGE, (GHSA,))
+    assert [here.scan(ref).summary.exit_status for ref in ("app", "portal")] == [20, 0]
+    assert site.feed(flaw(), name="mended").scan().matches == []
+
+
+def test_so_is_an_unreadable_cve_record(site):
+    site.deliver({"app.json": product("app", WIDGET)})
+    damaged = nvd(2, [cpe_match(version="9.0") | {"vulnerable": "yes"}])
+    [match] = site.add({"nvd.json": nvd_file(nvd(1, configurations=[]), damaged)}).scan().matches
+    assert (match.finding.id, match.uncertain) == ("CVE-2099-2", Doubt.RANGE)
+
+
+def test_a_feed_of_unreadable_records_alone_is_refused(site):
+    assert site.feed(flaw() | {"severity": "HIGH"}).feed_list() == []
 
 
 FEBRUARY, MARCH = "2026-02-01T00:00:00Z", "2026-03-01T00:00:00Z"
