@@ -24,7 +24,8 @@ def of_osv(name: str, data: bytes) -> osv.Read | None:
     if _WITHDRAWN.search(text) or not (affected := [{"package": one} for one in stated if one]):
         return None
     aliases = [alias for listed in _ALIASES.findall(text) for alias in listed.split('"')[1::2]]
-    id_ = found[1] if (found := _ID.search(text)) else name
+    first_id = found[1] if (found := _ID.search(text)) else name
+    id_ = jsonio.peek_at(dict(jsonio.pairs(text.encode())), "id").strip() or first_id
     return osv.read(jsonio.encode({"id": id_, "aliases": aliases, "affected": affected}))
 
 

@@ -78,7 +78,8 @@ def _rows_of(batch: Batch) -> Rows:
                 past_limit.details["file"] = name
         elif batch.kind == "osv":
             ecosystems[frozenset(map(bytes.decode, set(_ECOSYSTEM.findall(text))))] += 1
-    packed = compress.pack(b"".join(b"%d\n%b" % (len(data), data) for _, data, _ in batch.records))
+    originals = (b"" if fault else data for _, data, fault in batch.records)  # A part would pass for the whole.
+    packed = compress.pack(b"".join(b"%d\n%b" % (len(data), data) for data in originals))
     date = max((row.modified for row in records if row.modified <= batch.latest_date), default="")
     scopes = Counter((entry.ecosystem, entry.release) for row in records for entry in row.entries if entry.body)
     by_scope = Counter({Scope(*each): n for each, n in scopes.items()})

@@ -41,7 +41,7 @@ class RawRecord(NamedTuple):
     data: bytes
     """JSON. A table's row becomes an object, named by its header in lower case."""
     fault: KitError | None = None
-    """Why there is no data."""
+    """Why the data is missing, or only a part."""
 
 
 class Content(NamedTuple):
@@ -124,7 +124,7 @@ class Splitter:
             cut = KitError(Code.SCHEMA_INVALID, message, remedy=remedy, file=name)
             if isinstance(value, list):
                 raise cut
-            return [RawRecord(name, b"", cut)]
+            return [RawRecord(name, jsonio.encode(value), cut)]
         listed = {f"{name}#{n}": one for n, one in enumerate(value, 1)} if isinstance(value, list) else {name: value}
         records = [RawRecord(own_name, jsonio.encode(one)) for own_name, one in listed.items()]
         self._count(max(0, sum(len(record.data) for record in records) - len(data)))  # Aliases are written out.

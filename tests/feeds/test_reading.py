@@ -255,7 +255,7 @@ def test_a_yaml_record_that_is_cut_short_is_counted(site, cut, encoding):
 
     [line] = add(site)
 
-    assert (line.result.feed.records, line.result.feed.unreadable) == (1, 1)
+    assert (line.result.feed.records, line.result.feed.unreadable) == (1 + ("package:" in text), 1)
     assert sign in line.result.bad_records[0].reason
 
 

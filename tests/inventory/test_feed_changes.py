@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 
 from kit.advisories.values import Doubt
 from kit.inventory.findings import Findings
@@ -83,6 +84,13 @@ def test_an_unreadable_record_is_an_uncertain_match_on_what_it_names(site, damag
     assert (match.input, match.uncertain, match.finding.advisories) == ("app.json", Doubt.RANGE, (GHSA,))
     assert [here.scan(ref).summary.exit_status for ref in ("app", "portal")] == [20, 0]
     assert site.feed(flaw(), name="mended").scan().matches == []
+
+
+def test_so_is_one_in_yaml_that_seems_cut_short(site):
+    site.deliver({"app.json": product("app", npm("lib", "3.0.0"))})
+    text = yaml.safe_dump(flaw() | {"database_specific": {"id": "other"}}).rstrip()
+    [match] = site.add({"1.json": OTHER, "2.yaml": text}, name="ours").find(GHSA).matches
+    assert match.uncertain == Doubt.RANGE
 
 
 def test_so_is_an_unreadable_cve_record(site):
