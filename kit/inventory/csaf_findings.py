@@ -46,7 +46,7 @@ class _Asked(NamedTuple):
 
 class _Case(NamedTuple):
     asked: _Asked
-    lines: _Lines
+    lines: tuple[_Lines, ...]
     parts: tuple[tuple[Advised, Said], ...]
 
 
@@ -89,8 +89,8 @@ class CsafFindings:
         places = {product: document.place(position, about.candidate, product) for product in about.by_product}
         lines = frozenset((product, None if place is True else place) for product, place in places.items() if place)
         parts = tuple(document.unlisted(about.parts, asked.version)) if asked.is_subject else ()
-        if (case := _Case(asked, lines, parts)) not in self._matched:
-            judged = _judged([*_said(about, lines), *parts], asked)
+        if (case := _Case(asked, document.by_holder(position, lines), parts)) not in self._matched:
+            judged = [one for some in case.lines for one in _judged([*_said(about, some), *parts], asked)]
             groups = by_alias(judged, lambda one: one[1].said.statement.names)
             matched = [_folded(about.candidate.package, group, asked.version) for group in groups]
             self._matched[case] = matched, frozenset(flaw for flaw, one in judged if one.fixed)
@@ -122,10 +122,9 @@ class _Document:
         """Whether the package is in this product, or why that is open."""
         if not product:
             return True
-        fits = self._fits(product)
-        if not (holders := {at: fit for at, fit in fits.items() if fit.place and at != position}):
+        if not (holders := self._holders(position, product)):
             unknown = Doubt.PLATFORM if self.file.summary.release else Doubt.UNNAMED
-            return Doubt.HOLDER if package.is_built_for(product) else not fits and unknown
+            return Doubt.HOLDER if package.is_built_for(product) else not self._fits(product) and unknown
         above = Place(self._view, self.file).above(position)
         doubts = [
             (fit.place if fit.place is not True else fit.doubt)
@@ -133,6 +132,17 @@ class _Document:
             for at, fit in holders.items()
         ]
         return doubts[0] or True if all(doubts) else True
+
+    def by_holder(self, position: int, lines: _Lines) -> tuple[_Lines, ...]:
+        """Apart for each entry that may hold the package, since a fix in one product says nothing of another."""
+        if len(lines) < 2:
+            return (lines,)
+        held = defaultdict[int, set[tuple[Target, Doubt | None]]](set)
+        for product, doubt in lines:
+            for at in self._holders(position, product) if product else ():
+                held[at].add((product, doubt))
+        anywhere = lines.difference(*held.values())
+        return tuple(dict.fromkeys(anywhere | held[at] for at in sorted(held))) or (lines,)
 
     def unlisted(self, parts: list[tuple[Advised, Fit]], upgrade: str | None) -> Iterator[tuple[Advised, Said]]:
         """The vendor knows of a part that the product's own document leaves out. It lists none of an upgrade's."""
@@ -153,6 +163,9 @@ class _Document:
     def _is_around_all(self, position: int) -> bool:
         [package] = self._view.packages([self.file.contents.packages[position]]).values()
         return package.type == "operating-system" or package == self.subject
+
+    def _holders(self, position: int, product: Target) -> dict[int, Fit]:
+        return {at: fit for at, fit in self._fits(product).items() if fit.place and at != position}
 
     def _fits(self, named: Target) -> dict[int, Fit]:
         if named not in self._found:
@@ -197,9 +210,10 @@ def _judged(said: Iterable[tuple[Advised, Said]], asked: _Asked) -> _Judged:
 
 
 def _folded(package: Component, group: _Judged, upgrade: str | None) -> tuple[KnownFinding, tuple[Match]]:
-    best = min((one for _, one in group), key=_surest_first)
+    its_flaw, best = min(group, key=lambda one: _surest_first(one[1]))
     order = best.said.fit.ecosystem or "generic"
-    fixes = [one.fixed for flaw, one in group if one.fixed and flaw.platform and one.doubt == best.doubt]
+    elsewhere = (one for flaw, one in group if flaw.platform or flaw == its_flaw)
+    fixes = [one.fixed for one in elsewhere if one.fixed and one.doubt == best.doubt]
     statements, first = [one.said.statement for _, one in group], best.said.statement
     names = {name for one in statements for name in one.names}
     id_ = min(cves(names), default=first.id)

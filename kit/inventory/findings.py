@@ -66,10 +66,14 @@ class Findings:
         return (file for file in self._view.files(stating) if file.summary.format != tracking.FORMAT)
 
     def vex_lines(self) -> Iterator[tuple[AcceptedFile, Found]]:
-        """Of all VEX documents but CSAF advisories, which may have millions."""
-        files = self._view.files(self._view.read(lambda db: db.documents.reports()))
-        vex = (file for file in files if file.summary.is_vex and file.summary.format != tracking.FORMAT)
-        return ((file, one) for file, found in self.of_files(vex) for one in found)
+        """CSAF advisories may have millions, so of those only the ones on packages that are under investigation."""
+        reports, undecided = self._view.read(lambda db: (db.documents.reports(), db.findings.undecided()))
+        vex = (
+            (file, undecided.get(file.arrival.document, ()) if file.summary.format == tracking.FORMAT else None)
+            for file in self._view.files({*reports, *undecided})
+            if file.summary.is_vex
+        )
+        return ((file, one) for file, found in self.of_each(vex) for one in found)
 
     def of(self, file: AcceptedFile, positions: Positions = None) -> list[Found]:
         """The document's own in its order, then the others by package."""

@@ -1,10 +1,12 @@
 """Each document's findings and statements, and the vulnerabilities that they name."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from kit.model.record import Finding
 from kit.store.rows import Rows
+from kit.store.schema import IS_UNDECIDED
 from kit.store.table import Table, as_list, decoded, name_bounds
 
 
@@ -41,6 +43,13 @@ class Findings(Table):
     def statements(self, name: str) -> list[StoredFinding]:
         """The entries that give a VEX status for this id or alias, in upper case."""
         return self._select("statements JOIN findings USING (document, number) WHERE name = ?", name)
+
+    def undecided(self) -> dict[int, set[int]]:
+        """By document, the positions of the packages that it says are under investigation."""
+        found = defaultdict[int, set[int]](set)
+        for document, position in self._db.execute(f"SELECT document, position FROM findings WHERE {IS_UNDECIDED}"):
+            found[document].add(position)
+        return found
 
     def statement_names(self) -> set[str]:
         return set(self._column("SELECT DISTINCT name FROM statements"))

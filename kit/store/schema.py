@@ -165,6 +165,9 @@ DERIVED = {
     ),
 }
 
+IS_UNDECIDED = """instr(body, CAST('"status":"under_investigation"' AS BLOB))"""
+"""Of a finding. A query must spell it as the index does."""
+
 _INDEXES = {
     "verdicts_by_run": ("verdicts", "(run)"),
     "verdicts_by_arrival": ("verdicts", "(arrival)"),
@@ -178,6 +181,7 @@ _INDEXES = {
     "documents_by_traits": ("documents", "(is_inventory, is_empty, is_partial, has_findings)"),
     "products_by_name": ("products", "(name, version)"),
     "product_keys_by_statement": ("product_keys", "(document, number)"),
+    "undecided_findings": ("findings", f"(document, position) WHERE {IS_UNDECIDED}"),
     "packages_by_crc": ("packages", "(crc)"),
 }
 

@@ -216,6 +216,29 @@ def test_what_is_said_of_one_platform_clears_no_other(tmp_path, listed, statuses
     assert [upgrade.version for upgrade in answer.summary.upgrades] == list(filter(None, fixes))
 
 
+@pytest.mark.parametrize(
+    ("in_agent", "fixed"),
+    [
+        ({"first_affected": "1.0.0", "fixed": "1.2.0"}, "1.8.0"),
+        ({"first_affected": "1.0.0", "fixed": "1.6.0"}, "1.8.0"),
+        ({"first_affected": "1.0.0", "fixed": "1.9.0"}, "1.9.0"),
+        ({"known_not_affected": "1.5.0"}, "1.8.0"),
+    ],
+)
+def test_what_is_said_of_one_listed_product_clears_no_other(tmp_path, in_agent, fixed):
+    said = {"engine": {"first_affected": "1.0.0", "fixed": "1.8.0"}, "agent": in_agent}
+    lines = [(status, whole, at) for whole, some in said.items() for status, at in some.items()]
+    statuses = {status: [f"{whole}:{at}" for its, whole, at in lines if its == status] for status, *_ in lines}
+    products = [product(at, purl=f"pkg:npm/lib@{at}") for at in sorted({at for *_, at in lines})]
+    products += [product(name, purl=f"pkg:npm/{name}@10") for name in said]
+    tree = {"full_product_names": products, "relationships": [inside(at, whole) for _, whole, at in lines]}
+    document = sbom(package("lib", "1.5.0", LIB), *(package(name, "10", f"pkg:npm/{name}@10") for name in said))
+
+    [match] = matches(tmp_path, document, advisory(flaw(**statuses), **tree))
+
+    assert (match.component.name, match.finding.fixed_version) == ("lib", fixed)
+
+
 def test_one_finding_however_many_state_it(tmp_path):
     scan = sbom() | {"vulnerabilities": [vulnerability(CVE, "lib@1.5.0", "low")]}
     by_name = advisory(flaw(known_affected=["lib"]), id_="CERT-7", full_product_names=[product("lib")])

@@ -57,9 +57,16 @@ def test_so_is_one_that_links_to_the_sbom(here):
     assert statuses(here.deliver({"vex.json": vex}))[:3] == [21] * 3
 
 
-def test_so_is_an_advisory_that_still_investigates(here):
-    stated = csaf.advisory(csaf.flaw(CVE, under_investigation=["p"]), full_product_names=[csaf.product("p", purl=LIB)])
-    assert here.deliver({"a.json": stated}).find(CVE, products=["app"]).summary.exit_status == 21
+@pytest.mark.parametrize("named", [LIB, APP])
+def test_so_is_an_advisory_that_still_investigates(here, named):
+    def edition(version, **statuses):
+        tree = {"full_product_names": [csaf.product("p", purl=named)]}
+        return {"a.json": (csaf.advisory(csaf.flaw(CVE, **statuses), version=version, **tree), "acme")}
+
+    site = here.deliver(edition("1", under_investigation=["p"]))
+    assert statuses(site) == [21] * 4
+    assert statuses(site, "portal")[1:3] == [0, 0]
+    assert statuses(here.deliver(edition("2", known_not_affected=["p"]))) == [0] * 4
 
 
 def test_a_finding_takes_its_place_and_retiring_ends_it(here):
