@@ -15,13 +15,18 @@ def statement_lines(match: Match) -> Iterator[str]:
         yield "    triage: " + " ".join(str(decision).split())
         if decision.status in CLEARING and match.state == "open":
             yield f"      It is about {decision.vulnerability}, and the finding's other CVEs keep it open."
-    for statement in match.vex:
-        yield "    VEX: " + _said(statement)
-        for title, text in own_words(statement):
-            text = " ".join(text.split())
-            yield f"      {title}: {text[:_LONGEST_REASON]}{'...' if len(text) > _LONGEST_REASON else ''}"
-        if reason := why_ignored(statement, match.state):
-            yield f"      {reason}"
+    # Statements may differ only in what is not printed.
+    for lines in dict.fromkeys(tuple(_lines(statement, match)) for statement in match.vex):
+        yield from lines
+
+
+def _lines(statement: Statement, match: Match) -> Iterator[str]:
+    yield "    VEX: " + _said(statement)
+    for title, text in own_words(statement):
+        text = " ".join(text.split())
+        yield f"      {title}: {text[:_LONGEST_REASON]}{'...' if len(text) > _LONGEST_REASON else ''}"
+    if reason := why_ignored(statement, match.state):
+        yield f"      {reason}"
 
 
 def described(statement: Statement) -> str:

@@ -137,7 +137,7 @@ class _Document:
         """Apart for each entry that may hold the package, since a fix in one product says nothing of another."""
         if len(lines) < 2:
             return (lines,)
-        held = defaultdict[int, set[tuple[Target, Doubt | None]]](set)
+        held = defaultdict[int, set[tuple[Target | None, Doubt | None]]](set)
         for product, doubt in lines:
             for at in self._holders(position, product) if product else ():
                 held[at].add((product, doubt))

@@ -118,3 +118,12 @@ def test_a_scoped_signer_overrules_only_within_its_scope(site):
 
     assert [match["state"] for match in matches] == ["open", "overruled", "statement"]
     assert "outside its signer's scope" in site.run("find", CVE).text
+
+
+def test_the_same_words_under_two_ids_are_printed_once(site):
+    site.write("scan.json", scan())
+    site.write("vex.json", openvex(*(says("not_affected", GATEWAY, LOG4J, name=name) for name in (CVE, GHSA))))
+    site.ingest()
+
+    assert len(site.json("scan").lines[0]["match"]["vex"]) == 2
+    assert site.run("scan").text.count("VEX: not_affected") == 1
