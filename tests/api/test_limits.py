@@ -81,14 +81,14 @@ def test_a_record_that_multiplies(site):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_among_others_a_record_past_a_limit_is_left_out_and_named(site, jobs):
+def test_among_others_a_record_past_a_limit_is_counted_and_named(site, jobs):
     records = {f"{depth}.json": nested(osv(depth, more=DEEP), depth) for depth in (199, 200)}
     site.write("all.zip", zipped(records | {"a.yaml": f"more: {nested(DEEP, 201)}"}))
     site.write("more.json", osv(1, details="[" * 600_000))
 
     [line] = add(site, name="ours", jobs=jobs)
 
-    assert (outcomes([line]), line.result.feed.records) == (["added"], 2)
+    assert (outcomes([line]), line.result.feed.records, line.result.feed.unreadable) == (["added"], 3, 2)
     assert [bad.reason for bad in line.result.bad_records] == ["The document is nested too deeply."] * 2
 
 
