@@ -93,7 +93,8 @@ def _found(placed: Placed, provider: Provider) -> list[_Found]:
     standing = {id_: advisory for id_, advisory in provider.advisories(applying).items() if not advisory.withdrawn}
     by_name: dict[str, dict[str, list[Entry]]] = {}
     for id_, advisory in standing.items():
-        for name in id_, *advisory.aliases:
+        # An unreadable one has no spans, which would take back the fix that an alias gives.
+        for name in () if advisory.unreadable else (id_, *advisory.aliases):
             by_name.setdefault(name, {})[id_] = applying[id_]
     found = [
         _Found(standing[entry.advisory], entry, lookup, hit, by_name)

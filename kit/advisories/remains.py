@@ -2,8 +2,6 @@
 
 import re
 
-from msgspec import Raw
-
 from kit.advisories import cve_records, osv
 from kit.advisories.firmware import CpeEntry, parse_cpe
 from kit.advisories.values import Advisory, Span
@@ -12,16 +10,18 @@ from kit.parsing import jsonio
 _ID = re.compile(r'"id"\s*:\s*"([\w.:-]{1,100})"')
 _ALIASES = re.compile(r'"aliases"\s*:\s*+\[?((?:[\s,]*+"[\w.:-]+"(?!\s*:))*+)')
 _PACKAGE = re.compile(r'"package"\s*:\s*(\{[^{}]*\})')
+_NAMING = "ecosystem", "name"
 _WITHDRAWN = re.compile(r'"withdrawn"\s*:\s*"\d')
 _CVE = re.compile(r'"(?:id|cveId)"\s*:\s*"(CVE-\d{4}-\d+)"')
 _CPE = re.compile(r'"(cpe:[^"]*)"')
 
 
 def of_osv(name: str, data: bytes) -> osv.Read | None:
-    """Without a date, so that any edition that can be read outranks it. `name` is that of its file."""
+    """`name` is that of its file."""
     text = jsonio.lenient_text(data)
-    stated = (jsonio.peek(Raw(one.encode()), dict[str, str | None]) for one in _PACKAGE.findall(text))
-    if _WITHDRAWN.search(text) or not (affected := [{"package": one} for one in stated if one]):
+    stated = (dict(jsonio.pairs(one.encode())) for one in _PACKAGE.findall(text))
+    affected = [{"package": {key: jsonio.peek_at(one, key) for key in _NAMING}} for one in stated if one]
+    if _WITHDRAWN.search(text) or not affected:
         return None
     aliases = [alias for listed in _ALIASES.findall(text) for alias in listed.split('"')[1::2]]
     first_id = found[1] if (found := _ID.search(text)) else name

@@ -40,6 +40,8 @@ class Advisory(Struct, frozen=True, array_like=True, gc=False):
     severity: Severity = "unknown"
     score: int | float | None = None
     summary: str = ""
+    unreadable: bool = False
+    """Only its names and packages are known, so any edition that can be read outranks it."""
 
 
 def is_malicious(advisory: str) -> bool:

@@ -42,10 +42,12 @@ class StagedSnapshot:
     def __init__(self, snapshot: Snapshot, authority: Authority, reader: Reader) -> None:
         self.snapshot, self._authority, self._reader = snapshot, authority, reader
         self.staging = Staging()
-        self.records = self.withdrawn = self.unreadable = 0
+        self.records = self.withdrawn = self.readable = self.unreadable = 0
         self.bad_records: list[BadRecord] = []
         self.date = ""
-        self.scopes: Counter[Scope] = Counter()
+        self.matched_in: set[str] = set()
+        """The ecosystems that have entries. Those of unreadable records are matched, but cover nothing."""
+        self._scopes: Counter[Scope] = Counter()
         self._ecosystems: Counter[frozenset[str]] = Counter()
         self._hasher = blake3()
         self._outcomes: list[tuple[str, list[Outcome]]] = []
@@ -59,23 +61,25 @@ class StagedSnapshot:
         return PREFIX + self._hasher.hexdigest()
 
     def read(self, jobs: int, advance: Advance) -> None:
-        past_limit, readable = None, 0
+        past_limit = None
         with closing(self._batches(advance)) as batches, closing(self._worked(batches, jobs)) as worked:
             for rows in worked:
                 if isinstance(rows, KitError):
                     raise rows
-                self.staging.add(rows.packed_originals, rows.records)
-                readable += rows.readable
+                self.staging.add(rows.packed_originals, rows.records, rows.remains)
+                self.readable += len(rows.records)
                 self.unreadable += len(rows.bad)
                 past_limit = past_limit or rows.past_limit
                 self.bad_records += rows.bad[: _BAD_RECORDS_NAMED - len(self.bad_records)]
                 self.date = max(self.date, rows.date)
-                self.scopes += rows.scopes
+                self._scopes += rows.scopes
+                self.matched_in.update(scope.ecosystem for scope in rows.scopes)
+                self.matched_in.update(entry.ecosystem for row in rows.remains for entry in row.entries)
                 self._ecosystems += rows.ecosystems
         self.records, self.withdrawn = self.staging.finish()
-        if not readable and past_limit:
+        if not self.readable and past_limit:
             raise past_limit
-        if not readable:
+        if not self.readable:
             first = {"file": self.bad_records[0].input, "reason": self.bad_records[0].reason} if self.unreadable else {}
             message, remedy = "The feed holds no record that can be read.", "Download or copy it again."
             raise KitError(Code.SCHEMA_INVALID, message, remedy=remedy, stage=Stage.SCHEMA, faults=(), **first)
@@ -86,13 +90,13 @@ class StagedSnapshot:
     def covers(self, is_named: bool) -> set[Scope]:
         """One ecosystem's export names others too, but only in the records that they share with it."""
         if self.snapshot.kind != "osv":
-            return set(self.scopes)
+            return set(self._scopes)
         main = self._main_ecosystem()
         with_main = sum(count for names, count in self._ecosystems.items() if main in names or not names)
         own = {main}
         if is_named or 10 * with_main < 9 * self._ecosystems.total():
             own.update(*(names for names in self._ecosystems if main not in names))
-        return {scope for scope in ecosystems.covered(self.scopes) if scope.ecosystem in own}
+        return {scope for scope in ecosystems.covered(self._scopes) if scope.ecosystem in own}
 
     def verification(self, name: str) -> Verification:
         """Verified only if every file is."""

@@ -36,9 +36,9 @@ class Rows(NamedTuple):
     packed_originals: bytes
     """Each record as it came, after a line with its length."""
     records: list[RecordRow]
-    """With what the bad ones still name."""
-    readable: int
     bad: list[BadRecord]
+    remains: list[RecordRow]
+    """What the bad ones still name."""
     past_limit: KitError | None
     """Of the first of those that is left out for a limit."""
     date: str
@@ -56,7 +56,7 @@ def rows_of(batch: Batch) -> Rows | KitError:
 
 
 def _rows_of(batch: Batch) -> Rows:
-    read, records, bad = _READERS[batch.kind], [], []
+    read, records, bad, partly_read = _READERS[batch.kind], [], [], []
     ecosystems: Counter[frozenset[str]] = Counter()
     past_limit = None
     for name, data, stated_fault in batch.records:
@@ -72,7 +72,7 @@ def _rows_of(batch: Batch) -> Rows:
         if fault:
             bad.append(BadRecord(name, _reason(fault)))
             if batch.kind in _REMAINS and (named := _REMAINS[batch.kind](name, data)):
-                records.append(_advisory_row(*named))
+                partly_read.append(_advisory_row(replace(named.advisory, unreadable=True), named.entries))
             if not past_limit and isinstance(fault, KitError) and fault.code is Code.LIMIT_EXCEEDED:
                 past_limit = fault
                 past_limit.details["file"] = name
@@ -83,7 +83,7 @@ def _rows_of(batch: Batch) -> Rows:
     date = max((row.modified for row in records if row.modified <= batch.latest_date), default="")
     scopes = Counter((entry.ecosystem, entry.release) for row in records for entry in row.entries if entry.body)
     by_scope = Counter({Scope(*each): n for each, n in scopes.items()})
-    return Rows(packed, records, len(batch.records) - len(bad), bad, past_limit, date, by_scope, ecosystems)
+    return Rows(packed, records, bad, partly_read, past_limit, date, by_scope, ecosystems)
 
 
 def _reason(error: Exception) -> str:
@@ -131,4 +131,5 @@ _READERS: dict[FeedKind, Callable[[bytes], RecordRow]] = {
     "kev": _kev,
     "epss": _epss,
 }
+_REMAINS: dict[FeedKind, Callable[[str, bytes], osv.Read | cve_records.Read | None]]
 _REMAINS = {"osv": remains.of_osv, "nvd": remains.of_cve, "cve": remains.of_cve}

@@ -129,7 +129,7 @@ def _candidate(staged: StagedSnapshot, given_name: str | None, rules: Rules) -> 
         withdrawn=staged.withdrawn,
         unreadable=staged.unreadable,
         covers=sorted(":".join(filter(None, scope)) for scope in staged.covers(bool(given_name))),
-        ecosystems=sorted({scope.ecosystem for scope in staged.scopes}),
+        ecosystems=sorted(staged.matched_in),
         provenance=Provenance(bool(verification.signers), 1 if verification.signers else 2, verification.signers),
         entry=0,
         snapshot_hash=staged.hash,
@@ -223,7 +223,8 @@ def _require_successor(candidate: _Candidate, old: Feed, db: Tables) -> None:
         raise _conflict("The snapshot lacks the signer of the stored one.", feed, storedSigners=signers)
     if (feed.date or "") < (old.date or "") and feed.snapshot_hash != old.snapshot_hash:
         raise _conflict("The snapshot is older than the stored one.", feed, date=feed.date, storedDate=old.date)
-    if 2 * (lost := db.feeds.lost(old.entry, candidate.staged.staging)) > old.records:
+    fewer_readable = old.records - old.unreadable - candidate.staged.readable
+    if 2 * (lost := max(db.feeds.lost(old.entry, candidate.staged.staging), fewer_readable)) > old.records:
         message = "The snapshot lacks over half of the stored one's records."
         raise _conflict(message, feed, lost=lost, storedRecords=old.records)
 

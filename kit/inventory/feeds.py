@@ -108,7 +108,7 @@ class Advisories:
         return self._entries[key]
 
     def advisories(self, ids: Collection[str]) -> dict[str, Advisory]:
-        """The latest edition of each. An unverified feed's never outranks a verified one's."""
+        """The latest readable edition of each. An unverified feed's never outranks a verified one's."""
         self._load_editions(ids)
         return {id_: self._latest[id_] for id_ in ids if id_ in self._latest}
 
@@ -177,13 +177,14 @@ class Advisories:
         """One id can be in several of osv.dev's zips. Of its editions that name the package, the latest counts."""
         if not rows or rows[0].feed == rows[-1].feed:
             return rows
-        ranked = [(row, (self._by_entry[row.feed].kind, row.id), self._rank(row.id, row.feed)[:2]) for row in rows]
+        ranked = [(row, (self._by_entry[row.feed].kind, row.id), self._rank(row.id, row.feed)[:3]) for row in rows]
         best = {record: rank for _, record, rank in sorted(ranked, key=lambda each: each[2])}
         return [row for row, record, rank in ranked if rank == best[record]]
 
-    def _rank(self, id_: str, feed: int) -> tuple[bool, str, bool, str]:
+    def _rank(self, id_: str, feed: int) -> tuple[bool, bool, str, bool, str]:
         edition, source = self._editions[id_][feed], self._by_entry[feed]
-        return source.provenance.verified, edition.modified or "", not edition.withdrawn, source.name
+        is_read, is_verified = not edition.unreadable, source.provenance.verified
+        return is_read, is_verified, edition.modified or "", not edition.withdrawn, source.name
 
     def _load_editions(self, ids: Collection[str]) -> None:
         wanted: dict[str, dict[int, Advisory]] = {id_: {} for id_ in ids if id_ not in self._editions}

@@ -1,7 +1,7 @@
 """Holds a snapshot in a temporary file while it is read, so that the store is locked only to copy it."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -31,7 +31,7 @@ class RecordRow(NamedTuple):
 _TABLES = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE originals (packed);
-    CREATE TABLE editions (number INTEGER PRIMARY KEY, id, modified, withdrawn, body);
+    CREATE TABLE editions (number INTEGER PRIMARY KEY, unreadable, id, modified, withdrawn, body);
     CREATE TABLE names (edition, name);
     CREATE TABLE entries (edition, ecosystem, name, release, ranges, body);
     CREATE TABLE latest (edition INTEGER PRIMARY KEY, id, withdrawn);
@@ -56,13 +56,16 @@ class Staging:
     def close(self) -> None:
         self._db.close()
 
-    def add(self, packed_originals: bytes, records: Iterable[RecordRow]) -> None:
-        numbered = list(enumerate(records, self._editions))
+    def add(self, packed_originals: bytes, records: list[RecordRow], remains: Sequence[RecordRow] = ()) -> None:
+        """`remains` are of records that cannot be read."""
+        numbered = list(enumerate([*records, *remains], self._editions))
+        first_unread = self._editions + len(records)
         self._editions += len(numbered)
+        editions = [(n, n >= first_unread, *row[:4]) for n, row in numbered]
         with _classified():
             insert = self._db.executemany
             insert("INSERT INTO originals VALUES (?)", [(packed_originals,)])
-            insert("INSERT INTO editions VALUES (?, ?, ?, ?, ?)", [(n, *row[:4]) for n, row in numbered])
+            insert("INSERT INTO editions VALUES (?, ?, ?, ?, ?, ?)", editions)
             insert("INSERT INTO names VALUES (?, ?)", [(n, name) for n, row in numbered for name in row.names])
             entries = [(n, *entry) for n, row in numbered for entry in row.entries]
             insert("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", entries)
@@ -72,8 +75,8 @@ class Staging:
         with _classified():
             self._db.execute(
                 """INSERT INTO latest SELECT number, id, withdrawn FROM (SELECT number, id, withdrawn,
-                row_number() OVER (PARTITION BY id ORDER BY modified DESC, number DESC) AS rank FROM editions)
-                WHERE rank = 1 ORDER BY number"""
+                row_number() OVER (PARTITION BY id ORDER BY unreadable, modified DESC, number DESC) AS rank
+                FROM editions) WHERE rank = 1 ORDER BY number"""
             )
             records, withdrawn = self._db.execute("SELECT count(*), total(withdrawn) FROM latest").fetchone()
         return records, int(withdrawn)

@@ -73,6 +73,7 @@ def test_an_answer_counts_the_records_that_could_not_be_read(site):
         flaw() | {"aliases": CVE},
         json.dumps(flaw()).replace('"2.0.0"', "2.0"),
         json.dumps(flaw())[:-1],
+        json.dumps(flaw() | {"severity": "HIGH"}).replace('"name": "lib"', '"name": "lib", "purl": 1'),
     ],
 )
 def test_an_unreadable_record_is_an_uncertain_match_on_what_it_names(site, damaged):
@@ -98,6 +99,38 @@ def test_so_is_an_unreadable_cve_record(site):
     damaged = nvd(2, [cpe_match(version="9.0") | {"vulnerable": "yes"}])
     [match] = site.add({"nvd.json": nvd_file(nvd(1, configurations=[]), damaged)}).scan().matches
     assert (match.finding.id, match.uncertain) == ("CVE-2099-2", Doubt.RANGE)
+
+
+@pytest.mark.parametrize(
+    ("modified", "name", "signer"),
+    [("2026-01-01T00:00:00Z", "theirs", "acme"), (None, "theirs", None), (None, "ours", None)],
+)
+def test_an_edition_that_can_be_read_outranks_one_that_cannot(site, modified, name, signer):
+    site.deliver({"app.json": product("app", npm("lib"))})
+    sound, damaged = flaw(modified=modified), flaw(aliases=()) | {"severity": "HIGH"}
+    site.feed(sound)
+    first = sound if name == "ours" else OTHER
+    [match] = site.add({"1.json": (first, signer), "2.json": (damaged, signer)}, name=name).find(CVE).matches
+    assert (match.uncertain, match.finding.severity, match.finding.fixed_version) == (None, "high", "2.0.0")
+
+
+def test_an_unreadable_record_takes_back_no_fix_that_its_alias_gives(site):
+    site.deliver({"app.json": product("app", npm("lib"))})
+    [upgrade] = site.feed(flaw(), flaw("TEST-1") | {"severity": "HIGH"}).scan().summary.upgrades
+    assert (upgrade.version, upgrade.clears) == ("2.0.0", [CVE])
+
+
+def test_an_unreadable_record_is_matched_in_a_release_that_it_does_not_cover(site):
+    site.deliver({"app.json": product("app", package("lib", "1-r0", "pkg:apk/alpine/lib@1-r0?distro=alpine-3.20"))})
+    here = site.feed(flaw("TEST-1", ecosystem="Alpine:v3.19"), flaw(ecosystem="Alpine:v3.20") | {"severity": "HIGH"})
+    assert (here.feed_list()[0].covers, ids(here.scan())) == (["Alpine:3.19"], [CVE])
+
+
+def test_a_snapshot_that_is_mostly_unreadable_replaces_no_sound_one(site):
+    sound = {f"{number}.json": flaw(f"TEST-{number}") for number in range(5)}
+    damaged = {name: one | {"severity": "HIGH"} for name, one in sound.items()} | {"0.json": sound["0.json"]}
+    [verdict] = site.add(sound, name="ours").feed_add(site.write(damaged), name="ours")
+    assert verdict.error.code == "E4006"
 
 
 def test_a_feed_of_unreadable_records_alone_is_refused(site):
