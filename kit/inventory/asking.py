@@ -148,7 +148,7 @@ class Asking:
             return
         from kit.inventory.unanswered import Exposures
 
-        exposures = Exposures(self._view, self._findings, products, self._links, wanted)
+        exposures = Exposures(self._view, self._findings, self._selection, self._links, wanted)
         placed = self._placed((file, True) for file in self._view.files(self._only))
         found = (one for whole, file, *_ in placed if self._selection.shows(whole) for one in exposures.of(whole, file))
         self._spots.unanswered = tuple(dict.fromkeys(found))

@@ -100,9 +100,9 @@ class Findings:
         """Ask file by file. With `outer`, as a finding of that product, which links to the file."""
         return self._states.of(file, found.finding, found.position, outer)
 
-    def would_be_open(self, file: AcceptedFile, finding: Finding, position: int) -> bool:
+    def supposing(self, file: AcceptedFile, finding: Finding, position: int) -> Assessment:
         """If the package at this position had it."""
-        return self._states.of(file, finding, position).state == "open"
+        return self._states.of(file, finding, position)
 
     def load_states(self, file: AcceptedFile, found: Iterable[Found]) -> None:
         """Read at once what `assessment` will need for these."""

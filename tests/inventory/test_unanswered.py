@@ -3,12 +3,14 @@
 import pytest
 
 from kit.inventory import statements
+from kit.inventory.findings import Findings
 from tests import csaf
 from tests.inventory.advised import CVE, Advised, flaw, npm, product
 from tests.inventory.stores import openvex, says, vulnerability
 from tests.site import Site
 
 APP, LIB, SERIAL = "pkg:generic/app@1.0", "pkg:npm/lib@1.0.0", "00000001-0000-4000-8000-000000000000"
+MS = "pkg:npm/ms@1.0.0"
 LATER = {"timestamp": "2026-03-05T00:00:00Z"}
 
 
@@ -78,6 +80,42 @@ def test_a_finding_takes_its_place_and_retiring_ends_it(here):
     assert statuses(here.feed(flaw())) == [20] * 4
     site.triage_set(CVE, product="app", status="not_affected", reason="It is never called")
     assert statuses(site) == [0] * 4
+
+
+@pytest.mark.parametrize(
+    ("named", "cleared", "triaged"),
+    [([APP, LIB], 21, 21), ([LIB], 21, 21), ([APP, "pkg:npm/unlisted@1"], 21, 0), ([APP, MS], 0, 0), ([APP], 0, 0)],
+)
+def test_a_finding_that_is_overruled_for_one_part_answers_for_no_other(tmp_path, named, cleared, triaged):
+    here = Advised(tmp_path)
+    app = product("app", npm("lib"), npm("ms"))
+    here.deliver({"app.json": (app, "acme"), "vex.json": (openvex(said("affected", *named)), "acme")})
+    site = here.feed(flaw(name="ms"))
+    assert site.scan().summary.blind_spots.unanswered == ()
+    here.deliver({"later.json": (openvex(said("not_affected", APP, MS, **LATER)), "acme")})
+    assert statuses(site) == [cleared] * 4
+    site.triage_set(CVE, product="app", status="not_affected", reason="It is never called")
+    assert statuses(site) == [triaged] * 4
+
+
+def test_nor_does_one_in_a_document_that_is_not_asked_about(here):
+    report = product("app", npm("lib"), vulnerabilities=[vulnerability(CVE, "lib@1.0.0")])
+    site = here.deliver({"report.json": report, "vex.json": openvex(said("affected", APP, LIB))})
+    assert [site.scan(ref).summary.exit_status for ref in ("app", "app.json")] == [20, 21]
+
+
+@pytest.mark.parametrize("signer", [None, "birch"])
+def test_one_who_may_not_speak_takes_back_only_what_the_same_document_says(here, signer):
+    first, then = said("under_investigation", APP, LIB), said("not_affected", APP, LIB, **LATER)
+    assert statuses(here.deliver({"both.json": (openvex(first, then), signer)})) == [0] * 4
+    assert statuses(here.deliver({"first.json": (openvex(first), "acme")})) == [21] * 4
+
+
+def test_many_editions_of_a_statement_are_weighed_once(here, monkeypatch):
+    weighed, supposing = [], Findings.supposing
+    monkeypatch.setattr(Findings, "supposing", lambda *asked: weighed.append(asked) or supposing(*asked))
+    editions = {f"{n}.json": openvex(said("affected", APP, LIB, timestamp=f"2026-03-0{n}T00:00:00Z")) for n in (1, 2)}
+    assert (len(here.deliver(editions).scan().summary.blind_spots.unanswered), len(weighed)) == (2, 1)
 
 
 def test_statements_on_many_parts_do_not_each_meet_every_part(here, monkeypatch):
