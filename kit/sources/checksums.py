@@ -75,7 +75,7 @@ def read(name: str, data: bytes) -> Listed:
     named, folder, own = _named(name), name[: name.rfind("/") + 1], own_file(name)
     label = next(filter(None, named.groups()), "") if named else ""
     listed: dict[str, list[Checksum]] = {}
-    unread_line = None
+    unread: list[tuple[int, str]] = []
     for number, line in enumerate(_lines(data), 1):
         tag, digest, file = _fields(line)
         algorithm = _NOT_BY_LENGTH.get((tag or label).lower()) or _BY_LENGTH.get(len(digest))
@@ -83,9 +83,11 @@ def read(name: str, data: bytes) -> Listed:
         path = own if is_cut or file in ("", "-", "stdin") else _resolve(folder, own, file)
         if digest and algorithm and path:
             listed.setdefault(path, []).append(Checksum(algorithm, digest.lower()))
-        elif not unread_line and (is_cut or _is_about_a_document(line)):
-            unread_line = number
-    return Listed(listed, unread_line)
+        elif is_cut or _is_about_a_document(line):
+            # A list may give each file by several algorithms, and one that we know will do.
+            unknown = None if digest else _TAGGED.fullmatch(line)
+            unread.append((number, _resolve(folder, own, unknown[3]) if unknown else ""))
+    return Listed(listed, next((number for number, path in unread if path not in listed), None))
 
 
 def _lines(data: bytes) -> Iterator[str]:

@@ -124,8 +124,9 @@ HEX, ROW = sha256(BOM).hexdigest(), "\r\nAlgorithm  Hash  Path\r\n---------  ---
         f"{HEX} \t  a.json",
         f'{HEX}  "a.json"',
         f"Commit: {'1' * 40}\n# {HEX} was old.json\nFiles such as a.json:\n{HEX}  a.json",
+        f"RMD160 (a.json) = {'1' * 40}\nSHA256 (a.json) = {HEX}\n",
     ],
-    ids=["Get-FileHash", "CR", "joined", "aligned", "quoted", "prose"],
+    ids=["Get-FileHash", "CR", "joined", "aligned", "quoted", "prose", "a further algorithm"],
 )
 def test_a_list_is_checked_however_it_was_saved(tmp_path, listing):
     desk, files = Desk(tmp_path), {"a.json": BOM, "SHA256SUMS": listing}
@@ -143,11 +144,12 @@ def test_a_list_is_checked_however_it_was_saved(tmp_path, listing):
         f"SHA256 hash of a.json:\r\n{HEX}\r\nCertUtil: -hashfile command completed successfully.\r\n",
         f"{HEX}  b.json\n{HEX[1:]}  a.json\n",
         f"{HEX}  b.json\na.json: {HEX}\n",
+        f"{HEX}  b.json\nBLAKE2s (a.json) = {HEX}\n",
         f"{HEX}  -\n",
         "<html>Sign in</html>",
         "",
     ],
-    ids=["cut path", "one cut path", "certutil", "short digest", "name first", "no name", "web page", "empty"],
+    ids=["cut path", "one cut", "certutil", "short digest", "name first", "algorithm", "no name", "web page", "empty"],
 )
 def test_a_list_that_cannot_be_read_fails_the_run(site, listing):
     for name, content in {"a.json": BOM, "b.json": BOM, "SHA256SUMS": listing}.items():
