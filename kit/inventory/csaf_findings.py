@@ -89,7 +89,9 @@ class CsafFindings:
         places = {product: document.place(position, about.candidate, product) for product in about.by_product}
         lines = frozenset((product, None if place is True else place) for product, place in places.items() if place)
         parts = tuple(document.unlisted(about.parts, asked.version)) if asked.is_subject else ()
-        if (case := _Case(asked, document.by_holder(position, lines), parts)) not in self._matched:
+        # A system package's version names one build and its release, so it is the same in every product.
+        apart = (lines,) if about.candidate.distribution else document.by_holder(position, lines)
+        if (case := _Case(asked, apart, parts)) not in self._matched:
             judged = [one for some in case.lines for one in _judged([*_said(about, some), *parts], asked)]
             groups = by_alias(judged, lambda one: one[1].said.statement.names)
             matched = [_folded(about.candidate.package, group, asked.version) for group in groups]

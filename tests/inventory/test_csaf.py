@@ -239,6 +239,22 @@ def test_what_is_said_of_one_listed_product_clears_no_other(tmp_path, in_agent, 
     assert (match.component.name, match.finding.fixed_version) == ("lib", fixed)
 
 
+@pytest.mark.parametrize(
+    ("version", "fixes"), [("1.0-7.el8_8.2", ["1.0-7.el8_8.3"]), ("1.0-7.el8_8.3", []), ("1.0-7.el8_8.4", [])]
+)
+def test_a_system_package_is_not_held_against_another_listed_products_later_fix(tmp_path, version, fixes):
+    builds = {"rhel_eus:8.8": "1.0-7.el8_8.3", "enterprise_linux:8": "1.0-8.el8_9.3"}
+    products = [product(at, purl=f"pkg:rpm/redhat/tls@{at}") for at in builds.values()]
+    products += [product(name, cpe=f"cpe:/o:redhat:{name}::baseos") for name in builds]
+    tree = {"full_product_names": products, "relationships": [inside(at, name) for name, at in builds.items()]}
+    listed = ({"type": "operating-system", "name": name, "cpe": f"cpe:/o:redhat:{name}::baseos"} for name in builds)
+    document = sbom(package("tls", version, f"pkg:rpm/redhat/tls@{version}"), *listed)
+
+    found = matches(tmp_path, document, advisory(flaw(fixed=[f"{name}:{at}" for name, at in builds.items()]), **tree))
+
+    assert [match.finding.fixed_version for match in found] == fixes
+
+
 def test_one_finding_however_many_state_it(tmp_path):
     scan = sbom() | {"vulnerabilities": [vulnerability(CVE, "lib@1.5.0", "low")]}
     by_name = advisory(flaw(known_affected=["lib"]), id_="CERT-7", full_product_names=[product("lib")])
